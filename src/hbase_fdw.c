@@ -1,0 +1,29 @@
+/*
+ * hbase_fdw.c
+ *		The library's entry point.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "region/table.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	/* Shared memory and a WAL resource manager can be had only at start. */
+	if (!process_shared_preload_libraries_in_progress)
+		ereport(ERROR,
+				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("hbase_fdw must be loaded through \"shared_preload_libraries\""),
+				errhint("Add hbase_fdw to \"shared_preload_libraries\" in postgresql.conf and restart the server."));
+
+	hb_engine_init();
+
+	MarkGUCPrefixReserved("hbase");
+}

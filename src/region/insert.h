@@ -1,0 +1,73 @@
+/*
+ * insert.h
+ *		Adding many rows: buffered, then published in key order.
+ *
+ * Publishing locks the keys, checks them and stamps the rows.  A few rows go
+ * to the log; many are written straight to store files.  Rows are published
+ * without being asked before this backend writes to the table in another way,
+ * or reads it with a snapshot that would see them.
+ *
+ * An inserter belongs to the memory context, resource owner and
+ * (sub)transaction that were current when it began.  An ERROR needs no
+ * hb_insert_end.
+ */
+#ifndef HB_INSERT_H
+#define HB_INSERT_H
+
+#include "region/table.h"
+#include "store/entry.h"
+
+typedef struct HbInserter HbInserter;
+
+typedef struct HbConflict
+{
+	HbSlice key;
+	const HbCell *existing; /* the row that has the key */
+	HbCell *proposed;		/* the row being inserted */
+	bool unseen;			/* the existing row is too new for the snapshot */
+} HbConflict;
+
+/*
+ * Called, with no lock held, for a key that is taken, whether by an earlier
+ * row of the same inserter or by a committed one; possibly more than once.
+ * Raises an error, returns false to skip the row, or returns true to
+ * overwrite, having made proposed the row as it is to be.  It must not use the
+ * table.
+ */
+typedef bool (*HbConflictHandler)(HbConflict *conflict, void *arg);
+
+typedef struct HbInsertOptions
+{
+	CommandId cid;
+	HbConflictHandler on_conflict;
+	void *arg;
+	const bool *overwritten;	   /* per column, those that get new versions; NULL: all */
+	struct SnapshotData *snapshot; /* for HbConflict.unseen; may be NULL */
+} HbInsertOptions;
+
+/* hbase.write_buffer, in kB */
+extern int hb_write_buffer;
+
+extern HbInserter *hb_insert_begin(const HbTable *table,
+								   const HbInsertOptions *options);
+
+/* The key and cells are copied.  The cells' timestamps are ignored. */
+extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells);
+
+/* A row as hb_scan_next_history gave it: key, ts and cells count. */
+extern void hb_insert_history(HbInserter *inserter, const HbEntry *entries,
+							  int nentries);
+
+/* Publish now.  Returns how many rows were skipped since the last call. */
+extern int64 hb_insert_publish(HbInserter *inserter);
+
+/* Publish and free. */
+extern void hb_insert_end(HbInserter *inserter);
+
+/*
+ * Publish what this backend has buffered for the store with a command ID
+ * below cid, InvalidCommandId meaning all.
+ */
+extern void hb_insert_publish_pending(Relation store, CommandId cid);
+
+#endif /* HB_INSERT_H */

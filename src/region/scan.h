@@ -1,0 +1,73 @@
+/*
+ * scan.h
+ *		The read path: key ranges in, batches of visible rows out.
+ *
+ * A scan lives in the memory context that was current when it began.  Like a
+ * buffer pin, what it holds belongs to the resource owner that was current
+ * when it first read, so an ERROR needs no hb_scan_end.  It takes the
+ * predicate locks that SERIALIZABLE needs.
+ */
+#ifndef HB_SCAN_H
+#define HB_SCAN_H
+
+#include "region/table.h"
+#include "store/batch.h"
+#include "store/entry.h"
+#include "utils/snapshot.h"
+
+typedef struct HbScan HbScan;
+
+/* Totals over all seeks. */
+typedef struct HbScanStats
+{
+	int64 regions_scanned;
+	int64 blocks_read;	  /* of which some vector was read */
+	int64 blocks_skipped; /* the other blocks of the table, at each seek */
+	int64 files_skipped_by_bloom;
+	int64 memstore_rows;
+} HbScanStats;
+
+/*
+ * Reads nothing yet.  The snapshot must be an MVCC one.  wanted has an element
+ * per column and is copied; NULL means all.
+ */
+extern HbScan *hb_scan_begin(const HbTable *table, Snapshot snapshot,
+							 const bool *wanted);
+
+/*
+ * Start, or start again, on ranges that are ascending and disjoint.  They must
+ * stay valid until the next seek.  A range of one key is recognized by its
+ * stop being its start plus a zero byte.  Going backward, batches come in
+ * descending order, and the caller reads each from its end.
+ */
+extern void hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges,
+						 bool backward);
+
+/*
+ * The same for branch and bound: batches come in no key order, but those first
+ * in which the field can be highest (or lowest), as HbSummary measures it.
+ * No row comes twice.  Rows in which the field is absent, or fails the cutoff,
+ * may or may not come.
+ */
+extern void hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges,
+							  int field, bool highest);
+
+/*
+ * From now on only rows whose number or rank is better than the cutoff are of
+ * interest; with ties, also those that equal it.
+ */
+extern void hb_scan_cutoff(HbScan *scan, int64 cutoff, bool ties);
+
+extern bool hb_scan_next(HbScan *scan, HbBatch *batch);
+
+/*
+ * Instead of hb_scan_next, after a forward hb_scan_seek: all that the next row
+ * retains, as puts, newest first.  The first is the current row and each later
+ * one holds older versions of some cells.  Returns their number, 0 at the end.
+ */
+extern int hb_scan_next_history(HbScan *scan, const HbEntry **entries);
+
+extern HbScanStats hb_scan_stats(const HbScan *scan);
+extern void hb_scan_end(HbScan *scan);
+
+#endif /* HB_SCAN_H */

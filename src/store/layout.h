@@ -1,0 +1,172 @@
+/*
+ * layout.h
+ *		What the engine is told about a table.  src/schema fills it in.
+ *
+ * A row has "fields": first the parts of its key, then its columns.  Column c
+ * is field nparts + c.
+ *
+ * Plain C: usable without a server.
+ */
+#ifndef HB_LAYOUT_H
+#define HB_LAYOUT_H
+
+#include "store/value.h"
+
+#define HB_MAX_KEY_BYTES 65536
+#define HB_MAX_KEY_PARTS 32
+#define HB_MAX_FAMILIES 100
+#define HB_MAX_REGIONS 10000
+#define HB_MAX_ROW_BYTES (512 * 1024 * 1024)
+
+/*
+ * A row key is its parts end to end, and sorts as unsigned bytes.  The shape
+ * says where a part ends, so that store files can keep each in a vector.
+ */
+typedef enum HbPartShape
+{
+	/*
+	 * width (1 to 8) bytes, big-endian with the top bit flipped.  As a field
+	 * it is that signed number.
+	 */
+	HB_PART_NUMBER,
+
+	/* The other shapes are fields of bytes, exactly as they are in the key. */
+	HB_PART_FIXED,		/* width bytes */
+	HB_PART_TERMINATED, /* through the first terminator byte */
+	HB_PART_REST		/* to the end of the key */
+} HbPartShape;
+
+typedef struct HbKeyPart
+{
+	HbPartShape shape;
+	uint8 width;
+	uint8 terminator;
+} HbKeyPart;
+
+typedef struct HbColumn
+{
+	int16 id; /* positive, permanent and never reused: the attnum */
+	HbType type;
+	int family; /* index into HbLayout.families */
+
+	/*
+	 * For bytes: a number that never falls as the value rises, for the block
+	 * index.  NULL means hb_slice_rank.  It is part of the stored format, so
+	 * it must depend on the column's type alone.
+	 */
+	int64 (*rank)(HbSlice value);
+} HbColumn;
+
+/* These values are stored. */
+typedef enum HbCompression
+{
+	HB_COMPRESSION_NONE,
+	HB_COMPRESSION_LZ4,
+	HB_COMPRESSION_ZSTD
+} HbCompression;
+
+typedef struct HbFamily
+{
+	const char *name;
+	int versions;
+	HbCompression compression;
+	bool encode;   /* false: data_block_encoding 'none' */
+	int blocksize; /* a block ends once this family has so many bytes in it */
+	bool bloom;
+} HbFamily;
+
+typedef struct HbLayout
+{
+	int nparts;
+	HbKeyPart *parts;
+	int ncolumns;	   /* may be zero */
+	HbColumn *columns; /* by ascending id */
+	int nfamilies;	   /* at least one */
+	HbFamily *families;
+
+	/*
+	 * True if no rollback can bring back a column that is missing above, so
+	 * that its cells may be discarded.  False in a transaction that has
+	 * altered the table.
+	 */
+	bool settled;
+
+	/* Where the regions of a new or truncated table start; ascending. */
+	int nsplits;
+	HbSlice *splits;
+
+	int64 max_filesize;
+	int64 memstore_flushsize;
+	int blocking_store_files;
+	int compaction_min;
+	int compaction_max;
+	double compaction_ratio;
+	bool auto_maintenance;
+} HbLayout;
+
+static inline int
+hb_layout_nfields(const HbLayout *layout)
+{
+	return layout->nparts + layout->ncolumns;
+}
+
+static inline HbType
+hb_part_type(const HbKeyPart *part)
+{
+	return part->shape == HB_PART_NUMBER ? HB_NUMBER : HB_BYTES;
+}
+
+/* The length of the part at the start of rest, or -1 if it is cut short. */
+static inline int
+hb_part_length(const HbKeyPart *part, HbSlice rest)
+{
+	const char *end;
+
+	switch (part->shape)
+	{
+		case HB_PART_TERMINATED:
+			end = memchr(rest.data, part->terminator, rest.len);
+			return end ? (int) (end - rest.data) + 1 : -1;
+		case HB_PART_REST:
+			return (int) rest.len;
+		default:
+			return part->width <= rest.len ? part->width : -1;
+	}
+}
+
+static inline int64
+hb_part_read_number(const char *data, int width)
+{
+	return hb_slice_rank(hb_slice(data, width)) >> (64 - 8 * width);
+}
+
+static inline void
+hb_part_write_number(char *data, int width, int64 num)
+{
+	uint64 word = pg_hton64(((uint64) num << (64 - 8 * width)) ^ ((uint64) 1 << 63));
+
+	if (width == sizeof(word))
+		memcpy(data, &word, sizeof(word));
+	else
+		memcpy(data, &word, width);
+}
+
+/* Take a whole key apart.  The cells point into it. */
+static inline void
+hb_key_split(const HbLayout *layout, HbSlice key, HbCell *parts)
+{
+	for (int i = 0; i < layout->nparts; i++)
+	{
+		int len = hb_part_length(&layout->parts[i], key);
+
+		Assert(len >= 0);
+		parts[i].present = true;
+		if (layout->parts[i].shape == HB_PART_NUMBER)
+			parts[i].num = hb_part_read_number(key.data, len);
+		else
+			parts[i].bytes = hb_slice(key.data, len);
+		key = hb_slice(key.data + len, key.len - len);
+	}
+}
+
+#endif /* HB_LAYOUT_H */

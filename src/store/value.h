@@ -1,0 +1,106 @@
+/*
+ * value.h
+ *		The two kinds of value that the engine knows: numbers and bytes.
+ *
+ * Everything below src/schema is ignorant of SQL types.  Integers, dates and
+ * times arrive as numbers; so do floats, their bits arranged to sort as
+ * integers.  All else arrives as bytes.
+ *
+ * Plain C: usable without a server.
+ */
+#ifndef HB_VALUE_H
+#define HB_VALUE_H
+
+#include "port/pg_bswap.h"
+
+typedef enum HbType
+{
+	HB_NUMBER,
+	HB_BYTES
+} HbType;
+
+/* Bytes that someone else owns.  They have no alignment. */
+typedef struct HbSlice
+{
+	const char *data;
+	uint32 len;
+} HbSlice;
+
+/* One column's value in one row. */
+typedef struct HbCell
+{
+	union
+	{
+		int64 num;
+		HbSlice bytes;
+	};
+	int64 ts; /* a TimestampTz; set by the engine unless loading history */
+	bool present;
+} HbCell;
+
+/* The row keys from start up to, but not including, stop. */
+typedef struct HbRange
+{
+	HbSlice start; /* empty: from the first row */
+	HbSlice stop;  /* data is NULL: through the last row */
+} HbRange;
+
+static inline HbSlice
+hb_slice(const char *data, size_t len)
+{
+	return (HbSlice){data, (uint32) len};
+}
+
+/* Unsigned byte order, in which a prefix sorts first. */
+static inline int
+hb_slice_compare(HbSlice a, HbSlice b)
+{
+	uint32 common = Min(a.len, b.len);
+	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+
+	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+static inline bool
+hb_slice_equal(HbSlice a, HbSlice b)
+{
+	return a.len == b.len && hb_slice_compare(a, b) == 0;
+}
+
+/* A palloc'd copy, with a zero byte after it. */
+static inline HbSlice
+hb_slice_copy(HbSlice slice)
+{
+	char *copy = palloc(slice.len + 1);
+
+	if (slice.len > 0)
+		memcpy(copy, slice.data, slice.len);
+	copy[slice.len] = '\0';
+	return hb_slice(copy, slice.len);
+}
+
+/*
+ * The first eight bytes as a number, such that a <= b in byte order implies
+ * hb_slice_rank(a) <= hb_slice_rank(b).
+ */
+static inline int64
+hb_slice_rank(HbSlice slice)
+{
+	uint64 word = 0;
+
+	if (slice.len >= sizeof(word))
+		memcpy(&word, slice.data, sizeof(word));
+	else
+		for (uint32 i = 0; i < slice.len; i++)
+			((char *) &word)[i] = slice.data[i];
+	return (int64) (pg_ntoh64(word) ^ ((uint64) 1 << 63));
+}
+
+/* Is the key short of the range's end? */
+static inline bool
+hb_before_stop(HbSlice key, HbSlice stop)
+{
+	return stop.data == NULL || hb_slice_compare(key, stop) < 0;
+}
+
+#endif /* HB_VALUE_H */

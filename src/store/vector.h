@@ -1,0 +1,70 @@
+/*
+ * vector.h
+ *		One field of one block: its light encodings, and reading them.
+ *
+ * Any one row can be read from the encoded form without decoding the others.
+ *
+ * Plain C: usable without a server.
+ */
+#ifndef HB_VECTOR_H
+#define HB_VECTOR_H
+
+#include "lib/stringinfo.h"
+#include "store/value.h"
+
+#define HB_BLOCK_ROWS 1024
+
+/* Readers may load, but not use, this many bytes past an encoded vector. */
+#define HB_VECTOR_SLACK 32
+
+/* Decoded values, indexed by row.  Those of absent rows are undefined. */
+typedef struct HbVector
+{
+	int64 *nums;	 /* for HB_NUMBER */
+	HbSlice *slices; /* for HB_BYTES */
+	bool *present;	 /* NULL if every row has a value */
+} HbVector;
+
+/* Working memory of the encoder, reusable between vectors. */
+typedef struct HbVectorEncoder HbVectorEncoder;
+
+/* An encoded vector, opened.  It points into the encoded bytes. */
+typedef struct HbVectorReader
+{
+	HbType type;
+	int nrows;
+	bool has_absent;
+	HbSlice prefix; /* bytes that every value starts with */
+} HbVectorReader;
+
+extern HbVectorEncoder *hb_vector_encoder_create(void);
+
+/*
+ * Append the smallest encoding of 1 to HB_BLOCK_ROWS rows, at least one of
+ * them present, to out.  With choose false, the values are stored as they are.
+ */
+extern void hb_vector_encode(HbVectorEncoder *encoder, HbType type,
+							 const HbVector *vector, int nrows, bool choose,
+							 StringInfo out);
+
+/*
+ * Takes constant time.  False if the bytes are malformed.  After true, no
+ * reading function strays outside them, whatever they hold.
+ */
+extern bool hb_vector_open(HbVectorReader *reader, HbType type,
+						   HbSlice encoded, int nrows);
+
+/*
+ * Decode rows first to first + count - 1 into the same places of out's arrays,
+ * which the caller provides.  out->present is written only if has_absent.
+ * Values that have to be put together are built in text, which is reset.
+ */
+extern void hb_vector_decode(const HbVectorReader *reader, int first, int count,
+							 HbVector *out, StringInfo text);
+
+/* One row.  The last two need it to be present. */
+extern bool hb_vector_has(const HbVectorReader *reader, int row);
+extern int64 hb_vector_number(const HbVectorReader *reader, int row);
+extern HbSlice hb_vector_suffix(const HbVectorReader *reader, int row); /* after prefix */
+
+#endif /* HB_VECTOR_H */
