@@ -42,6 +42,10 @@ typedef RelFileNode RelFileLocator;
 
 /* Catalogs and DDL */
 
+#if PG_VERSION_NUM < 160000
+#define RelationSetNewRelfilenumber RelationSetNewRelfilenode
+#endif
+
 /* The table access method */
 
 /* Planner and scans */
