@@ -4,18 +4,42 @@
  *
  * Any one row can be read from the encoded form without decoding the others.
  *
+ *	uint8		flags: HB_VECTOR_ABSENT, HB_VECTOR_DICTIONARY
+ *	with HB_VECTOR_ABSENT, for every 64 rows:
+ *	  uint64	a bit for each row that has a value
+ *	  uint16	how many rows have one, up to the last of these
+ *	with HB_VECTOR_DICTIONARY:
+ *	  uint16	how many entries
+ *	  packed	for each row that has a value, the number of its entry
+ *	the entries, which without a dictionary are the present rows' values.
+ *	Numbers:
+ *	  packed	the entries
+ *	Bytes:
+ *	  uint8		length of the prefix that all entries share
+ *	  ...		the prefix
+ *	  packed	where each suffix starts, then where the last one ends
+ *	  ...		the suffixes
+ *
+ * "packed" is a sequence of packed.h.  All is little-endian and unaligned.
+ *
  * Plain C: usable without a server.
  */
 #ifndef HB_VECTOR_H
 #define HB_VECTOR_H
 
-#include "lib/stringinfo.h"
-#include "store/value.h"
+#include "store/packed.h"
 
 #define HB_BLOCK_ROWS 1024
 
 /* Readers may load, but not use, this many bytes past an encoded vector. */
 #define HB_VECTOR_SLACK 32
+
+#define HB_VECTOR_ABSENT 0x01
+#define HB_VECTOR_DICTIONARY 0x02
+
+/* The rows and the bytes of one group of the presence map. */
+#define HB_PRESENCE_ROWS 64
+#define HB_PRESENCE_SIZE (sizeof(uint64) + sizeof(uint16))
 
 /* Decoded values, indexed by row.  Those of absent rows are undefined. */
 typedef struct HbVector
@@ -35,6 +59,15 @@ typedef struct HbVectorReader
 	int nrows;
 	bool has_absent;
 	HbSlice prefix; /* bytes that every value starts with */
+
+	/* The rest is private. */
+	bool has_dictionary;
+	int nvalues; /* rows that have one */
+	int nentries;
+	const char *presence;
+	HbSlice suffixes;
+	HbPacked entries; /* for bytes, the boundaries of their suffixes */
+	HbPacked codes;
 } HbVectorReader;
 
 extern HbVectorEncoder *hb_vector_encoder_create(void);

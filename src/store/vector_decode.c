@@ -1,0 +1,334 @@
+/*
+ * vector_decode.c
+ *		Read an encoded vector, by the row or by the range.
+ *
+ * A row leads to a position among the present rows, that to an entry, and that
+ * to a value.  Invariant: each of these is clamped as it comes out of the
+ * encoded bytes, so damage gives wrong values but never a stray access.
+ */
+#ifdef FRONTEND
+#include "postgres_fe.h"
+#else
+#include "postgres.h"
+#endif
+
+#include "port/pg_bitutils.h"
+#include "store/vector.h"
+
+static inline uint64
+clamp(uint64 value, uint64 limit)
+{
+	return Min(value, limit);
+}
+
+static inline const char *
+presence_group(const HbVectorReader *reader, int row)
+{
+	return reader->presence + (uint32) row / HB_PRESENCE_ROWS * HB_PRESENCE_SIZE;
+}
+
+static bool
+open_presence(HbVectorReader *reader, HbSlice *input)
+{
+	int last = reader->nrows - 1;
+
+	reader->presence = hb_take_bytes(input, (last / HB_PRESENCE_ROWS + 1) *
+												HB_PRESENCE_SIZE);
+	if (reader->presence == NULL)
+		return false;
+	reader->nvalues = hb_load_uint16(presence_group(reader, last) + sizeof(uint64));
+	reader->nentries = reader->nvalues;
+	return reader->nvalues > 0 && reader->nvalues <= reader->nrows;
+}
+
+static bool
+open_dictionary(HbVectorReader *reader, HbSlice *input)
+{
+	const char *nentries = hb_take_bytes(input, sizeof(uint16));
+
+	if (nentries == NULL)
+		return false;
+	reader->nentries = hb_load_uint16(nentries);
+	return reader->nentries > 0 && reader->nentries <= reader->nvalues &&
+		   hb_packed_open(&reader->codes, input, reader->nvalues);
+}
+
+static bool
+open_bytes(HbVectorReader *reader, HbSlice *input)
+{
+	const char *prefix_len = hb_take_bytes(input, 1);
+
+	if (prefix_len == NULL)
+		return false;
+	reader->prefix.len = (uint8) *prefix_len;
+	reader->prefix.data = hb_take_bytes(input, reader->prefix.len);
+	if (reader->prefix.data == NULL ||
+		!hb_packed_open(&reader->entries, input, reader->nentries + 1))
+		return false;
+	reader->suffixes = *input;
+	return hb_packed_get(&reader->entries, reader->nentries) == input->len;
+}
+
+bool
+hb_vector_open(HbVectorReader *reader, HbType type, HbSlice encoded, int nrows)
+{
+	const char *flags = hb_take_bytes(&encoded, 1);
+
+	if (flags == NULL || nrows < 1 || nrows > HB_BLOCK_ROWS ||
+		(*flags & ~(HB_VECTOR_ABSENT | HB_VECTOR_DICTIONARY)) != 0)
+		return false;
+
+	reader->type = type;
+	reader->nrows = reader->nvalues = reader->nentries = nrows;
+	reader->has_absent = (*flags & HB_VECTOR_ABSENT) != 0;
+	reader->has_dictionary = (*flags & HB_VECTOR_DICTIONARY) != 0;
+	reader->prefix = hb_slice(flags, 0);
+
+	if (reader->has_absent && !open_presence(reader, &encoded))
+		return false;
+	if (reader->has_dictionary && !open_dictionary(reader, &encoded))
+		return false;
+	if (type == HB_BYTES)
+		return open_bytes(reader, &encoded);
+	return hb_packed_open(&reader->entries, &encoded, reader->nentries) &&
+		   encoded.len == 0;
+}
+
+bool
+hb_vector_has(const HbVectorReader *reader, int row)
+{
+	return !reader->has_absent ||
+		   (hb_load_word(presence_group(reader, row)) >> (row % HB_PRESENCE_ROWS) & 1);
+}
+
+/* The position of the row's value, or of the next value if it has none. */
+static inline int
+position_of(const HbVectorReader *reader, int row)
+{
+	const char *group;
+	uint64 from_row;
+
+	if (!reader->has_absent)
+		return row;
+	group = presence_group(reader, row);
+	from_row = hb_load_word(group) >> (row % HB_PRESENCE_ROWS);
+	return clamp(hb_load_uint16(group + sizeof(uint64)) - pg_popcount64(from_row),
+				 reader->nvalues - 1);
+}
+
+static inline int
+entry_of(const HbVectorReader *reader, int row)
+{
+	int position = position_of(reader, row);
+
+	if (!reader->has_dictionary)
+		return position;
+	return clamp(hb_packed_get(&reader->codes, position), reader->nentries - 1);
+}
+
+static HbSlice
+entry_suffix(const HbVectorReader *reader, int entry)
+{
+	uint64 end = clamp(hb_packed_get(&reader->entries, entry + 1),
+					   reader->suffixes.len);
+	uint64 start = clamp(hb_packed_get(&reader->entries, entry), end);
+
+	return hb_slice(reader->suffixes.data + start, end - start);
+}
+
+int64
+hb_vector_number(const HbVectorReader *reader, int row)
+{
+	return hb_packed_get(&reader->entries, entry_of(reader, row));
+}
+
+HbSlice
+hb_vector_suffix(const HbVectorReader *reader, int row)
+{
+	return entry_suffix(reader, entry_of(reader, row));
+}
+
+/* Most pieces are short, and a copy of constant size needs no call. */
+static inline char *
+copy_piece(char *to, HbSlice piece)
+{
+	if (piece.len <= HB_VECTOR_SLACK)
+		memcpy(to, piece.data, HB_VECTOR_SLACK);
+	else
+		memcpy(to, piece.data, piece.len);
+	return to + piece.len;
+}
+
+/* Turn suffixes into whole values. */
+static void
+restore_prefix(HbSlice prefix, HbSlice *slices, int count, StringInfo text)
+{
+	uint64 size = (uint64) prefix.len * count;
+	char *to;
+
+	if (prefix.len == 0)
+		return;
+	for (int i = 0; i < count; i++)
+		size += slices[i].len;
+	enlargeStringInfo(text, clamp(size + HB_VECTOR_SLACK, PG_INT32_MAX));
+
+	to = text->data;
+	for (int i = 0; i < count; i++)
+	{
+		char *value = to;
+
+		to = copy_piece(copy_piece(to, prefix), slices[i]);
+		slices[i] = hb_slice(value, to - value);
+	}
+	*to = '\0';
+	text->len = size;
+}
+
+static void
+decode_entry_slices(const HbVectorReader *reader, int first, int count,
+					HbSlice *out, StringInfo text)
+{
+	int64 bounds[HB_PACKED_MAX];
+	HbSlice suffixes = reader->suffixes;
+	uint64 start;
+
+	hb_packed_decode(&reader->entries, first, count + 1, bounds);
+	start = clamp(bounds[0], suffixes.len);
+	for (int i = 0; i < count; i++)
+	{
+		uint64 len = clamp(bounds[i + 1] - start, suffixes.len - start);
+
+		out[i] = hb_slice(suffixes.data + start, len);
+		start += len;
+	}
+	restore_prefix(reader->prefix, out, count, text);
+}
+
+/*
+ * These two decode the values at count positions.  A dictionary is decoded
+ * whole, unless so few values are wanted that looking each up is cheaper.
+ */
+static void
+decode_numbers(const HbVectorReader *reader, int first, int count, int64 *out)
+{
+	int64 entries[HB_BLOCK_ROWS];
+	int last = reader->nentries - 1;
+
+	if (!reader->has_dictionary)
+	{
+		hb_packed_decode(&reader->entries, first, count, out);
+		return;
+	}
+
+	hb_packed_decode(&reader->codes, first, count, out);
+	if (count < reader->nentries / 4)
+	{
+		for (int i = 0; i < count; i++)
+			out[i] = hb_packed_get(&reader->entries, clamp(out[i], last));
+		return;
+	}
+	hb_packed_decode(&reader->entries, 0, reader->nentries, entries);
+	for (int i = 0; i < count; i++)
+		out[i] = entries[clamp(out[i], last)];
+}
+
+static void
+decode_slices(const HbVectorReader *reader, int first, int count, HbSlice *out,
+			  StringInfo text)
+{
+	int64 codes[HB_BLOCK_ROWS];
+	HbSlice entries[HB_BLOCK_ROWS];
+	int last = reader->nentries - 1;
+
+	if (!reader->has_dictionary)
+	{
+		decode_entry_slices(reader, first, count, out, text);
+		return;
+	}
+
+	hb_packed_decode(&reader->codes, first, count, codes);
+	if (count < reader->nentries / 4)
+	{
+		for (int i = 0; i < count; i++)
+			out[i] = entry_suffix(reader, clamp(codes[i], last));
+		restore_prefix(reader->prefix, out, count, text);
+		return;
+	}
+	decode_entry_slices(reader, 0, reader->nentries, entries, text);
+	for (int i = 0; i < count; i++)
+		out[i] = entries[clamp(codes[i], last)];
+}
+
+/* Mark at most limit rows present, and return how many were. */
+static int
+decode_presence(const HbVectorReader *reader, int first, int end, int limit,
+				bool *present)
+{
+	int count = 0;
+
+	for (int row = first; row < end;)
+	{
+		int stop = Min(end, (row | (HB_PRESENCE_ROWS - 1)) + 1);
+		uint64 bits = hb_load_word(presence_group(reader, row));
+
+		for (bits >>= row % HB_PRESENCE_ROWS; row < stop; row++, bits >>= 1)
+		{
+			present[row] = bits & 1;
+			count += bits & 1;
+		}
+	}
+
+	/* Only a damaged map has more rows than there are values. */
+	for (int row = first; unlikely(count > limit); row++)
+	{
+		count -= present[row];
+		present[row] = false;
+	}
+	return count;
+}
+
+/*
+ * Move the nvalues values that start at row first to their own rows.  Going
+ * backward overwrites none that is still needed.
+ */
+static void
+spread_values(HbType type, HbVector *out, int first, int end, int nvalues)
+{
+	int from = first + nvalues - 1;
+
+	for (int row = end - 1; from >= first; row--)
+	{
+		if (type == HB_NUMBER)
+			out->nums[row] = out->nums[from];
+		else
+			out->slices[row] = out->slices[from];
+		from -= out->present[row];
+	}
+}
+
+void
+hb_vector_decode(const HbVectorReader *reader, int first, int count,
+				 HbVector *out, StringInfo text)
+{
+	int nvalues = count;
+	int position;
+
+	Assert(first >= 0 && count >= 0 && first + count <= reader->nrows);
+	if (reader->type == HB_BYTES)
+		resetStringInfo(text);
+	if (count == 0)
+		return;
+
+	position = position_of(reader, first);
+	if (reader->has_absent)
+		nvalues = decode_presence(reader, first, first + count,
+								  reader->nvalues - position, out->present);
+
+	if (reader->type == HB_NUMBER)
+		decode_numbers(reader, position, nvalues, out->nums + first);
+	else
+		decode_slices(reader, position, nvalues, out->slices + first, text);
+
+	if (nvalues < count)
+		spread_values(reader->type, out, first, first + count, nvalues);
+}
