@@ -17,6 +17,10 @@
 #error "hbase_fdw needs PostgreSQL 15 or later"
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define pg_attribute_noreturn() __attribute__((noreturn))
+#endif
+
 /* Storage */
 
 #if PG_VERSION_NUM >= 160000
@@ -47,6 +51,65 @@ typedef RelFileNode RelFileLocator;
 #endif
 
 /* The table access method */
+
+#include "access/multixact.h"
+#include "access/tableam.h"
+#include "commands/vacuum.h"
+#include "pgstat.h"
+
+#if PG_VERSION_NUM < 160000
+typedef bool TU_UpdateIndexes;
+
+#define relation_set_new_filelocator relation_set_new_filenode
+#endif
+
+/* A scan_analyze_next_block that takes every block and looks at none. */
+#if PG_VERSION_NUM >= 170000
+static inline bool
+hb_analyze_accept_block(TableScanDesc scan, ReadStream *stream)
+{
+	Buffer buffer = read_stream_next_buffer(stream, NULL);
+
+	if (!BufferIsValid(buffer))
+		return false;
+	ReleaseBuffer(buffer);
+	return true;
+}
+#else
+static inline bool
+hb_analyze_accept_block(TableScanDesc scan, BlockNumber block,
+						BufferAccessStrategy strategy)
+{
+	return true;
+}
+#endif
+
+/* Tell pg_class and the statistics system what a vacuum found. */
+static inline void
+hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
+				 TransactionId frozen_xid, TimestampTz started)
+{
+#if PG_VERSION_NUM >= 180000
+	vac_update_relstats(rel, pages, rows, 0, 0, false, frozen_xid,
+						InvalidMultiXactId, NULL, NULL, false);
+	pgstat_report_vacuum(RelationGetRelid(rel), false, (int64) rows, 0, started);
+#else
+	vac_update_relstats(rel, pages, rows, 0, false, frozen_xid,
+						InvalidMultiXactId, NULL, NULL, false);
+	pgstat_report_vacuum(RelationGetRelid(rel), false, (int64) rows, 0);
+#endif
+}
+
+/* The expression of a ConstrCheck, ready for ExecPrepareExpr. */
+#if PG_VERSION_NUM >= 180000
+#include "rewrite/rewriteHandler.h"
+
+#define hb_check_expr(rel, check) \
+	((Expr *) expand_generated_columns_in_expr(stringToNode((check)->ccbin), rel, 1))
+#else
+#define hb_check_expr(rel, check) ((Expr *) stringToNode((check)->ccbin))
+#define ri_CheckConstraintExprs ri_ConstraintExprs
+#endif
 
 /* Planner and scans */
 
