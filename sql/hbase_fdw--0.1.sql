@@ -25,3 +25,25 @@ COMMENT ON FUNCTION hbase.store_handler IS 'handler of the access method hbase_s
 
 CREATE ACCESS METHOD hbase_store TYPE TABLE HANDLER hbase.store_handler;
 COMMENT ON ACCESS METHOD hbase_store IS 'holds the rows of an hbase_fdw table';
+
+-- Maintenance
+
+CREATE FUNCTION hbase.flush(tbl regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_flush' LANGUAGE C STRICT;
+COMMENT ON FUNCTION hbase.flush IS 'writes a table''s memstores to store files';
+
+CREATE FUNCTION hbase.compact(tbl regclass, family text DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_compact' LANGUAGE C;
+COMMENT ON FUNCTION hbase.compact IS 'merges some of the store files of each region';
+
+CREATE FUNCTION hbase.major_compact(tbl regclass, family text DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_major_compact' LANGUAGE C;
+COMMENT ON FUNCTION hbase.major_compact IS 'merges all store files of each region, dropping dead data';
+
+CREATE FUNCTION hbase.regions(tbl regclass)
+    RETURNS TABLE (region_id bigint, start_key bytea, end_key bytea,
+                   store_files integer, store_bytes bigint, memstore_bytes bigint,
+                   reads bigint, writes bigint,
+                   start_key_text text, end_key_text text)
+    AS 'MODULE_PATHNAME', 'hb_sql_regions' LANGUAGE C STRICT ROWS 10;
+COMMENT ON FUNCTION hbase.regions IS 'lists a table''s regions in key order';
