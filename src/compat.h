@@ -50,6 +50,31 @@ typedef RelFileNode RelFileLocator;
 #define RelationSetNewRelfilenumber RelationSetNewRelfilenode
 #endif
 
+/* The hb_rte_ macros are for a function that has HB_CHECK_PERMS_PARAMS. */
+#if PG_VERSION_NUM >= 160000
+#define HB_CHECK_PERMS_PARAMS List *range_table, List *permissions, bool report
+#define HB_CHECK_PERMS_ARGS range_table, permissions, report
+#define hb_rte_required(rte) \
+	((rte)->perminfoindex ? getRTEPermissionInfo(permissions, rte)->requiredPerms : 0)
+#define hb_rte_user(rte) (getRTEPermissionInfo(permissions, rte)->checkAsUser)
+#define hb_owns_relation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#else
+#define HB_CHECK_PERMS_PARAMS List *range_table, bool report
+#define HB_CHECK_PERMS_ARGS range_table, report
+#define hb_rte_required(rte) ((rte)->requiredPerms)
+#define hb_rte_user(rte) ((rte)->checkAsUser)
+#define hb_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define hb_constraint_is_temporal(constraint) ((constraint)->without_overlaps)
+#define hb_not_null_is_valid(desc, i) \
+	(TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
+#else
+#define hb_constraint_is_temporal(constraint) false
+#define hb_not_null_is_valid(desc, i) (TupleDescAttr(desc, i)->attnotnull)
+#endif
+
 /* The table access method */
 
 #include "access/multixact.h"

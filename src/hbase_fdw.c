@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "region/table.h"
+#include "schema/ddl.h"
 #include "utils/guc.h"
 
 PG_MODULE_MAGIC;
@@ -24,6 +25,7 @@ _PG_init(void)
 				errhint("Add hbase_fdw to \"shared_preload_libraries\" in postgresql.conf and restart the server."));
 
 	hb_engine_init();
+	hb_ddl_init();
 
 	MarkGUCPrefixReserved("hbase");
 }

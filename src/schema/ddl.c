@@ -1,0 +1,249 @@
+/*
+ * ddl.c
+ *		The hooks that send DDL to the code that handles it.
+ *
+ * A statement of a kind that cannot concern us costs one switch, and in a
+ * database without the extension any other costs one catalog cache lookup.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "commands/event_trigger.h"
+#include "commands/tablecmds.h"
+#include "compat.h"
+#include "foreign/foreign.h"
+#include "nodes/makefuncs.h"
+#include "schema/binding.h"
+#include "schema/ddl.h"
+#include "utils/lsyscache.h"
+
+typedef void (*HbUtilityHandler)(HbUtility *utility);
+
+static ProcessUtility_hook_type next_utility_hook;
+static object_access_hook_type next_access_hook;
+
+Node *
+hb_ddl_edit(HbUtility *utility)
+{
+	if (utility->read_only)
+	{
+		utility->pstmt = copyObject(utility->pstmt);
+		utility->read_only = false;
+	}
+	return utility->pstmt->utilityStmt;
+}
+
+void
+hb_ddl_run(HbUtility *utility)
+{
+	next_utility_hook(utility->pstmt, utility->query, utility->read_only,
+					  utility->context, utility->params, utility->env,
+					  utility->dest, utility->completion);
+	CommandCounterIncrement();
+}
+
+void
+hb_ddl_alter(Oid relid, AlterTableCmd *cmd)
+{
+	AlterTableStmt *stmt = makeNode(AlterTableStmt);
+
+	stmt->relation = hb_ddl_name_of(relid);
+	stmt->cmds = list_make1(cmd);
+	stmt->objtype = OBJECT_TABLE;
+
+	/* An enclosing command may be collecting its parts for event triggers. */
+	EventTriggerAlterTableStart((Node *) stmt);
+	AlterTableInternal(relid, stmt->cmds, true);
+	EventTriggerAlterTableEnd();
+	CommandCounterIncrement();
+}
+
+const char *
+hb_ddl_option(List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst(cell);
+
+		if (strcmp(option->defname, name) == 0)
+			return option->arg ? defGetString(option) : "";
+	}
+	return NULL;
+}
+
+void
+hb_ddl_set_option(Oid relid, const char *name, const char *value)
+{
+	AlterTableCmd *cmd = makeNode(AlterTableCmd);
+	DefElem *option = makeDefElem(pstrdup(name), NULL, -1);
+
+	if (value == NULL)
+		option->defaction = DEFELEM_DROP;
+	else
+	{
+		option->arg = (Node *) makeString(pstrdup(value));
+		if (hb_ddl_option(GetForeignTable(relid)->options, name))
+			option->defaction = DEFELEM_SET;
+	}
+	cmd->subtype = AT_GenericOptions;
+	cmd->def = (Node *) list_make1(option);
+	hb_ddl_alter(relid, cmd);
+}
+
+Oid
+hb_ddl_lookup(const RangeVar *name)
+{
+	return name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+}
+
+RangeVar *
+hb_ddl_name_of(Oid relid)
+{
+	return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
+}
+
+static void
+drop_database(HbUtility *utility)
+{
+	Oid dbid = get_database_oid(castNode(DropdbStmt, utility->pstmt->utilityStmt)->dbname, true);
+
+	hb_ddl_run(utility);
+	if (OidIsValid(dbid))
+		hb_engine_forget_database(dbid);
+}
+
+static void
+create_index(HbUtility *utility)
+{
+	Oid relid = hb_ddl_lookup(castNode(IndexStmt, utility->pstmt->utilityStmt)->relation);
+
+	hb_ddl_refuse_on_store(relid, "create an index on");
+	if (OidIsValid(relid) && hb_is_hbase_table(relid))
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot create an index on hbase_fdw table \"%s\"", get_rel_name(relid)),
+				errhint("The row key is the table's only index. Put the columns that queries look up first in the option \"rowkey\"."));
+	hb_ddl_run(utility);
+}
+
+/* None of these would act on the table's rows. */
+static void
+create_attachment(HbUtility *utility)
+{
+	Node *stmt = utility->pstmt->utilityStmt;
+
+	if (IsA(stmt, CreateTrigStmt))
+		hb_ddl_refuse_on_store(hb_ddl_lookup(((CreateTrigStmt *) stmt)->relation),
+							   "create a trigger on");
+	else if (IsA(stmt, RuleStmt))
+		hb_ddl_refuse_on_store(hb_ddl_lookup(((RuleStmt *) stmt)->relation),
+							   "create a rule on");
+	else
+		hb_ddl_refuse_on_store(hb_ddl_lookup(castNode(CreatePolicyStmt, stmt)->table),
+							   "create a policy on");
+	hb_ddl_run(utility);
+}
+
+static void
+rename_object(HbUtility *utility)
+{
+	RenameStmt *stmt = castNode(RenameStmt, utility->pstmt->utilityStmt);
+
+	hb_ddl_move(utility, stmt->relation);
+}
+
+static void
+set_schema(HbUtility *utility)
+{
+	hb_ddl_move(utility, castNode(AlterObjectSchemaStmt, utility->pstmt->utilityStmt)->relation);
+}
+
+static void
+drop_objects(HbUtility *utility)
+{
+	hb_ddl_guard_drop(utility);
+	hb_ddl_run(utility);
+}
+
+static HbUtilityHandler
+handler_for(Node *stmt)
+{
+	switch (nodeTag(stmt))
+	{
+		case T_AlterObjectSchemaStmt:
+			return set_schema;
+		case T_CreateForeignTableStmt:
+			return hb_ddl_create_foreign_table;
+		case T_CreatePolicyStmt:
+		case T_CreateTrigStmt:
+		case T_RuleStmt:
+			return create_attachment;
+		case T_CreateStmt:
+			return hb_ddl_create_table;
+		case T_DropdbStmt:
+			return drop_database;
+		case T_DropStmt:
+			return drop_objects;
+		case T_GrantStmt:
+			return hb_ddl_grant;
+		case T_IndexStmt:
+			return create_index;
+		case T_LockStmt:
+			return hb_ddl_lock;
+		case T_RenameStmt:
+			return rename_object;
+		default:
+			return NULL;
+	}
+}
+
+static void
+process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
+				ProcessUtilityContext context, ParamListInfo params,
+				QueryEnvironment *env, DestReceiver *dest,
+				QueryCompletion *completion)
+{
+	HbUtilityHandler handler = handler_for(pstmt->utilityStmt);
+
+	/* A database is dropped from another one, which may lack the extension. */
+	if (handler && (handler == drop_database || OidIsValid(hb_store_am())))
+	{
+		HbUtility utility = {pstmt, query, read_only, context, params, env, dest, completion};
+
+		handler(&utility);
+	}
+	else
+		next_utility_hook(pstmt, query, read_only, context, params, env, dest, completion);
+}
+
+static void
+object_access(ObjectAccessType access, Oid classid, Oid objid, int subid, void *arg)
+{
+	if (next_access_hook)
+		next_access_hook(access, classid, objid, subid, arg);
+	if (classid != RelationRelationId)
+		return;
+
+	/* VACUUM FULL and SET TABLESPACE make internal relations. */
+	if (access == OAT_POST_CREATE && subid == 0 &&
+		!((ObjectAccessPostCreate *) arg)->is_internal)
+		hb_ddl_relation_created(objid);
+	else if (access == OAT_TRUNCATE)
+		hb_ddl_guard_truncate(objid);
+}
+
+void
+hb_ddl_init(void)
+{
+	next_utility_hook = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = process_utility;
+	next_access_hook = object_access_hook;
+	object_access_hook = object_access;
+	hb_ddl_guard_init();
+}

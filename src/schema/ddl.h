@@ -1,0 +1,109 @@
+/*
+ * ddl.h
+ *		What the files that handle DDL offer one another.
+ *
+ * PostgreSQL treats a foreign table as a mere description: it stores, checks
+ * and rewrites nothing for one.  These files add that work around each
+ * statement, in the statement's own transaction.
+ */
+#ifndef HB_DDL_H
+#define HB_DDL_H
+
+#include "schema/schema.h"
+#include "tcop/utility.h"
+
+/* ddl.c */
+
+/* A utility statement on its way to PostgreSQL. */
+typedef struct HbUtility
+{
+	PlannedStmt *pstmt;
+	const char *query;
+	bool read_only;
+	ProcessUtilityContext context;
+	ParamListInfo params;
+	QueryEnvironment *env;
+	DestReceiver *dest;
+	QueryCompletion *completion;
+} HbUtility;
+
+/* Install the hooks; for _PG_init. */
+extern void hb_ddl_init(void);
+
+/* The statement, in a copy that may be changed before it is run. */
+extern Node *hb_ddl_edit(HbUtility *utility);
+
+/* Hand the statement on, and make what it did visible. */
+extern void hb_ddl_run(HbUtility *utility);
+
+/* Run one ALTER TABLE action as a part of the current statement. */
+extern void hb_ddl_alter(Oid relid, AlterTableCmd *cmd);
+
+/* An option's value, or NULL. */
+extern const char *hb_ddl_option(List *options, const char *name);
+
+/* Set a table's option, or with a NULL value remove it. */
+extern void hb_ddl_set_option(Oid relid, const char *name, const char *value);
+
+/* What a name means now, without a lock; InvalidOid if nothing. */
+extern Oid hb_ddl_lookup(const RangeVar *name);
+
+extern RangeVar *hb_ddl_name_of(Oid relid);
+
+/* ddl_create.c */
+
+extern void hb_ddl_create_foreign_table(HbUtility *utility);
+extern void hb_ddl_create_table(HbUtility *utility);
+
+/* A relation has just been entered in the catalogs, by whatever command. */
+extern void hb_ddl_relation_created(Oid relid);
+
+/* Give a table that has none an empty store. */
+extern void hb_ddl_create_store(Oid relid);
+
+/* Raise an error if the name in the option "store" is taken. */
+extern void hb_ddl_check_awaited_store(Oid relid);
+
+extern void hb_ddl_set_key_not_null(Oid relid);
+extern void hb_ddl_refuse_unique(const Constraint *constraint);
+
+/* hb_schema_get for a table that is locked but not open. */
+extern const HbSchema *hb_ddl_schema(Oid relid);
+
+/* The OIDs of the database's foreign tables, of whatever wrapper. */
+extern List *hb_ddl_foreign_tables(void);
+
+/* ddl_follow.c */
+
+/* A name for the table's store that is free in the schemas of both. */
+extern char *hb_ddl_choose_store_name(Oid relid, Oid storeid);
+
+extern Oid hb_ddl_owner(Oid relid);
+extern void hb_ddl_follow_owner(Oid relid, Oid storeid);
+extern void hb_ddl_move(HbUtility *utility, const RangeVar *name);
+extern void hb_ddl_grant(HbUtility *utility);
+
+/* ddl_guard.c */
+
+extern void hb_ddl_guard_init(void);
+
+/* Raise an error if the relation is a store; action is "create an index on". */
+extern void hb_ddl_refuse_on_store(Oid relid, const char *action);
+
+extern void hb_ddl_refuse_access_method(void);
+
+/*
+ * Lock the relation that a command is about to rename or move.  InvalidOid
+ * means that the command will fail, or cannot concern us.
+ */
+extern Oid hb_ddl_lock_owned(const RangeVar *name, LOCKMODE lockmode);
+
+extern void hb_ddl_guard_alter(const AlterTableStmt *stmt);
+extern void hb_ddl_guard_drop(HbUtility *utility);
+extern void hb_ddl_guard_truncate(Oid relid);
+extern void hb_ddl_lock(HbUtility *utility);
+
+/* Fail the queries whose snapshots will not see what this transaction wrote. */
+extern void hb_ddl_outdate_snapshots(Oid relid);
+
+#endif /* HB_DDL_H */
