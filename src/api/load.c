@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 #include "region/insert.h"
 #include "schema/tuple.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -64,6 +65,22 @@ refuse_duplicate(HbConflict *conflict, void *hrel)
 	hb_report_duplicate(hrel, conflict->key);
 }
 
+/* Those who may only insert must not get around what the owner has set up. */
+static void
+check_may_bypass(Relation rel)
+{
+	const TupleConstr *constr = RelationGetDescr(rel)->constr;
+
+	if ((rel->trigdesc != NULL || (constr != NULL && constr->has_generated_stored)) &&
+		!has_privs_of_role(GetUserId(), rel->rd_rel->relowner))
+		ereport(ERROR,
+				errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of foreign table \"%s\" to load its store",
+					   RelationGetRelationName(rel)),
+				errdetail("Loading the store bypasses the table's triggers and generated columns."),
+				errhint("Insert into the foreign table instead."));
+}
+
 static HbRelation *
 open_table(Relation store)
 {
@@ -75,6 +92,7 @@ open_table(Relation store)
 				errmsg("store \"%s\" does not belong to a foreign table",
 					   RelationGetRelationName(store)),
 				errhint("Restore the foreign table whose option \"store\" names it before loading its rows."));
+	check_may_bypass(hrel->rel);
 	return hrel;
 }
 
