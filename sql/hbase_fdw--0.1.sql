@@ -1,6 +1,7 @@
 \echo Use "CREATE EXTENSION hbase_fdw" to load this file. \quit
 
 CREATE SCHEMA hbase;
+COMMENT ON SCHEMA hbase IS 'functions for hbase_fdw tables';
 GRANT USAGE ON SCHEMA hbase TO PUBLIC;
 
 -- The wrapper
@@ -15,7 +16,10 @@ COMMENT ON FUNCTION hbase.fdw_validator IS 'checks the options of hbase_fdw tabl
 
 CREATE FOREIGN DATA WRAPPER hbase_fdw
     HANDLER hbase.fdw_handler VALIDATOR hbase.fdw_validator;
+COMMENT ON FOREIGN DATA WRAPPER hbase_fdw IS 'HBase-style column-family storage';
+
 CREATE SERVER hbase FOREIGN DATA WRAPPER hbase_fdw;
+COMMENT ON SERVER hbase IS 'the storage engine embedded in this server';
 
 -- Backing relations
 
