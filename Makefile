@@ -1,25 +1,74 @@
 MODULE_big = hbase_fdw
-OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c))
+SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
+OBJS = $(SOURCES:.c=.o)
 EXTENSION = hbase_fdw
 DATA = sql/hbase_fdw--0.1.sql
 PGFILEDESC = "hbase_fdw - HBase-style column-family storage"
 
 PG_CPPFLAGS = -I$(srcdir)/src
-SHLIB_LINK = -llz4 -lzstd
+STORE_LIBS = -llz4 -lzstd
+SHLIB_LINK = $(STORE_LIBS)
+EXTRA_CLEAN = build
 
-REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
-REGRESS_OPTS = --temp-instance=tmp_check --temp-config=test/test.conf
-ISOLATION = $(basename $(notdir $(wildcard test/specs/*.spec)))
-ISOLATION_OPTS = --inputdir=test --temp-instance=tmp_check_iso --temp-config=test/test.conf
+# The library must be preloaded, so the tests start servers of their own.
+TEST_SERVER = --temp-config=test/test.conf --encoding=UTF8 --no-locale
+REGRESS := $(sort $(basename $(notdir $(wildcard expected/*.out))))
+REGRESS_OPTS = --temp-instance=tmp_check $(TEST_SERVER)
+REGRESS_PREP = refuse-root
+ISOLATION := $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = --inputdir=test --temp-instance=tmp_check_iso $(TEST_SERVER)
 TAP_TESTS = 1
 PROVE_TESTS = test/t/*.pl
 
 # Nothing here gains from JIT inlining, and bitcode would need clang.
 override with_llvm = no
 
+# These goals install what they need, so they must not depend on PGXS.
+STANDALONE = demo test lint bench
+
+ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error "$(PG_CONFIG) --pgxs" names no file; install PostgreSQL's server headers, set PG_CONFIG, or run "make demo")
+endif
 include $(PGXS)
 
-# PGXS does not track headers.
-$(OBJS): $(wildcard src/*.h src/*/*.h)
+# PGXS tracks neither headers nor the server and flags an object was built for.
+COMPILE_DEPS = $(wildcard src/*.h src/*/*.h) build/flags
+$(OBJS): $(COMPILE_DEPS)
+
+build/flags: export BUILD_FLAGS = $(VERSION) $(CC) $(CPPFLAGS) $(CFLAGS)
+build/flags: FORCE
+	@mkdir -p $(@D)
+	@echo "$$BUILD_FLAGS" | cmp -s - $@ || echo "$$BUILD_FLAGS" >$@
+
+# Unit tests link the sources that can be compiled without a server.
+PLAIN_OBJS := $(patsubst %.c,build/%.o,$(shell grep -l postgres_fe.h $(SOURCES)))
+
+$(PLAIN_OBJS): build/%.o: %.c $(COMPILE_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -DFRONTEND -c -o $@ $<
+
+build/test/unit/%: test/unit/%.c $(wildcard test/unit/*.h) $(PLAIN_OBJS) $(COMPILE_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -DFRONTEND -o $@ $< $(PLAIN_OBJS) \
+		-L$(pkglibdir) $(LDFLAGS) -lpgcommon -lpgport $(STORE_LIBS) -lm
+
+PG_PROVE_FLAGS += -I test/lib
+ifeq ($(and $(wildcard $(top_srcdir)/src/test/perl/PostgreSQL/Test),$(shell perl -MIPC::Run -e 'print 1' 2>/dev/null)),)
+prove_installcheck = @echo "TAP tests skipped: they need the Perl modules PostgreSQL::Test and IPC::Run."
+endif
+
+refuse-root:
+	@test "$$(id -u)" != 0 || { echo 'PostgreSQL does not run as root: use another user, or "make test".' >&2; exit 1; }
+
+.PHONY: FORCE refuse-root
+
+endif
+
+$(STANDALONE):
+	@test/$@.sh
+
+.PHONY: $(STANDALONE)

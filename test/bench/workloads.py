@@ -1,0 +1,72 @@
+"""What "make bench" measures: the two tables, and the workloads in the order they run.
+
+A target is the least ratio of the heap's figure to ours. The table "probes" holds a
+random sample of the calls, numbered from 0 in the column n.
+"""
+
+from measure import Lookup, Query, Size, Statement, Transactions, Workload
+
+COLUMNS = """
+    phone text COLLATE "C", started timestamptz, callee text,
+    seconds int, tower int, kind text, cents bigint
+"""
+
+CREATE_HEAP = f"CREATE TABLE calls ({COLUMNS}, PRIMARY KEY (phone, started))"
+CREATE_HBASE = f"""
+    CREATE FOREIGN TABLE calls ({COLUMNS}) SERVER hbase OPTIONS (rowkey 'phone, started desc')
+"""
+
+LOAD = Statement("COPY", "COPY calls FROM :'data'", target=3, wal_target=2)
+
+# Reads come first, so that they see the table as loaded.
+WORKLOADS: list[Workload] = [
+    Size("size", target=6),
+    Query("max", "SELECT max(seconds) FROM calls", target=100),
+    Query("max by prefix", "SELECT max(seconds) FROM calls WHERE phone LIKE '139%'", target=100),
+    Query(
+        "max with two filters",
+        "SELECT max(cents) FROM calls WHERE kind = 'video' AND tower < 1000",
+    ),
+    Query("count", "SELECT count(*) FROM calls"),
+    Query("sum, avg", "SELECT sum(cents), avg(seconds) FROM calls"),
+    Query("group by kind", "SELECT kind, count(*), sum(cents) FROM calls GROUP BY kind"),
+    Query("group by phone", "SELECT phone, max(seconds) FROM calls GROUP BY phone"),
+    Query("every row, two columns", "SELECT seconds, cents FROM calls"),
+    Lookup("one row by key", "* FROM calls WHERE phone = probe.phone AND started = probe.started"),
+    Lookup("one phone's calls", "* FROM calls WHERE phone = probe.phone", target=2),
+    Lookup(
+        "one phone's latest 10",
+        "* FROM calls WHERE phone = probe.phone ORDER BY started DESC LIMIT 10",
+    ),
+    Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
+    Transactions(
+        "insert one row",
+        """INSERT INTO calls
+           VALUES ((SELECT phone FROM probes WHERE n = :n),
+                   timestamptz '2027-01-01' + :serial * interval '1 ms',
+                   '13900000000', 60, 17, 'voice', 20)""",
+        count=50_000,
+        target=1,
+        wal_target=2,
+    ),
+    Transactions(
+        "update one row by key",
+        """UPDATE calls SET cents = cents + 1
+           WHERE (phone, started) = (SELECT phone, started FROM probes WHERE n = :n)""",
+        count=50_000,
+        target=1,
+        wal_target=2,
+    ),
+    Transactions(
+        "insert 100 random keys",
+        """INSERT INTO calls
+           SELECT phone, timestamptz '2028-01-01' + (:serial * 100 + n % 100) * interval '1 ms',
+                  callee, seconds, tower, kind, cents
+           FROM probes WHERE n >= :n AND n < :n + 100""",
+        count=5_000,
+        target=2,
+        wal_target=2,
+    ),
+    Statement("update every row", "UPDATE calls SET cents = cents + 1"),
+    Statement("delete every row", "DELETE FROM calls"),
+]
