@@ -44,6 +44,14 @@ typedef RelFileNode RelFileLocator;
 #define MyProcNumber (MyProc->pgprocno)
 #endif
 
+/* Types and collations */
+
+#if PG_VERSION_NUM >= 180000
+#define hb_collate_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define hb_collate_is_c(collation) lc_collate_is_c(collation)
+#endif
+
 /* Catalogs and DDL */
 
 #if PG_VERSION_NUM < 160000

@@ -17,6 +17,7 @@ typedef struct HbKeyAttr
 {
 	AttrNumber attnum;
 	Oid type; /* with domains resolved */
+	int32 typmod;
 	Oid collation;
 	bool descending;
 	const HbKeyCodec *codec;

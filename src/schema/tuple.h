@@ -55,7 +55,10 @@ typedef struct HbAttrOrder
 extern HbAttrOrder hb_attr_order(const HbSchema *schema, AttrNumber attnum,
 								 Oid collation);
 
-/* The number or rank that this value has in HbSummary; needs ranked. */
+/*
+ * The number or rank that this value has in HbSummary; needs ranked.  Equal
+ * values have the same one, except that in a float column -0 is one below 0.
+ */
 extern int64 hb_attr_rank(const HbSchema *schema, AttrNumber attnum, Datum value);
 
 /* The value that has this number; needs exact. */

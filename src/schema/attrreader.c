@@ -1,0 +1,267 @@
+/*
+ * attrreader.c
+ *		Vectors to datums: the inner loop of every scan.
+ *
+ * The type is looked at once per call, not per row.  By-reference datums are
+ * laid end to end in one buffer that the next call reuses, and a row whose
+ * slice is that of the row before, as in a run or a dictionary, shares its
+ * datum.  Only the rarer key types allocate per row.
+ */
+#include "postgres.h"
+
+#include "schema/keycodec.h"
+#include "schema/tuple.h"
+#include "utils/memutils.h"
+
+/* The most that a header and alignment add to a datum's bytes. */
+#define DATUM_OVERHEAD (VARHDRSZ + MAXIMUM_ALIGNOF)
+
+struct HbAttrReader
+{
+	const HbSchema *schema;
+	int field; /* -1 for a dropped column */
+	MemoryContext context;
+	MemoryContext scratch; /* for datums that are palloc'd; made when needed */
+	char *buffer;
+	Size capacity;
+};
+
+/* The rows that one call converts. */
+typedef struct Rows
+{
+	const HbVector *vector;
+	int first;
+	int count;
+	Datum *values;
+	const bool *isnull;
+} Rows;
+
+HbAttrReader *
+hb_attr_reader_create(const HbSchema *schema, AttrNumber attnum, bool *wanted)
+{
+	HbAttrReader *reader = palloc(sizeof(HbAttrReader));
+	int field = schema->field_of[attnum - 1];
+
+	*reader = (HbAttrReader){.schema = schema, .field = field, .context = CurrentMemoryContext};
+	if (field >= schema->layout.nparts)
+		wanted[field - schema->layout.nparts] = true;
+	else if (field >= 0 && schema->key[field].exact_column >= 0)
+		wanted[schema->key[field].exact_column] = true;
+	return reader;
+}
+
+/* Absent rows are converted too: any number will do, and it saves a branch. */
+static void
+read_numbers(const Rows *rows, HbValueKind kind, bool inverted)
+{
+	const int64 *nums = rows->vector->nums + rows->first;
+	int64 mask = inverted ? -1 : 0;
+	Datum *values = rows->values;
+	int count = rows->count;
+
+	if (kind == HB_VALUE_WORD && !inverted)
+		memcpy(values, nums, count * sizeof(Datum));
+	else if (kind == HB_VALUE_WORD)
+		for (int i = 0; i < count; i++)
+			values[i] = hb_number_to_datum(HB_VALUE_WORD, ~nums[i]);
+	else if (kind == HB_VALUE_FLOAT8)
+		for (int i = 0; i < count; i++)
+			values[i] = hb_number_to_datum(HB_VALUE_FLOAT8, nums[i] ^ mask);
+	else
+		for (int i = 0; i < count; i++)
+			values[i] = hb_number_to_datum(HB_VALUE_FLOAT4, nums[i] ^ mask);
+}
+
+static inline bool
+same_slice(HbSlice a, HbSlice b)
+{
+	return a.data == b.data && a.len == b.len;
+}
+
+/* Equal to no slice of a vector. */
+static const HbSlice no_slice = {NULL, PG_UINT32_MAX};
+
+/* Make the buffer large enough for the rows' datums, and return it. */
+static char *
+reserve_buffer(HbAttrReader *reader, const Rows *rows)
+{
+	const HbSlice *slices = rows->vector->slices + rows->first;
+	HbSlice previous = no_slice;
+	Size needed = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		if (rows->isnull[i] || same_slice(slices[i], previous))
+			continue;
+		previous = slices[i];
+		needed += previous.len + DATUM_OVERHEAD;
+	}
+
+	if (needed > reader->capacity)
+	{
+		if (reader->buffer != NULL)
+			pfree(reader->buffer);
+		reader->buffer = NULL;
+		reader->capacity = 0;
+		reader->buffer = MemoryContextAllocHuge(reader->context, needed + needed / 4);
+		reader->capacity = needed + needed / 4;
+	}
+	return reader->buffer;
+}
+
+/*
+ * Build a datum at or after *next, and move that past it.  A string's bytes are
+ * unescaped if they come from a terminated key part.
+ */
+static pg_attribute_always_inline Datum
+build_datum(char **next, HbSlice bytes, HbValueKind kind, const HbKeyPart *terminated)
+{
+	bool is_short = kind == HB_VALUE_STRING &&
+					bytes.len <= VARATT_SHORT_MAX - VARHDRSZ_SHORT;
+	char *datum = is_short ? *next : (char *) MAXALIGN(*next);
+	Size size = 0;
+
+	if (kind != HB_VALUE_PLAIN)
+		size = is_short ? VARHDRSZ_SHORT : VARHDRSZ;
+
+	if (terminated != NULL)
+		size += hb_keybytes_unescape(hb_slice(bytes.data, bytes.len - 1),
+									 terminated->terminator, datum + size);
+	else
+	{
+		memcpy(datum + size, bytes.data, bytes.len);
+		size += bytes.len;
+	}
+
+	if (is_short)
+		SET_VARSIZE_SHORT(datum, size);
+	else if (kind != HB_VALUE_PLAIN)
+		SET_VARSIZE(datum, size);
+	*next = datum + size;
+	return PointerGetDatum(datum);
+}
+
+/* Inlined, so that each caller gets a loop for its own kind. */
+static pg_attribute_always_inline void
+read_bytes(HbAttrReader *reader, const Rows *rows, HbValueKind kind,
+		   const HbKeyPart *terminated)
+{
+	const HbSlice *slices = rows->vector->slices + rows->first;
+	const bool *isnull = rows->isnull;
+	Datum *values = rows->values;
+	int count = rows->count;
+	char *next = reserve_buffer(reader, rows);
+	HbSlice previous = no_slice;
+	Datum datum = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (!isnull[i] && !same_slice(slices[i], previous))
+		{
+			previous = slices[i];
+			datum = build_datum(&next, previous, kind, terminated);
+		}
+		values[i] = datum;
+	}
+}
+
+static void
+read_column(HbAttrReader *reader, const Rows *rows, HbValueKind kind)
+{
+	if (kind == HB_VALUE_STRING)
+		read_bytes(reader, rows, HB_VALUE_STRING, NULL);
+	else if (kind == HB_VALUE_VARLENA)
+		read_bytes(reader, rows, HB_VALUE_VARLENA, NULL);
+	else if (kind == HB_VALUE_PLAIN)
+		read_bytes(reader, rows, HB_VALUE_PLAIN, NULL);
+	else
+		read_numbers(rows, kind, false);
+}
+
+static HbCell
+cell_at(const HbVector *vector, HbType type, int row)
+{
+	if (type == HB_NUMBER)
+		return (HbCell){.num = vector->nums[row]};
+	return (HbCell){.bytes = vector->slices[row]};
+}
+
+/* Any key part, a value at a time. */
+static void
+decode_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
+{
+	const HbSchema *schema = reader->schema;
+	const HbKeyAttr *attr = &schema->key[reader->field];
+	const HbKeyPart *part = &schema->layout.parts[reader->field];
+	const HbVector *exact = NULL;
+	MemoryContext caller;
+
+	if (attr->exact_column >= 0)
+		exact = hb_batch_vector(batch, schema->layout.nparts + attr->exact_column);
+	if (reader->scratch == NULL)
+		reader->scratch = AllocSetContextCreate(reader->context, "hbase_fdw key values",
+												ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(reader->scratch);
+
+	caller = MemoryContextSwitchTo(reader->scratch);
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->first + i;
+		bool as_given = exact != NULL && (exact->present == NULL || exact->present[row]);
+		HbCell cell = cell_at(as_given ? exact : rows->vector, hb_part_type(part), row);
+
+		if (as_given)
+			rows->values[i] = hb_value_decode(schema->columns[attr->exact_column].codec, &cell);
+		else
+			rows->values[i] = hb_key_decode(attr, part, &cell);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+read_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
+{
+	const HbKeyAttr *attr = &reader->schema->key[reader->field];
+	const HbKeyPart *part = &reader->schema->layout.parts[reader->field];
+	HbKeyKind kind = attr->codec->kind;
+
+	if (kind == HB_KEY_NUMBER && attr->exact_column < 0)
+		read_numbers(rows, attr->codec->number, attr->descending);
+	else if (kind == HB_KEY_STRING && part->shape == HB_PART_TERMINATED)
+		read_bytes(reader, rows, HB_VALUE_STRING, part);
+	else if (kind == HB_KEY_STRING)
+		read_column(reader, rows, HB_VALUE_STRING);
+	else if (kind == HB_KEY_UUID && !attr->descending)
+		read_column(reader, rows, HB_VALUE_PLAIN);
+	else
+		decode_key_part(reader, batch, rows);
+}
+
+void
+hb_attr_read(HbAttrReader *reader, const HbBatch *batch, int first, int count,
+			 Datum *values, bool *isnull)
+{
+	const HbSchema *schema = reader->schema;
+	int column = reader->field - schema->layout.nparts;
+	Rows rows = {NULL, first, count, values, isnull};
+	const bool *present;
+
+	if (reader->field < 0)
+	{
+		memset(isnull, true, count);
+		return;
+	}
+
+	rows.vector = hb_batch_vector(batch, reader->field);
+	present = rows.vector->present;
+	if (present == NULL)
+		memset(isnull, false, count);
+	else
+		for (int i = 0; i < count; i++)
+			isnull[i] = !present[first + i];
+
+	if (column >= 0)
+		read_column(reader, &rows, schema->columns[column].codec->kind);
+	else
+		read_key_part(reader, batch, &rows);
+}

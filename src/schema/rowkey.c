@@ -1,0 +1,96 @@
+/*
+ * rowkey.c
+ *		Row keys, a part at a time: for key ranges, and for people.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "schema/keycodec.h"
+#include "schema/rowkey.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+void
+hb_rowkey_append(const HbSchema *schema, int part, Datum value, StringInfo key)
+{
+	hb_key_encode(&schema->key[part], &schema->layout.parts[part], value, key);
+}
+
+void
+hb_rowkey_append_prefix(const HbSchema *schema, int part, HbSlice prefix,
+						StringInfo key)
+{
+	Assert(schema->key[part].codec->kind == HB_KEY_STRING);
+	hb_key_encode_bytes(&schema->key[part], &schema->layout.parts[part], prefix, key);
+}
+
+bool
+hb_rowkey_is_ordered(const HbSchema *schema, int part, Oid collation)
+{
+	return !OidIsValid(schema->key[part].collation) ||
+		   hb_collation_is_bytewise(collation);
+}
+
+/* NULL if the bytes are text that is cut inside a character. */
+static char *
+describe_part(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice bytes)
+{
+	HbCell field = {.bytes = bytes};
+	Datum value;
+	Oid output;
+	bool is_varlena;
+
+	if (part->shape == HB_PART_NUMBER)
+		field.num = hb_part_read_number(bytes.data, part->width);
+	value = hb_key_decode(attr, part, &field);
+
+	if (OidIsValid(attr->collation))
+	{
+		HbSlice text = hb_varlena_payload(value);
+
+		if (!pg_verifymbstr(text.data, (int) text.len, true))
+			return NULL;
+	}
+	getTypeOutputInfo(attr->type, &output, &is_varlena);
+	return OidOutputFunctionCall(output, value);
+}
+
+static char *
+describe_bytes(HbSlice bytes)
+{
+	char *hex = palloc0(2 * (size_t) bytes.len + 1);
+
+	hex_encode(bytes.data, bytes.len, hex);
+	return psprintf("\\x%s", hex);
+}
+
+char *
+hb_rowkey_describe(const HbSchema *schema, HbSlice key)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfoChar(&text, '(');
+	for (int i = 0; i < schema->layout.nparts; i++)
+	{
+		const HbKeyPart *part = &schema->layout.parts[i];
+		char *value = NULL;
+		int len;
+
+		if (key.len == 0 && part->shape != HB_PART_REST)
+			break;
+		len = hb_part_length(part, key);
+		if (len >= 0)
+			value = describe_part(&schema->key[i], part, hb_slice(key.data, len));
+
+		if (i > 0)
+			appendStringInfoString(&text, ", ");
+		appendStringInfoString(&text, value ? value : describe_bytes(key));
+		if (value == NULL)
+			break;
+		key = hb_slice(key.data + len, key.len - len);
+	}
+	appendStringInfoChar(&text, ')');
+	return text.data;
+}

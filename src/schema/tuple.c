@@ -1,0 +1,206 @@
+/*
+ * tuple.c
+ *		Whole SQL rows to row keys and cells, and back; and how an attribute's
+ *		order relates to the figures of the block index.
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "schema/keycodec.h"
+#include "schema/rowkey.h"
+#include "schema/tuple.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+static const char *
+attribute_name(Relation rel, AttrNumber attnum)
+{
+	return NameStr(TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attname);
+}
+
+void
+hb_tuple_to_key(const HbRelation *hrel, const Datum *values, const bool *isnull,
+				StringInfo key)
+{
+	const HbSchema *schema = hrel->schema;
+
+	key->len = 0;
+	for (int i = 0; i < schema->layout.nparts; i++)
+	{
+		const HbKeyAttr *attr = &schema->key[i];
+
+		if (unlikely(isnull[attr->attnum - 1]))
+			ereport(ERROR,
+					errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("null value in column \"%s\" of relation \"%s\" violates not-null constraint",
+						   attribute_name(hrel->rel, attr->attnum),
+						   RelationGetRelationName(hrel->rel)),
+					errdetail("The column is part of the row key."),
+					errtablecol(hrel->rel, attr->attnum));
+		hb_key_encode(attr, &schema->layout.parts[i], values[attr->attnum - 1], key);
+	}
+
+	if (unlikely(key->len > HB_MAX_KEY_BYTES))
+		ereport(ERROR,
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("row key size %d exceeds maximum %d for table \"%s\"",
+					   key->len, HB_MAX_KEY_BYTES, RelationGetRelationName(hrel->rel)),
+				errhint("Keep long values in other columns, and use a hash of them in the key."),
+				errtable(hrel->rel));
+}
+
+void
+hb_tuple_to_cells(const HbRelation *hrel, const Datum *values, const bool *isnull,
+				  HbCell *cells)
+{
+	const HbSchema *schema = hrel->schema;
+
+	for (int i = 0; i < schema->layout.ncolumns; i++)
+	{
+		const HbColumnAttr *column = &schema->columns[i];
+		int index = column->attnum - 1;
+		bool present = !isnull[index];
+
+		if (unlikely(column->qualifier == NULL) && present)
+			present = hb_key_is_inexact(&schema->key[schema->field_of[index]],
+										values[index]);
+		cells[i].present = present;
+		if (present)
+			hb_value_encode(column->codec, values[index], &cells[i]);
+	}
+}
+
+void
+hb_tuple_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
+					Datum *values, bool *isnull)
+{
+	const HbSchema *schema = hrel->schema;
+	const HbLayout *layout = &schema->layout;
+	HbCell parts[HB_MAX_KEY_PARTS];
+
+	memset(values, 0, schema->natts * sizeof(Datum));
+	memset(isnull, true, schema->natts * sizeof(bool));
+
+	hb_key_split(layout, key, parts);
+	for (int i = 0; i < layout->nparts; i++)
+	{
+		int index = schema->key[i].attnum - 1;
+
+		values[index] = hb_key_decode(&schema->key[i], &layout->parts[i], &parts[i]);
+		isnull[index] = false;
+	}
+
+	/* The cell of an exact_column replaces what the key gave. */
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		int index = schema->columns[i].attnum - 1;
+
+		if (!cells[i].present)
+			continue;
+		values[index] = hb_value_decode(schema->columns[i].codec, &cells[i]);
+		isnull[index] = false;
+	}
+}
+
+/* As with an index, only those who may read the key's columns are shown it. */
+static int
+errdetail_key_exists(const HbRelation *hrel, HbSlice key)
+{
+	const HbSchema *schema = hrel->schema;
+	bool whole_table = pg_class_aclcheck(schema->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+	StringInfoData names;
+
+	initStringInfo(&names);
+	for (int i = 0; i < schema->layout.nparts; i++)
+	{
+		AttrNumber attnum = schema->key[i].attnum;
+
+		if (!whole_table &&
+			pg_attribute_aclcheck(schema->relid, attnum, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+			return 0;
+		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "",
+						 quote_identifier(attribute_name(hrel->rel, attnum)));
+	}
+	return errdetail("Key (%s)=%s already exists.",
+					 names.data, hb_rowkey_describe(schema, key));
+}
+
+void
+hb_report_duplicate(const HbRelation *hrel, HbSlice key)
+{
+	char *constraint = makeObjectName(RelationGetRelationName(hrel->rel), NULL, "pkey");
+
+	ereport(ERROR,
+			errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("duplicate key value violates unique constraint \"%s\"", constraint),
+			errdetail_key_exists(hrel, key),
+			errhint("To overwrite the row, use ON CONFLICT DO UPDATE or set the table option on_duplicate 'overwrite'."),
+			errtableconstraint(hrel->rel, constraint));
+}
+
+HbAttrOrder
+hb_attr_order(const HbSchema *schema, AttrNumber attnum, Oid collation)
+{
+	int field = schema->field_of[attnum - 1];
+	const HbValueCodec *codec;
+
+	if (field < schema->layout.nparts)
+	{
+		const HbKeyAttr *attr = &schema->key[field];
+
+		return (HbAttrOrder){
+			.ranked = hb_rowkey_is_ordered(schema, field, collation),
+			.inverted = attr->descending,
+			.exact = attr->codec->kind == HB_KEY_NUMBER && attr->exact_column < 0};
+	}
+
+	codec = schema->columns[field - schema->layout.nparts].codec;
+	return (HbAttrOrder){
+		.ranked = codec->order == HB_ORDER_ALWAYS ||
+				  (codec->order == HB_ORDER_BYTEWISE && hb_collation_is_bytewise(collation)),
+		.exact = hb_value_type(codec) == HB_NUMBER};
+}
+
+static int64
+key_part_rank(const HbSchema *schema, int part, Datum value)
+{
+	StringInfoData bytes;
+	int64 rank;
+
+	initStringInfo(&bytes);
+	hb_rowkey_append(schema, part, value, &bytes);
+	if (schema->layout.parts[part].shape == HB_PART_NUMBER)
+		rank = hb_part_read_number(bytes.data, bytes.len);
+	else
+		rank = hb_slice_rank(hb_slice(bytes.data, bytes.len));
+	pfree(bytes.data);
+	return rank;
+}
+
+int64
+hb_attr_rank(const HbSchema *schema, AttrNumber attnum, Datum value)
+{
+	int field = schema->field_of[attnum - 1];
+	const HbValueCodec *codec;
+	HbCell cell = {0};
+
+	if (field < schema->layout.nparts)
+		return key_part_rank(schema, field, value);
+
+	codec = schema->columns[field - schema->layout.nparts].codec;
+	hb_value_encode(codec, value, &cell);
+	if (hb_value_type(codec) == HB_NUMBER)
+		return cell.num;
+	return codec->rank ? codec->rank(cell.bytes) : hb_slice_rank(cell.bytes);
+}
+
+Datum
+hb_attr_from_number(const HbSchema *schema, AttrNumber attnum, int64 num)
+{
+	int field = schema->field_of[attnum - 1];
+
+	if (field < schema->layout.nparts)
+		return hb_key_decode_number(&schema->key[field], num);
+	return hb_number_to_datum(schema->columns[field - schema->layout.nparts].codec->kind, num);
+}
