@@ -1,0 +1,283 @@
+/*
+ * build.c
+ *		Fitting a foreign table's options to its columns.
+ *
+ * Invariant: the result depends on the catalogs alone, and points into none of
+ * their caches.  Families are numbered as the columns first name them.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "foreign/foreign.h"
+#include "parser/parse_relation.h"
+#include "schema/binding.h"
+#include "schema/build.h"
+#include "schema/keycodec.h"
+#include "schema/options.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+static Form_pg_attribute
+attribute(Relation rel, AttrNumber attnum)
+{
+	return TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+}
+
+static char *
+column_name(Relation rel, AttrNumber attnum)
+{
+	return NameStr(attribute(rel, attnum)->attname);
+}
+
+/* The key of a table without the option rowkey. */
+static List *
+implicit_key(Relation rel)
+{
+	if (attnameAttNum(rel, "rowkey", false) == InvalidAttrNumber)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+				errmsg("table \"%s\" has no row key", RelationGetRelationName(rel)),
+				errhint("Add a PRIMARY KEY clause, the option rowkey 'column, ...', or a column named \"rowkey\"."));
+	return hb_keyspec_parse("rowkey");
+}
+
+static HbKeyAttr
+resolve_key_part(Relation rel, const HbKeySpec *spec)
+{
+	HbKeyAttr attr = {.descending = spec->descending, .exact_column = -1};
+
+	attr.attnum = (AttrNumber) attnameAttNum(rel, spec->column, false);
+	if (attr.attnum == InvalidAttrNumber)
+		ereport(ERROR,
+				errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" named in the row key of table \"%s\" does not exist",
+					   spec->column, RelationGetRelationName(rel)),
+				errhint("Names in the option rowkey are folded to lower case unless they are in double quotes."));
+
+	attr.typmod = attribute(rel, attr.attnum)->atttypmod;
+	attr.type = getBaseTypeAndTypmod(attribute(rel, attr.attnum)->atttypid, &attr.typmod);
+	attr.collation = attribute(rel, attr.attnum)->attcollation;
+	attr.codec = hb_key_codec(attr.type);
+
+	if (attr.codec == NULL)
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("column \"%s\" of type %s cannot be part of a row key",
+					   spec->column, format_type_be(attribute(rel, attr.attnum)->atttypid)),
+				errhint("A key can have text, varchar, char, bytea, boolean, integer, floating-point, numeric, "
+						"date, time, timestamp, timestamptz, uuid, inet and cidr columns."));
+	if (OidIsValid(attr.collation) && !get_collation_isdeterministic(attr.collation))
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("column \"%s\" cannot be part of a row key, because its collation is nondeterministic",
+					   spec->column),
+				errhint("Declare the column with COLLATE \"C\"."));
+	return attr;
+}
+
+static void
+build_key(HbSchema *schema, Relation rel, const List *specs)
+{
+	HbLayout *layout = &schema->layout;
+
+	layout->nparts = list_length(specs);
+	layout->parts = palloc(layout->nparts * sizeof(HbKeyPart));
+	schema->key = palloc(layout->nparts * sizeof(HbKeyAttr));
+	for (int i = 0; i < layout->nparts; i++)
+	{
+		schema->key[i] = resolve_key_part(rel, list_nth(specs, i));
+		layout->parts[i] = hb_key_shape(&schema->key[i], i == layout->nparts - 1);
+		schema->field_of[schema->key[i].attnum - 1] = i;
+	}
+}
+
+/* The family's index, or -1. */
+static int
+find_family(const HbLayout *layout, const char *name)
+{
+	for (int i = 0; i < layout->nfamilies; i++)
+	{
+		if (strcmp(layout->families[i].name, name) == 0)
+			return i;
+	}
+	return -1;
+}
+
+static int
+find_or_add_family(HbLayout *layout, const HbTableOptions *options, const char *name)
+{
+	int index = find_family(layout, name);
+	const HbFamily *own;
+
+	if (index >= 0)
+		return index;
+	if (layout->nfamilies == HB_MAX_FAMILIES)
+		ereport(ERROR,
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a table can have at most %d column families", HB_MAX_FAMILIES),
+				errhint("A family can hold any number of columns."));
+
+	own = hb_options_find_family(options, name);
+	index = layout->nfamilies++;
+	layout->families[index] = own ? *own : options->family;
+	layout->families[index].name = name;
+	return index;
+}
+
+/* Returns the new column's index. */
+static int
+add_column(HbSchema *schema, Relation rel, AttrNumber attnum, int family,
+		   const char *qualifier)
+{
+	int index = schema->layout.ncolumns++;
+	Oid type = getBaseType(attribute(rel, attnum)->atttypid);
+	const HbValueCodec *codec = hb_value_codec(type);
+
+	schema->columns[index] = (HbColumnAttr){attnum, type, qualifier, codec};
+	schema->layout.columns[index] = (HbColumn){.id = attnum,
+											   .type = hb_value_type(codec),
+											   .family = family,
+											   .rank = codec->rank};
+	return index;
+}
+
+static void
+add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
+				 const HbTableOptions *options, HbColumnOptions column)
+{
+	HbLayout *layout = &schema->layout;
+	const char *qualifier = column.qualifier ? column.qualifier : pstrdup(column_name(rel, attnum));
+	int family = find_or_add_family(layout, options,
+									column.family ? column.family : HB_DEFAULT_FAMILY);
+
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		const HbColumnAttr *other = &schema->columns[i];
+
+		if (layout->columns[i].family == family && other->qualifier != NULL &&
+			strcmp(other->qualifier, qualifier) == 0)
+			ereport(ERROR,
+					errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("columns \"%s\" and \"%s\" are both stored as \"%s:%s\"",
+						   column_name(rel, other->attnum), column_name(rel, attnum),
+						   layout->families[family].name, qualifier),
+					errhint("Give one of them another family or qualifier."));
+	}
+	schema->field_of[attnum - 1] = layout->nparts + add_column(schema, rel, attnum, family, qualifier);
+}
+
+static void
+build_columns(HbSchema *schema, Relation rel, const HbTableOptions *options)
+{
+	HbLayout *layout = &schema->layout;
+
+	schema->columns = palloc(schema->natts * sizeof(HbColumnAttr));
+	layout->columns = palloc(schema->natts * sizeof(HbColumn));
+	layout->families = palloc(Min(schema->natts, HB_MAX_FAMILIES) * sizeof(HbFamily));
+
+	for (int attnum = 1; attnum <= schema->natts; attnum++)
+	{
+		int part = schema->field_of[attnum - 1];
+		List *given;
+
+		if (attribute(rel, attnum)->attisdropped)
+			continue;
+		given = GetForeignColumnOptions(schema->relid, attnum);
+
+		if (part < 0)
+			add_value_column(schema, rel, attnum, options, hb_options_parse_column(given));
+		else if (given != NIL)
+			ereport(ERROR,
+					errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+					errmsg("key column \"%s\" cannot have the option \"%s\"",
+						   column_name(rel, attnum), linitial_node(DefElem, given)->defname),
+					errdetail("The row key belongs to no column family."));
+		else if (hb_key_can_be_inexact(&schema->key[part]))
+			schema->key[part].exact_column = add_column(schema, rel, attnum, 0, NULL);
+	}
+
+	/* Rows that are all key need a family too. */
+	if (layout->nfamilies == 0)
+		(void) find_or_add_family(layout, options, HB_DEFAULT_FAMILY);
+}
+
+/* An attribute for a family that is not there is most likely a slip of the pen. */
+static void
+check_families_exist(const HbLayout *layout, Relation rel, const List *families)
+{
+	ListCell *lc;
+
+	foreach(lc, families)
+	{
+		const HbFamily *family = lfirst(lc);
+		StringInfoData names;
+
+		if (find_family(layout, family->name) >= 0)
+			continue;
+
+		initStringInfo(&names);
+		for (int i = 0; i < layout->nfamilies; i++)
+			appendStringInfo(&names, "%s\"%s\"", i > 0 ? ", " : "", layout->families[i].name);
+		ereport(ERROR,
+				errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("table \"%s\" has options for family \"%s\", but no column in it",
+					   RelationGetRelationName(rel), family->name),
+				errdetail("The table's families are: %s.", names.data),
+				errhint("Give a column OPTIONS (family %s), or drop that family's options.",
+						quote_literal_cstr(family->name)));
+	}
+}
+
+/* Did this transaction write the catalog row? */
+static bool
+changed_here(int cache, Oid relid, int attnum)
+{
+	HeapTuple tuple = SearchSysCache(cache, ObjectIdGetDatum(relid), Int16GetDatum(attnum), 0, 0);
+	bool changed;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	changed = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+	ReleaseSysCache(tuple);
+	return changed;
+}
+
+/* Options count too: a rollback would bring back a higher number of versions. */
+static bool
+is_settled(const HbSchema *schema)
+{
+	if (changed_here(RELOID, schema->relid, 0) || changed_here(FOREIGNTABLEREL, schema->relid, 0))
+		return false;
+	for (int attnum = 1; attnum <= schema->natts; attnum++)
+	{
+		if (changed_here(ATTNUM, schema->relid, attnum))
+			return false;
+	}
+	return true;
+}
+
+HbSchema *
+hb_schema_build(Relation rel)
+{
+	HbSchema *schema = palloc0(sizeof(HbSchema));
+	HbTableOptions options = hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options);
+
+	schema->relid = RelationGetRelid(rel);
+	schema->storeid = hb_store_of(schema->relid);
+	schema->layout = options.layout;
+	schema->overwrite = options.overwrite;
+	schema->natts = RelationGetNumberOfAttributes(rel);
+	schema->field_of = palloc(schema->natts * sizeof(int));
+	for (int i = 0; i < schema->natts; i++)
+		schema->field_of[i] = -1;
+
+	build_key(schema, rel, options.rowkey != NIL ? options.rowkey : implicit_key(rel));
+	build_columns(schema, rel, &options);
+	check_families_exist(&schema->layout, rel, options.families);
+	if (options.splits != NIL)
+		hb_splits_encode(schema, options.splits);
+	schema->layout.settled = is_settled(schema);
+	return schema;
+}

@@ -1,0 +1,491 @@
+/*
+ * options.c
+ *		The names, values and defaults of table and column options.
+ *
+ * One parser serves the validator and the schema cache, so what is accepted is
+ * what takes effect.  It sees one list at a time: a restore sets a table's
+ * options first and its columns' later, so they cannot be compared here.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "access/reloptions.h"
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_foreign_table.h"
+#include "commands/defrem.h"
+#include "common/string.h"
+#include "compat.h"
+#include "schema/options.h"
+#include "utils/builtins.h"
+#include "utils/formatting.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#define KB INT64CONST(1024)
+#define MB (1024 * KB)
+#define TB (MB * MB)
+
+#define MAX_FAMILY_NAME 127
+
+typedef struct Option Option;
+
+/* Raises an error, or sets the field. */
+typedef void (*OptionParser)(const Option *option, const char *value, void *field);
+
+typedef struct Choice
+{
+	const char *name;
+	int value;
+} Choice;
+
+struct Option
+{
+	const char *name;
+	OptionParser parse; /* NULL if the option is not supported yet */
+	size_t offset;
+	bool per_family; /* the field is in an HbFamily */
+	int64 min;
+	int64 max;
+	const Choice *choices;
+};
+
+/* A choice that is known but not supported yet. */
+#define UNSUPPORTED (-1)
+
+static const Choice compression_choices[] = {
+	{"none", HB_COMPRESSION_NONE},
+	{"lz4", HB_COMPRESSION_LZ4},
+	{"zstd", HB_COMPRESSION_ZSTD},
+	{"snappy", HB_COMPRESSION_LZ4},
+	{"lzo", HB_COMPRESSION_LZ4},
+	{"gz", HB_COMPRESSION_ZSTD},
+	{"bzip2", HB_COMPRESSION_ZSTD},
+	{NULL}};
+
+static const Choice block_encoding_choices[] = {
+	{"none", false},
+	{"auto", true},
+	{"prefix", true},
+	{"diff", true},
+	{"fast_diff", true},
+	{"row_index_v1", true},
+	{NULL}};
+
+static const Choice bloom_choices[] = {
+	{"none", false}, {"row", true}, {"rowcol", UNSUPPORTED}, {NULL}};
+
+static const Choice duplicate_choices[] = {
+	{"error", false}, {"overwrite", true}, {NULL}};
+
+static const Choice encoding_choices[] = {
+	{"binary", true}, {"string", UNSUPPORTED}, {NULL}};
+
+static const HbTableOptions table_defaults = {
+	.layout = {.max_filesize = 256 * MB,
+			   .memstore_flushsize = 32 * MB,
+			   .blocking_store_files = 16,
+			   .compaction_min = 3,
+			   .compaction_max = 10,
+			   .compaction_ratio = 1.2,
+			   .auto_maintenance = true},
+	.family = {.versions = 1,
+			   .compression = HB_COMPRESSION_LZ4,
+			   .encode = true,
+			   .blocksize = 64 * KB,
+			   .bloom = true}};
+
+static void report_invalid(const Option *option, const char *value,
+						   const char *hint) pg_attribute_noreturn();
+
+static void
+report_invalid(const Option *option, const char *value, const char *hint)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value for option \"%s\": \"%s\"", option->name, value),
+			errhint("%s", hint));
+}
+
+static void
+append_name(StringInfo list, const char *name)
+{
+	appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "", name);
+}
+
+static int
+find_choice(const Option *option, const char *value)
+{
+	const Choice *found = NULL;
+	StringInfoData valid;
+	const char *hint;
+
+	initStringInfo(&valid);
+	for (const Choice *choice = option->choices; choice->name != NULL; choice++)
+	{
+		if (pg_strcasecmp(choice->name, value) == 0)
+			found = choice;
+		if (choice->value != UNSUPPORTED)
+			append_name(&valid, choice->name);
+	}
+	hint = psprintf("Valid values are: %s.", valid.data);
+
+	if (found == NULL)
+		report_invalid(option, value, hint);
+	if (found->value == UNSUPPORTED)
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("value \"%s\" of option \"%s\" is not supported yet", value, option->name),
+				errhint("%s", hint));
+	return found->value;
+}
+
+static void
+parse_compression(const Option *option, const char *value, void *field)
+{
+	*(HbCompression *) field = (HbCompression) find_choice(option, value);
+}
+
+static void
+parse_switch(const Option *option, const char *value, void *field)
+{
+	*(bool *) field = find_choice(option, value) != 0;
+}
+
+static void
+parse_boolean(const Option *option, const char *value, void *field)
+{
+	if (!parse_bool(value, field))
+		report_invalid(option, value, "Valid values are: true, false.");
+}
+
+static void
+parse_count(const Option *option, const char *value, void *field)
+{
+	char *end;
+	int count;
+
+	errno = 0;
+	count = strtoint(value, &end, 10);
+	if (errno != 0 || *end != '\0' || count < option->min)
+		report_invalid(option, value,
+					   psprintf("Use a whole number from %d to %d.", (int) option->min, INT_MAX));
+	*(int *) field = count;
+}
+
+static void
+parse_ratio(const Option *option, const char *value, void *field)
+{
+	double ratio;
+
+	if (!parse_real(value, &ratio, 0, NULL) || ratio <= 0 || ratio > (double) option->max)
+		report_invalid(option, value,
+					   psprintf("Use a number above 0 and up to %d.", (int) option->max));
+	*(double *) field = ratio;
+}
+
+static char *
+size_to_text(int64 size)
+{
+	static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+	size_t unit = 0;
+
+	for (; size % KB == 0 && unit < lengthof(units) - 1; unit++)
+		size /= KB;
+	return psprintf(INT64_FORMAT "%s", size, units[unit]);
+}
+
+static void
+parse_size(const Option *option, const char *value, void *field)
+{
+	double size;
+
+	if (!parse_real(value, &size, GUC_UNIT_BYTE, NULL) ||
+		size < (double) option->min || size > (double) option->max)
+		report_invalid(option, value,
+					   psprintf("Use a size from %s to %s, in bytes or with the unit kB, MB, GB or TB.",
+								size_to_text(option->min), size_to_text(option->max)));
+	*(int64 *) field = (int64) size;
+}
+
+static void
+parse_small_size(const Option *option, const char *value, void *field)
+{
+	int64 size;
+
+	parse_size(option, value, &size);
+	*(int *) field = (int) size;
+}
+
+static void
+parse_rowkey(const Option *option, const char *value, void *field)
+{
+	*(List **) field = hb_keyspec_parse(value);
+}
+
+static void
+parse_splits(const Option *option, const char *value, void *field)
+{
+	*(List **) field = hb_splits_parse(value);
+}
+
+static void
+parse_store(const Option *option, const char *value, void *field)
+{
+	if (value[0] == '\0' || strlen(value) >= NAMEDATALEN)
+		report_invalid(option, value, "Leave the option out, and a store is created with the table.");
+	*(char **) field = pstrdup(value);
+}
+
+/* HBase's rule, so that a family can come from HBase or go to it. */
+static void
+parse_family(const Option *option, const char *value, void *field)
+{
+	bool valid = value[0] != '\0' && value[0] != '.' && strlen(value) <= MAX_FAMILY_NAME &&
+				 strcmp(value, "recovered.edits") != 0;
+
+	for (const char *c = value; valid && *c != '\0'; c++)
+		valid = (uint8) *c >= ' ' && strchr(":/\\\x7F", *c) == NULL;
+	if (!valid)
+		report_invalid(option, value,
+					   "A family's name has 1 to 127 bytes, does not start with a period, holds no colon, "
+					   "slash, backslash or control character, and is not \"recovered.edits\".");
+	*(char **) field = pstrdup(value);
+}
+
+static void
+parse_qualifier(const Option *option, const char *value, void *field)
+{
+	if (strcmp(value, "*") == 0)
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("qualifier \"*\" is not supported yet"),
+				errhint("Give each qualifier a column, or keep them together in an ordinary jsonb column."));
+	*(char **) field = pstrdup(value);
+}
+
+static void
+parse_encoding(const Option *option, const char *value, void *field)
+{
+	(void) find_choice(option, value);
+	*(char **) field = pstrdup(value);
+}
+
+#define TABLE_FIELD(field) offsetof(HbTableOptions, field), false
+#define FAMILY_FIELD(field) offsetof(HbFamily, field), true
+#define COLUMN_FIELD(field) offsetof(HbColumnOptions, field), false
+
+static const Option table_options[] = {
+	{"rowkey", parse_rowkey, TABLE_FIELD(rowkey)},
+	{"store", parse_store, TABLE_FIELD(store)},
+	{"on_duplicate", parse_switch, TABLE_FIELD(overwrite), .choices = duplicate_choices},
+	{"splits", parse_splits, TABLE_FIELD(splits)},
+
+	{"versions", parse_count, FAMILY_FIELD(versions), 1},
+	{"compression", parse_compression, FAMILY_FIELD(compression), .choices = compression_choices},
+	{"data_block_encoding", parse_switch, FAMILY_FIELD(encode), .choices = block_encoding_choices},
+	{"blocksize", parse_small_size, FAMILY_FIELD(blocksize), KB, 16 * MB},
+	{"bloomfilter", parse_switch, FAMILY_FIELD(bloom), .choices = bloom_choices},
+
+	{"max_filesize", parse_size, TABLE_FIELD(layout.max_filesize), 64 * KB, TB},
+	{"memstore_flushsize", parse_size, TABLE_FIELD(layout.memstore_flushsize), 64 * KB, 1024 * MB},
+	{"blocking_store_files", parse_count, TABLE_FIELD(layout.blocking_store_files), 2},
+	{"compaction_min", parse_count, TABLE_FIELD(layout.compaction_min), 2},
+	{"compaction_max", parse_count, TABLE_FIELD(layout.compaction_max), 2},
+	{"compaction_ratio", parse_ratio, TABLE_FIELD(layout.compaction_ratio), .max = 1000},
+	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
+
+	{"min_versions"},
+	{"ttl"},
+	{"ttl_column"},
+	{"keep_deleted_cells"},
+	{"new_version_behavior"},
+	{"blockcache"},
+	{"in_memory"},
+	{"cache_data_on_write"},
+	{"cache_index_on_write"},
+	{"cache_blooms_on_write"},
+	{"evict_blocks_on_close"},
+	{"prefetch_blocks_on_open"},
+	{"is_mob"},
+	{"mob_threshold"},
+	{"mob_compact_partition_policy"},
+	{"replication_scope"},
+	{"numregions"},
+	{"splitalgo"},
+	{"splits_file"},
+	{"major_compaction_period"},
+	{NULL}};
+
+static const Option column_options[] = {
+	{"family", parse_family, COLUMN_FIELD(family)},
+	{"qualifier", parse_qualifier, COLUMN_FIELD(qualifier)},
+	{"encoding", parse_encoding, COLUMN_FIELD(encoding), .choices = encoding_choices},
+	{NULL}};
+
+/* Suggest the nearest supported name if one is near, or else list them all. */
+static int
+errhint_valid_names(const Option *options, const char *name)
+{
+	char *lower = asc_tolower(name, strlen(name));
+	const char *nearest = NULL;
+	int least = Min(3, (int) strlen(name) / 3) + 1;
+	StringInfoData valid;
+
+	initStringInfo(&valid);
+	for (const Option *option = options; option->name != NULL; option++)
+	{
+		int distance = varstr_levenshtein(lower, (int) strlen(lower), option->name,
+										  (int) strlen(option->name), 1, 1, 1, true);
+
+		if (option->parse == NULL)
+			continue;
+		append_name(&valid, option->name);
+		if (distance < least)
+		{
+			least = distance;
+			nearest = option->name;
+		}
+	}
+	if (nearest != NULL)
+		return errhint("Perhaps you meant the option \"%s\".", nearest);
+	return errhint("Valid options here are: %s.", valid.data);
+}
+
+static const Option *
+find_option(const Option *options, const char *name)
+{
+	const Option *option = options;
+
+	while (option->name != NULL && strcmp(option->name, name) != 0)
+		option++;
+
+	if (option->name == NULL)
+		ereport(ERROR,
+				errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+				errmsg("invalid option \"%s\"", name),
+				errhint_valid_names(options, name));
+	if (option->parse == NULL)
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("option \"%s\" is not supported yet", name),
+				errhint("Leave the option out."));
+	return option;
+}
+
+static void
+apply_option(const Option *option, DefElem *def, void *target)
+{
+	option->parse(option, defGetString(def), (char *) target + option->offset);
+}
+
+HbFamily *
+hb_options_find_family(const HbTableOptions *options, const char *name)
+{
+	ListCell *lc;
+
+	foreach(lc, options->families)
+	{
+		HbFamily *family = lfirst(lc);
+
+		if (strcmp(family->name, name) == 0)
+			return family;
+	}
+	return NULL;
+}
+
+/* The option's name is "family.attribute", and dot is its last period. */
+static void
+apply_family_option(HbTableOptions *result, DefElem *def, const char *dot)
+{
+	const Option *option = find_option(table_options, dot + 1);
+	char *name = pnstrdup(def->defname, dot - def->defname);
+	HbFamily *family = hb_options_find_family(result, name);
+
+	if (!option->per_family)
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("option \"%s\" cannot be set for one family", option->name),
+				errhint("Write \"%s\" instead of \"%s\" to set it for the table.",
+						option->name, def->defname));
+
+	if (family == NULL)
+	{
+		family = palloc(sizeof(HbFamily));
+		*family = result->family;
+		family->name = name;
+		result->families = lappend(result->families, family);
+	}
+	apply_option(option, def, family);
+}
+
+HbTableOptions
+hb_options_parse_table(List *options)
+{
+	HbTableOptions result = table_defaults;
+	ListCell *lc;
+
+	foreach(lc, options)
+	{
+		DefElem *def = lfirst_node(DefElem, lc);
+		const Option *option;
+
+		if (strchr(def->defname, '.') != NULL)
+			continue;
+		option = find_option(table_options, def->defname);
+		apply_option(option, def, option->per_family ? (void *) &result.family : &result);
+	}
+
+	/* A family's own attributes win, wherever they stand in the list. */
+	foreach(lc, options)
+	{
+		DefElem *def = lfirst_node(DefElem, lc);
+		const char *dot = strrchr(def->defname, '.');
+
+		if (dot != NULL)
+			apply_family_option(&result, def, dot);
+	}
+
+	if (result.layout.compaction_min > result.layout.compaction_max)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"compaction_min\" (%d) cannot exceed \"compaction_max\" (%d)",
+					   result.layout.compaction_min, result.layout.compaction_max),
+				errhint("Set both options."));
+	return result;
+}
+
+HbColumnOptions
+hb_options_parse_column(List *options)
+{
+	HbColumnOptions result = {0};
+	ListCell *lc;
+
+	foreach(lc, options)
+	{
+		DefElem *def = lfirst_node(DefElem, lc);
+
+		apply_option(find_option(column_options, def->defname), def, &result);
+	}
+	return result;
+}
+
+PG_FUNCTION_INFO_V1(hb_fdw_validator);
+
+Datum
+hb_fdw_validator(PG_FUNCTION_ARGS)
+{
+	List *options = untransformRelOptions(PG_GETARG_DATUM(0));
+	Oid catalog = PG_GETARG_OID(1);
+
+	if (catalog == ForeignTableRelationId)
+		(void) hb_options_parse_table(options);
+	else if (catalog == AttributeRelationId)
+		(void) hb_options_parse_column(options);
+	else if (options != NIL)
+		ereport(ERROR,
+				errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+				errmsg("invalid option \"%s\"", linitial_node(DefElem, options)->defname),
+				errhint("Only tables and their columns have options in hbase_fdw."));
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,57 @@
+/*
+ * options.h
+ *		The options of a table and of a column, each list parsed by itself.
+ *
+ * Everything here raises the user's error for what is wrong, and pallocs its
+ * results.  Whether the lists fit each other is for hb_schema_get to say.
+ */
+#ifndef HB_OPTIONS_H
+#define HB_OPTIONS_H
+
+#include "nodes/pg_list.h"
+#include "schema/schema.h"
+
+#define HB_DEFAULT_FAMILY "cf"
+
+/* One part of the option rowkey. */
+typedef struct HbKeySpec
+{
+	char *column;
+	bool descending;
+} HbKeySpec;
+
+typedef struct HbTableOptions
+{
+	List *rowkey; /* of HbKeySpec; NIL if not given */
+	char *store;
+	bool overwrite;
+	List *splits;	 /* of C strings */
+	HbLayout layout; /* only what follows the splits is set */
+	HbFamily family; /* the attributes of a family that has none of its own */
+	List *families;	 /* of HbFamily: those that have */
+} HbTableOptions;
+
+/* NULL where not given. */
+typedef struct HbColumnOptions
+{
+	char *family;
+	char *qualifier;
+	char *encoding;
+} HbColumnOptions;
+
+/* options.c; the lists are of DefElem */
+extern HbTableOptions hb_options_parse_table(List *options);
+extern HbColumnOptions hb_options_parse_column(List *options);
+
+/* NULL if no attribute is set for this family alone. */
+extern HbFamily *hb_options_find_family(const HbTableOptions *options, const char *name);
+
+/* keyspec.c: the option rowkey to a list of HbKeySpec, and back */
+extern List *hb_keyspec_parse(const char *rowkey);
+extern char *hb_keyspec_deparse(const List *parts);
+
+/* splits.c: the option splits to C strings, and those to the layout's keys */
+extern List *hb_splits_parse(const char *splits);
+extern void hb_splits_encode(HbSchema *schema, const List *splits);
+
+#endif /* HB_OPTIONS_H */
