@@ -228,37 +228,56 @@ hb_line_write(const HbLine *line, const int64 *nums, int count, StringInfo out)
 	hb_line_write_residuals(line, nums, count, out);
 }
 
+static inline void
+store_word(char *to, uint64 word)
+{
+	word = hb_little_endian(word);
+	memcpy(to, &word, sizeof(word));
+}
+
+/* Whole words are stored, so the last may reach past the residuals. */
+static pg_attribute_always_inline void
+pack_residuals(const HbLine *line, Divisor divisor, const int64 *nums, int count,
+			   char *to)
+{
+	int width = line->width;
+	uint64 slope = line->slope;
+	uint64 height = line->base;
+	uint64 pending = 0;
+	int npending = 0;
+
+	for (int i = 0; i < count; i++, height += slope)
+	{
+		uint64 residual = divide_exactly(nums[i] - height, divisor);
+
+		pending |= residual << npending;
+		npending += width;
+		if (npending >= 64)
+		{
+			store_word(to, pending);
+			to += sizeof(uint64);
+			npending -= 64;
+			pending = npending > 0 ? residual >> (width - npending) : 0;
+		}
+	}
+	store_word(to, pending);
+}
+
 void
 hb_line_write_residuals(const HbLine *line, const int64 *nums, int count,
 						StringInfo out)
 {
-	Divisor divisor = divisor_of(line->step);
 	int size = residuals_size(line, count);
-	uint32 width = line->width;
-	uint64 slope = line->slope;
-	uint64 height = line->base;
-	uint64 pending = 0;
-	uint32 npending = 0;
-	char *to;
 
 	if (size == 0)
 		return;
 	enlargeStringInfo(out, size + sizeof(uint64));
-	to = out->data + out->len;
 
-	/* Store a word each time, and step over those of its bytes that are full. */
-	for (int i = 0; i < count; i++, height += slope)
-	{
-		uint64 word;
-
-		pending |= divide_exactly(nums[i] - height, divisor) << npending;
-		npending += width;
-		word = hb_little_endian(pending);
-		memcpy(to, &word, sizeof(word));
-		to += npending / 8;
-		pending = npending < 64 ? pending >> (npending & ~7) : 0;
-		npending %= 8;
-	}
+	/* The usual step gets a copy of the loop with no division in it. */
+	if (line->step == 1)
+		pack_residuals(line, divisor_of(1), nums, count, out->data + out->len);
+	else
+		pack_residuals(line, divisor_of(line->step), nums, count, out->data + out->len);
 	out->len += size;
 	out->data[out->len] = '\0';
 }
