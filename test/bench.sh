@@ -19,4 +19,5 @@ generate_calls "$rows"
 start_cluster "shared_buffers = 2GB" "maintenance_work_mem = 512MB" "jit = off" \
 	"max_wal_size = 32GB" "checkpoint_timeout = 1d" "synchronous_commit = off"
 
-python3 -B test/bench/bench.py "$sandbox/calls.tsv" "$rows" "${patterns[@]}"
+python3 -B test/bench/bench.py "$sandbox/calls.tsv" "$rows" "${patterns[@]}" ||
+	die "The benchmark failed. The server's log ends:"$'\n'"$(tail -n 20 "$work/server.log")"

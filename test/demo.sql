@@ -42,9 +42,9 @@ END $$;
 \echo '\n== A key prefix is a range scan\n'
 SELECT * FROM calls WHERE phone = :'phone' ORDER BY started DESC LIMIT 5;
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF)
-SELECT * FROM calls WHERE phone LIKE '13900%';
+SELECT * FROM calls WHERE phone LIKE '1391%';
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF)
-SELECT * FROM calls_heap WHERE phone LIKE '13900%';
+SELECT * FROM calls_heap WHERE phone LIKE '1391%';
 
 \echo '== MAX runs inside the regions, and skips the blocks that cannot hold it\n'
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF)
@@ -59,7 +59,7 @@ SELECT query, hbase.answer, heap.answer AS "heap's answer",
 FROM unnest(ARRAY[
          $$SELECT max(seconds) FROM calls$$,
          $$SELECT max(seconds) FROM calls WHERE phone LIKE '139%'$$,
-         $$SELECT count(*) FROM calls WHERE phone LIKE '13900%'$$,
+         $$SELECT count(*) FROM calls WHERE phone LIKE '1391%'$$,
          format($$SELECT max(seconds) FROM calls WHERE phone = %L$$, :'phone')
      ]) AS query,
      pg_temp.measure(query, 'calls') AS hbase,

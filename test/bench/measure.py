@@ -174,9 +174,12 @@ class Transactions(Write):
 
     def measure(self, table: Table) -> Result:
         count = max(self.count * min(table.rows, FULL_ROWS) // FULL_ROWS, self.count // 10)
-        last = int(sql("SELECT count(*) - 100 FROM probes"))
-        script = f"\\set serial :serial + 1\n\\set n random(0, {last})\n{self.statement};"
-        options = ["--no-vacuum", "--protocol=prepared", "--random-seed=1", "--define=serial=0"]
+        choices = int(sql("SELECT count(*) - 99 FROM probes"))
+        script = f"""
+            \\set serial :serial + 1
+            \\set n abs(hash(:serial, 1) % {choices})
+            {self.statement};"""
+        options = ["--no-vacuum", "--protocol=prepared", "--define=serial=0"]
 
         start = wal_position()
         output = run(["pgbench", *options, f"--transactions={count}", "--file=-"], script)
