@@ -10,6 +10,7 @@ differ; a missed target is only reported.
 import os
 import platform
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -132,4 +133,5 @@ def main(data: str, rows: int, patterns: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3:]))
