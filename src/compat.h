@@ -66,21 +66,39 @@ typedef RelFileNode RelFileLocator;
 	((rte)->perminfoindex ? getRTEPermissionInfo(permissions, rte)->requiredPerms : 0)
 #define hb_rte_user(rte) (getRTEPermissionInfo(permissions, rte)->checkAsUser)
 #define hb_owns_relation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#define hb_owns_database() object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId())
 #else
 #define HB_CHECK_PERMS_PARAMS List *range_table, bool report
 #define HB_CHECK_PERMS_ARGS range_table, report
 #define hb_rte_required(rte) ((rte)->requiredPerms)
 #define hb_rte_user(rte) ((rte)->checkAsUser)
 #define hb_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
+#define hb_owns_database() pg_database_ownercheck(MyDatabaseId, GetUserId())
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #define hb_constraint_is_temporal(constraint) ((constraint)->without_overlaps)
 #define hb_not_null_is_valid(desc, i) \
 	(TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
+#define hb_is_virtual(attgenerated) ((attgenerated) == ATTRIBUTE_GENERATED_VIRTUAL)
+#define hb_expand_virtual_columns(expr, rel) expand_generated_columns_in_expr(expr, rel, 1)
+#define hb_vacuum_recurses(name, relkind) ((name)->inh)
 #else
 #define hb_constraint_is_temporal(constraint) false
 #define hb_not_null_is_valid(desc, i) (TupleDescAttr(desc, i)->attnotnull)
+#define hb_is_virtual(attgenerated) false
+#define hb_expand_virtual_columns(expr, rel) (expr)
+#define hb_vacuum_recurses(name, relkind) ((relkind) == RELKIND_PARTITIONED_TABLE)
+#endif
+
+/* The newer actions of ALTER TABLE that change what children's rows must hold. */
+#if PG_VERSION_NUM >= 180000
+#define hb_version_action_recurses(cmd) \
+	((cmd)->subtype == AT_SetExpression || (cmd)->subtype == AT_AlterConstraint)
+#elif PG_VERSION_NUM >= 170000
+#define hb_version_action_recurses(cmd) ((cmd)->subtype == AT_SetExpression)
+#else
+#define hb_version_action_recurses(cmd) false
 #endif
 
 /* The table access method */

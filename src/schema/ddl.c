@@ -23,6 +23,14 @@
 
 typedef void (*HbUtilityHandler)(HbUtility *utility);
 
+/* The foreign tables that have lost columns to a running DROP. */
+typedef struct DropContext
+{
+	MemoryContext memory;
+	List *relids;
+} DropContext;
+
+static DropContext *current_drop;
 static ProcessUtility_hook_type next_utility_hook;
 static object_access_hook_type next_access_hook;
 
@@ -155,7 +163,13 @@ rename_object(HbUtility *utility)
 {
 	RenameStmt *stmt = castNode(RenameStmt, utility->pstmt->utilityStmt);
 
-	hb_ddl_move(utility, stmt->relation);
+	if (stmt->renameType == OBJECT_COLUMN || stmt->renameType == OBJECT_ATTRIBUTE)
+		hb_ddl_rename_column(utility);
+	else if (stmt->renameType == OBJECT_TABLE || stmt->renameType == OBJECT_FOREIGN_TABLE ||
+			 stmt->renameType == OBJECT_INDEX) /* ALTER INDEX renames any relation */
+		hb_ddl_move(utility, stmt->relation);
+	else
+		hb_ddl_run(utility);
 }
 
 static void
@@ -164,11 +178,43 @@ set_schema(HbUtility *utility)
 	hb_ddl_move(utility, castNode(AlterObjectSchemaStmt, utility->pstmt->utilityStmt)->relation);
 }
 
+/*
+ * A cascade may drop a table's key column and then the table, so what the loss
+ * of a column means can be judged only at the end.
+ */
 static void
 drop_objects(HbUtility *utility)
 {
+	DropContext *outer = current_drop;
+	DropContext drop = {CurrentMemoryContext, NIL};
+	ListCell *cell;
+
 	hb_ddl_guard_drop(utility);
-	hb_ddl_run(utility);
+	current_drop = &drop;
+	PG_TRY();
+	{
+		hb_ddl_run(utility);
+	}
+	PG_FINALLY();
+	{
+		current_drop = outer;
+	}
+	PG_END_TRY();
+
+	foreach(cell, drop.relids)
+		hb_ddl_columns_dropped(lfirst_oid(cell));
+}
+
+static void
+note_dropped_column(Oid relid)
+{
+	if (current_drop && get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(current_drop->memory);
+
+		current_drop->relids = list_append_unique_oid(current_drop->relids, relid);
+		MemoryContextSwitchTo(caller);
+	}
 }
 
 static HbUtilityHandler
@@ -176,8 +222,14 @@ handler_for(Node *stmt)
 {
 	switch (nodeTag(stmt))
 	{
+		case T_AlterDomainStmt:
+			return hb_ddl_alter_domain;
+		case T_AlterExtensionContentsStmt:
+			return hb_ddl_alter_extension;
 		case T_AlterObjectSchemaStmt:
 			return set_schema;
+		case T_AlterTableStmt:
+			return hb_ddl_alter_table;
 		case T_CreateForeignTableStmt:
 			return hb_ddl_create_foreign_table;
 		case T_CreatePolicyStmt:
@@ -188,6 +240,7 @@ handler_for(Node *stmt)
 			return hb_ddl_create_table;
 		case T_DropdbStmt:
 			return drop_database;
+		case T_DropOwnedStmt:
 		case T_DropStmt:
 			return drop_objects;
 		case T_GrantStmt:
@@ -198,6 +251,8 @@ handler_for(Node *stmt)
 			return hb_ddl_lock;
 		case T_RenameStmt:
 			return rename_object;
+		case T_VacuumStmt:
+			return hb_ddl_vacuum;
 		default:
 			return NULL;
 	}
@@ -230,10 +285,12 @@ object_access(ObjectAccessType access, Oid classid, Oid objid, int subid, void *
 	if (classid != RelationRelationId)
 		return;
 
-	/* VACUUM FULL and SET TABLESPACE make internal relations. */
+	/* VACUUM FULL makes an internal relation, which needs no table. */
 	if (access == OAT_POST_CREATE && subid == 0 &&
 		!((ObjectAccessPostCreate *) arg)->is_internal)
 		hb_ddl_relation_created(objid);
+	else if (access == OAT_DROP && subid > 0)
+		note_dropped_column(objid);
 	else if (access == OAT_TRUNCATE)
 		hb_ddl_guard_truncate(objid);
 }

@@ -73,6 +73,47 @@ extern const HbSchema *hb_ddl_schema(Oid relid);
 /* The OIDs of the database's foreign tables, of whatever wrapper. */
 extern List *hb_ddl_foreign_tables(void);
 
+/* Those of the relations that are our tables and have a store. */
+extern List *hb_ddl_bound_tables(const List *relids);
+
+/* ddl_alter.c */
+
+extern void hb_ddl_alter_table(HbUtility *utility);
+extern void hb_ddl_rename_column(HbUtility *utility);
+
+/* ddl_options.c */
+
+/* The table has lost columns along with something that they depended on. */
+extern void hb_ddl_columns_dropped(Oid relid);
+
+/* ddl_validate.c; old is the table's descriptor before the command. */
+
+/* Returns whether there was anything to fill. */
+extern bool hb_ddl_fill_columns(Oid relid, TupleDesc old);
+
+/* Check the new constraints, or all of them if the rows were rewritten. */
+extern void hb_ddl_check_constraints(Oid relid, TupleDesc old, bool rewritten);
+
+/* Check the bounds that a created or attached partition has changed. */
+extern void hb_ddl_check_partition(Oid partition, bool attached);
+
+extern Node *hb_ddl_column_var(Oid relid, AttrNumber attnum);
+extern Node *hb_ddl_is_not_null(Node *value);
+
+/* ddl_types.c */
+
+extern void hb_ddl_alter_domain(HbUtility *utility);
+
+/* Raise an error if one of our tables holds values of the relation's row type. */
+extern void hb_ddl_refuse_used_row_type(Oid relid);
+
+/* The tables that were created OF this type. */
+extern List *hb_ddl_typed_tables(Oid type);
+
+/* ddl_vacuum.c */
+
+extern void hb_ddl_vacuum(HbUtility *utility);
+
 /* ddl_follow.c */
 
 /* A name for the table's store that is free in the schemas of both. */
@@ -81,6 +122,7 @@ extern char *hb_ddl_choose_store_name(Oid relid, Oid storeid);
 extern Oid hb_ddl_owner(Oid relid);
 extern void hb_ddl_follow_owner(Oid relid, Oid storeid);
 extern void hb_ddl_move(HbUtility *utility, const RangeVar *name);
+extern void hb_ddl_alter_extension(HbUtility *utility);
 extern void hb_ddl_grant(HbUtility *utility);
 
 /* ddl_guard.c */
@@ -93,10 +135,11 @@ extern void hb_ddl_refuse_on_store(Oid relid, const char *action);
 extern void hb_ddl_refuse_access_method(void);
 
 /*
- * Lock the relation that a command is about to rename or move.  InvalidOid
+ * Lock the relation that a command is about to rename or move, or a
+ * column of which it renames.  InvalidOid
  * means that the command will fail, or cannot concern us.
  */
-extern Oid hb_ddl_lock_owned(const RangeVar *name, LOCKMODE lockmode);
+extern Oid hb_ddl_lock_owned(const RangeVar *name);
 
 extern void hb_ddl_guard_alter(const AlterTableStmt *stmt);
 extern void hb_ddl_guard_drop(HbUtility *utility);

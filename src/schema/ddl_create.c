@@ -28,25 +28,18 @@
 #include "nodes/makefuncs.h"
 #include "schema/binding.h"
 #include "schema/ddl.h"
+#include "schema/options.h"
 #include "schema/rowkey.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
-
-static bool
-is_our_server(const char *name)
-{
-	ForeignServer *server = GetForeignServerByName(name, true);
-
-	return server && strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, "hbase_fdw") == 0;
-}
 
 /* The option "rowkey" that stands for a PRIMARY KEY clause. */
 static char *
 primary_key_to_option(const Constraint *constraint, const ColumnDef *column)
 {
-	StringInfoData text;
+	List *names = column ? list_make1(makeString(column->colname)) : constraint->keys;
+	List *parts = NIL;
 	ListCell *cell;
 
 	if (constraint->deferrable || constraint->including || constraint->options ||
@@ -56,14 +49,15 @@ primary_key_to_option(const Constraint *constraint, const ColumnDef *column)
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("the primary key of an hbase_fdw table can only list columns"),
 				errdetail("It becomes the row key, which is no index and cannot be deferred."));
-	if (column)
-		return pstrdup(quote_identifier(column->colname));
 
-	initStringInfo(&text);
-	foreach(cell, constraint->keys)
-		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
-						 quote_identifier(strVal(lfirst(cell))));
-	return text.data;
+	foreach(cell, names)
+	{
+		HbKeySpec *part = palloc0(sizeof(HbKeySpec));
+
+		part->column = strVal(lfirst(cell));
+		parts = lappend(parts, part);
+	}
+	return hb_keyspec_deparse(parts);
 }
 
 /* Turn the PRIMARY KEY among a table's elements or a column's into an option. */
@@ -212,37 +206,59 @@ hb_ddl_check_awaited_store(Oid relid)
 				errhint("Leave the option out, and the table gets a store of its own."));
 }
 
-static bool
-created_here(Oid relid)
+/*
+ * Run a CREATE and return the new table.  With IF NOT EXISTS there may be none:
+ * the name can belong to an old table, or to another session's new one.
+ */
+static Oid
+run_create(HbUtility *utility, const CreateStmt *stmt)
 {
-	Relation rel = relation_open(relid, AccessShareLock);
-	bool result = rel->rd_createSubid != InvalidSubTransactionId;
+	const char *name = stmt->relation->relname;
+	bool is_partition = stmt->partbound != NULL;
+	Oid namespace = RangeVarGetCreationNamespace(stmt->relation);
+	Oid existing = get_relname_relid(name, namespace);
+	Relation rel;
+	Oid relid;
 
+	hb_ddl_run(utility);
+	relid = get_relname_relid(name, namespace);
+	rel = relid != existing ? try_relation_open(relid, AccessShareLock) : NULL;
+	if (rel == NULL)
+		return InvalidOid;
+	if (rel->rd_createSubid == InvalidSubTransactionId)
+		relid = InvalidOid;
 	relation_close(rel, AccessShareLock);
-	return result;
+
+	if (OidIsValid(relid) && is_partition)
+		hb_ddl_check_partition(relid, false);
+	return relid;
+}
+
+/* A table that is none of ours can still narrow a default partition that is. */
+static void
+create_other_table(HbUtility *utility, const CreateStmt *stmt)
+{
+	if (stmt->partbound)
+		run_create(utility, stmt);
+	else
+		hb_ddl_run(utility);
 }
 
 static void
 create_our_table(HbUtility *utility)
 {
 	CreateForeignTableStmt *stmt = (CreateForeignTableStmt *) hb_ddl_edit(utility);
-	const char *name = stmt->base.relation->relname;
-	Oid namespace = RangeVarGetCreationNamespace(stmt->base.relation);
-	Oid existing = get_relname_relid(name, namespace);
 	Oid relid;
 
-	if (isAnyTempNamespace(namespace))
+	if (isAnyTempNamespace(RangeVarGetCreationNamespace(stmt->base.relation)))
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("hbase_fdw tables cannot be temporary"),
 				errhint("Create the table in an ordinary schema."));
 
 	stmt->base.tableElts = extract_primary_key(stmt, stmt->base.tableElts, NULL);
-	hb_ddl_run(utility);
-
-	/* IF NOT EXISTS may have found an old table, or another session's new one. */
-	relid = get_relname_relid(name, namespace);
-	if (relid == existing || !created_here(relid))
+	relid = run_create(utility, &stmt->base);
+	if (!OidIsValid(relid))
 		return;
 
 	if (hb_ddl_option(stmt->options, "store"))
@@ -269,10 +285,10 @@ hb_ddl_create_foreign_table(HbUtility *utility)
 	CreateForeignTableStmt *stmt = castNode(CreateForeignTableStmt, utility->pstmt->utilityStmt);
 
 	refuse_store_as_parent(&stmt->base);
-	if (is_our_server(stmt->servername))
+	if (hb_is_hbase_server(GetForeignServerByName(stmt->servername, true)))
 		create_our_table(utility);
 	else
-		hb_ddl_run(utility);
+		create_other_table(utility, &stmt->base);
 }
 
 static bool
@@ -300,6 +316,21 @@ hb_ddl_foreign_tables(void)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return relids;
+}
+
+List *
+hb_ddl_bound_tables(const List *relids)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
+			OidIsValid(hb_store_of(lfirst_oid(cell))))
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	}
+	return tables;
 }
 
 /* The table that is waiting for a store of this name, or InvalidOid. */
@@ -355,7 +386,7 @@ hb_ddl_create_table(HbUtility *utility)
 									stmt->relation->relname);
 	if (!OidIsValid(relid))
 	{
-		hb_ddl_run(utility);
+		create_other_table(utility, stmt);
 		return;
 	}
 

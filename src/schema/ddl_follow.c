@@ -1,6 +1,6 @@
 /*
  * ddl_follow.c
- *		Keep a store's name, schema, owner and grants those of its table.
+ *		Keep a store's name, schema, extension, owner and grants those of its table.
  *
  * REASSIGN OWNED, DROP OWNED and GRANT ON ALL TABLES need nothing from us:
  * they find the two relations alike, treat them alike, and so leave them alike.
@@ -15,6 +15,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "commands/extension.h"
 #include "commands/tablecmds.h"
 #include "compat.h"
 #include "schema/binding.h"
@@ -75,12 +76,34 @@ follow_name(Oid relid, Oid storeid)
 void
 hb_ddl_move(HbUtility *utility, const RangeVar *name)
 {
-	Oid relid = hb_ddl_lock_owned(name, AccessExclusiveLock);
+	Oid relid = hb_ddl_lock_owned(name);
 	Oid storeid = OidIsValid(relid) ? hb_store_of(relid) : InvalidOid;
 
 	hb_ddl_run(utility);
 	if (OidIsValid(storeid))
 		follow_name(relid, storeid);
+}
+
+/* A dump must leave both to the extension's script, or neither. */
+void
+hb_ddl_alter_extension(HbUtility *utility)
+{
+	AlterExtensionContentsStmt *stmt = (AlterExtensionContentsStmt *) copyObject(utility->pstmt->utilityStmt);
+	Oid relid;
+	Oid storeid;
+
+	hb_ddl_run(utility);
+	if (stmt->objtype != OBJECT_FOREIGN_TABLE)
+		return;
+	relid = hb_ddl_lookup(makeRangeVarFromNameList((List *) stmt->object));
+	storeid = hb_store_of(relid);
+	if (!OidIsValid(storeid) ||
+		getExtensionOfObject(RelationRelationId, storeid) == getExtensionOfObject(RelationRelationId, relid))
+		return;
+	stmt->objtype = OBJECT_TABLE;
+	stmt->object = (Node *) list_make2(makeString(get_namespace_name(get_rel_namespace(storeid))),
+									   makeString(get_rel_name(storeid)));
+	ExecAlterExtensionContentsStmt(stmt, NULL);
 }
 
 /* A copy of a relation's ACL; NULL stands for the default. */

@@ -104,7 +104,7 @@ hb_ddl_guard_alter(const AlterTableStmt *stmt)
 }
 
 Oid
-hb_ddl_lock_owned(const RangeVar *name, LOCKMODE lockmode)
+hb_ddl_lock_owned(const RangeVar *name)
 {
 	Oid relid = hb_ddl_lookup(name);
 
@@ -118,7 +118,7 @@ hb_ddl_lock_owned(const RangeVar *name, LOCKMODE lockmode)
 	if (get_rel_relkind(relid) == RELKIND_INDEX ||
 		get_rel_relkind(relid) == RELKIND_PARTITIONED_INDEX)
 		return InvalidOid;
-	return RangeVarGetRelidExtended(name, lockmode, RVR_MISSING_OK,
+	return RangeVarGetRelidExtended(name, AccessExclusiveLock, RVR_MISSING_OK,
 									RangeVarCallbackOwnsRelation, NULL);
 }
 

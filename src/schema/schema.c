@@ -149,6 +149,12 @@ is_our_handler(Oid handler)
 }
 
 bool
+hb_is_hbase_server(const ForeignServer *server)
+{
+	return server != NULL && is_our_handler(GetForeignDataWrapper(server->fdwid)->fdwhandler);
+}
+
+bool
 hb_is_hbase_table(Oid relid)
 {
 	HeapTuple tuple;
@@ -163,7 +169,7 @@ hb_is_hbase_table(Oid relid)
 	server = GetForeignServerExtended(((Form_pg_foreign_table) GETSTRUCT(tuple))->ftserver,
 									  FSV_MISSING_OK);
 	ReleaseSysCache(tuple);
-	return server != NULL && is_our_handler(GetForeignDataWrapper(server->fdwid)->fdwhandler);
+	return hb_is_hbase_server(server);
 }
 
 static void report_missing_store(Relation rel) pg_attribute_noreturn();

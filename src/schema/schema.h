@@ -62,6 +62,10 @@ typedef struct HbRelation
 /* Is this a foreign table of our wrapper? */
 extern bool hb_is_hbase_table(Oid relid);
 
+/* The same for a server, which may be NULL. */
+struct ForeignServer;
+extern bool hb_is_hbase_server(const struct ForeignServer *server);
+
 /*
  * Raises the user's error if the options are wrong or do not fit the columns.
  * The result stays valid until the transaction ends.
