@@ -277,7 +277,9 @@ check_permissions(HB_CHECK_PERMS_PARAMS)
 		}
 		else if (rte->relkind != RELKIND_FOREIGN_TABLE)
 			continue;
-		if (IsolationUsesXactSnapshot() && ActiveSnapshotSet())
+
+		/* Even in READ COMMITTED, COPY takes its snapshot before its locks. */
+		if (ActiveSnapshotSet())
 			check_snapshot(relid);
 	}
 	return next_permissions_hook == NULL || next_permissions_hook(HB_CHECK_PERMS_ARGS);
