@@ -166,4 +166,33 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 
 /* Writes */
 
+#if PG_VERSION_NUM >= 180000
+#define hb_before_update_triggers(estate, info, old, slot) \
+	ExecBRUpdateTriggers(estate, NULL, info, NULL, old, slot, NULL, NULL, false)
+#define hb_returns_old(projection) (((projection)->pi_state.flags & EEO_FLAG_HAS_OLD) != 0)
+#elif PG_VERSION_NUM >= 160000
+#define hb_before_update_triggers(estate, info, old, slot) \
+	ExecBRUpdateTriggers(estate, NULL, info, NULL, old, slot, NULL, NULL)
+#define hb_returns_old(projection) false
+#else
+#define hb_before_update_triggers(estate, info, old, slot) \
+	ExecBRUpdateTriggers(estate, NULL, info, NULL, old, slot, NULL)
+#define hb_returns_old(projection) false
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define hb_attrmap_by_name(in, out) build_attrmap_by_name(in, out, false)
+#define hb_check_as_user(info, estate) ExecGetResultRelCheckAsUser(info, estate)
+#else
+#define hb_attrmap_by_name(in, out) build_attrmap_by_name(in, out)
+#define hb_check_as_user(info, estate)                                       \
+	(OidIsValid(exec_rt_fetch((info)->ri_RangeTableIndex, estate)->checkAsUser) ? \
+		 exec_rt_fetch((info)->ri_RangeTableIndex, estate)->checkAsUser :    \
+		 GetUserId())
+#endif
+
+/* Recent minor releases end the list with WCO_VIEW_CONFLICT_CHECK. */
+#define hb_is_conflict_check(kind) \
+	((kind) == WCO_RLS_CONFLICT_CHECK || (kind) > WCO_RLS_MERGE_DELETE_CHECK)
+
 #endif /* HB_COMPAT_H */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "fdw/modify.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "region/table.h"
@@ -26,6 +27,7 @@ _PG_init(void)
 
 	hb_engine_init();
 	hb_ddl_init();
+	hb_modify_init();
 
 	MarkGUCPrefixReserved("hbase");
 }

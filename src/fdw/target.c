@@ -1,0 +1,164 @@
+/*
+ * target.c
+ *		A table that a statement writes to, and the checks that its rows pass.
+ *
+ * Most statements write one row, so whatever only some of them need is made on
+ * first use.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "executor/nodeModifyTable.h"
+#include "fdw/target.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+HbTarget *
+hb_target_open(ModifyTableState *mtstate, ResultRelInfo *info)
+{
+	HbTarget *target = palloc0(sizeof(HbTarget));
+
+	target->mtstate = mtstate;
+	target->info = info;
+	target->estate = mtstate->ps.state;
+	target->hrel = hb_relation_open(info->ri_RelationDesc, RowExclusiveLock);
+	target->cells = palloc(target->hrel->schema->layout.ncolumns * sizeof(HbCell));
+	initStringInfo(&target->key);
+
+	if (mtstate->ps.plan != NULL)
+	{
+		target->cid = target->estate->es_output_cid;
+		target->snapshot = target->estate->es_snapshot;
+	}
+	else
+	{
+		/* COPY sets neither. */
+		target->cid = GetCurrentCommandId(true);
+		target->snapshot = GetActiveSnapshot();
+	}
+
+	info->ri_FdwState = target;
+	return target;
+}
+
+/* May be called twice. */
+void
+hb_target_close(HbTarget *target)
+{
+	if (target->hrel == NULL)
+		return;
+	if (target->inserter != NULL)
+	{
+		hb_statement_publish(target->mtstate);
+		hb_insert_end(target->inserter);
+	}
+	hb_relation_close(target->hrel);
+	target->hrel = NULL;
+}
+
+HbRowWriter *
+hb_target_writer(HbTarget *target)
+{
+	if (target->writer == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
+
+		target->writer = hb_row_writer_create(&target->hrel->table, target->cid);
+		MemoryContextSwitchTo(caller);
+	}
+	return target->writer;
+}
+
+/* A new slot for the table's rows, which lasts as long as the statement. */
+TupleTableSlot *
+hb_target_slot(HbTarget *target)
+{
+	MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
+	TupleTableSlot *slot = ExecAllocTableSlot(&target->estate->es_tupleTable,
+											  RelationGetDescr(target->hrel->rel),
+											  &TTSOpsVirtual);
+
+	MemoryContextSwitchTo(caller);
+	return slot;
+}
+
+static bool
+has_generated_columns(const HbTarget *target)
+{
+	const TupleConstr *constr = RelationGetDescr(target->hrel->rel)->constr;
+
+	return constr != NULL && constr->has_generated_stored;
+}
+
+/* Get ready to update rows.  The columns are numbered as in an RTE. */
+void
+hb_target_assign(HbTarget *target, const Bitmapset *columns)
+{
+	const HbSchema *schema = target->hrel->schema;
+	const TriggerDesc *triggers = target->info->ri_TrigDesc;
+
+	target->assigned = palloc(schema->natts * sizeof(bool));
+	target->changed = palloc(schema->layout.ncolumns * sizeof(bool));
+	for (int i = 0; i < schema->natts; i++)
+		target->assigned[i] = bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber,
+											columns);
+	for (int i = 0; i < schema->layout.nparts; i++)
+		target->sets_key |= target->assigned[schema->key[i].attnum - 1];
+
+	target->adjusted = has_generated_columns(target) ||
+					   (triggers != NULL && triggers->trig_update_before_row);
+	if (target->sets_key || target->adjusted)
+		initStringInfo(&target->new_key);
+}
+
+/* Compute the generated columns of a row that core did not hand us. */
+void
+hb_target_generate(HbTarget *target, TupleTableSlot *slot)
+{
+	slot->tts_tableOid = RelationGetRelid(target->hrel->rel);
+	if (has_generated_columns(target))
+		ExecComputeStoredGenerated(target->info, target->estate, slot,
+								   target->mtstate->operation);
+}
+
+/* Check a partitioned parent's row security, then NOT NULL and CHECK. */
+void
+hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy)
+{
+	if (target->info->ri_WithCheckOptions != NIL)
+		ExecWithCheckOptions(policy, target->info, slot, target->estate);
+	if (RelationGetDescr(target->hrel->rel)->constr != NULL)
+		ExecConstraints(target->info, slot, target->estate);
+}
+
+void
+hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key)
+{
+	slot_getallattrs(slot);
+	hb_tuple_to_key(hrel, slot->tts_values, slot->tts_isnull, key);
+}
+
+/* The slot gets its own copy, as the cells last only until the next write. */
+void
+hb_slot_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
+				   TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	hb_tuple_from_cells(hrel, key, cells, slot->tts_values, slot->tts_isnull);
+	ExecStoreVirtualTuple(slot);
+	ExecMaterializeSlot(slot);
+	slot->tts_tableOid = RelationGetRelid(hrel->rel);
+}
+
+/* REPEATABLE READ met a row that changed after its snapshot was taken. */
+void
+hb_report_concurrent(TM_Result result)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			result == TM_Deleted ?
+				errmsg("could not serialize access due to concurrent delete") :
+				errmsg("could not serialize access due to concurrent update"));
+}

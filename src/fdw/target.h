@@ -1,0 +1,128 @@
+/*
+ * target.h
+ *		What the files of the write side share.
+ *
+ * For a foreign table, core checks no constraint, takes no row lock, and runs
+ * no EvalPlanQual.  These files do all that as nodeModifyTable.c does for a
+ * heap table.
+ */
+#ifndef HB_TARGET_H
+#define HB_TARGET_H
+
+#include "foreign/fdwapi.h"
+#include "region/insert.h"
+#include "region/row.h"
+#include "schema/tuple.h"
+
+/* What an INSERT does with a key that is taken. */
+typedef enum HbOnDuplicate
+{
+	HB_DUPLICATE_FAIL,
+	HB_DUPLICATE_SKIP,	   /* ON CONFLICT DO NOTHING */
+	HB_DUPLICATE_UPDATE,   /* ON CONFLICT DO UPDATE */
+	HB_DUPLICATE_OVERWRITE /* the table's on_duplicate 'overwrite' */
+} HbOnDuplicate;
+
+/* One table that a statement writes to; its ri_FdwState. */
+typedef struct HbTarget
+{
+	ModifyTableState *mtstate;
+	ResultRelInfo *info;
+	EState *estate;
+	HbRelation *hrel; /* NULL once closed */
+	CommandId cid;
+	Snapshot snapshot;
+	HbRowWriter *writer; /* made on first use: see hb_target_writer */
+	StringInfoData key;	 /* of the row in hand */
+	HbCell *cells;
+
+	/* Inserting */
+	bool insert_ready; /* the next fields are set */
+	HbOnDuplicate on_duplicate;
+	bool check_partition; /* routing does not vouch for the row */
+	HbInserter *inserter; /* NULL if rows are written one by one */
+	struct HbOverwrite *overwrite;
+	bool after_insert_triggers; /* there are row-level ones */
+
+	/* Updating and deleting */
+	bool *assigned;	 /* by attnum - 1: the statement sets it */
+	bool *changed;	 /* by column: scratch for hb_row_update */
+	bool sets_key;	 /* some key column is assigned */
+	bool adjusted;	 /* triggers or generation can change the others */
+	bool lock_first; /* rows are locked before core sees them */
+	StringInfoData new_key;
+	TupleTableSlot *old_row; /* the row that is being replaced */
+} HbTarget;
+
+/* A request for a row's lock, and what came of it. */
+typedef struct HbRowLock
+{
+	LockTupleMode mode;
+	LockWaitPolicy policy;
+	HbRowState state;
+	bool newer; /* the locked row is not the one that the snapshot sees */
+} HbRowLock;
+
+static inline HbSlice
+hb_key_slice(const StringInfoData *key)
+{
+	return hb_slice(key->data, key->len);
+}
+
+/* target.c */
+extern HbTarget *hb_target_open(ModifyTableState *mtstate, ResultRelInfo *info);
+extern void hb_target_close(HbTarget *target);
+extern HbRowWriter *hb_target_writer(HbTarget *target);
+extern TupleTableSlot *hb_target_slot(HbTarget *target);
+extern void hb_target_assign(HbTarget *target, const Bitmapset *columns);
+extern void hb_target_generate(HbTarget *target, TupleTableSlot *slot);
+extern void hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy);
+extern void hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key);
+extern void hb_slot_from_cells(const HbRelation *hrel, HbSlice key,
+							   const HbCell *cells, TupleTableSlot *slot);
+extern void hb_report_concurrent(TM_Result result) pg_attribute_noreturn();
+
+/* statement.c */
+extern void hb_statement_add_inserter(HbTarget *target);
+extern void hb_statement_lock_first(HbTarget *target);
+extern void hb_statement_publish(ModifyTableState *mtstate);
+
+/* insert.c */
+extern TupleTableSlot *hb_exec_insert(EState *estate, ResultRelInfo *info,
+									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
+
+/* upsert.c */
+extern void hb_upsert_begin(HbTarget *target);
+extern bool hb_upsert_existing(HbTarget *target, TupleTableSlot *proposed,
+							   TupleTableSlot **stored);
+
+/* overwrite.c */
+extern void hb_overwrite_begin(HbTarget *target);
+extern bool hb_overwrite_is_doubtful(const HbTarget *target, TupleTableSlot *proposed);
+extern const bool *hb_overwrite_columns(const HbTarget *target);
+extern void hb_overwrite_permit(HbTarget *target);
+extern TupleTableSlot *hb_overwrite_merge(HbTarget *target, TupleTableSlot *existing,
+										  TupleTableSlot *proposed);
+extern void hb_overwrite_resolve(HbTarget *target, HbConflict *conflict);
+
+/* update.c */
+extern void hb_update_begin(HbTarget *target);
+extern TupleTableSlot *hb_update_lock_first(HbTarget *target, TupleTableSlot *plan_slot);
+extern bool hb_update_locked(HbTarget *target, TupleTableSlot *old_row,
+							 TupleTableSlot *new_row);
+extern TupleTableSlot *hb_exec_update(EState *estate, ResultRelInfo *info,
+									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
+extern TupleTableSlot *hb_exec_delete(EState *estate, ResultRelInfo *info,
+									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
+
+/* rowlock.c */
+extern void hb_rowlock_init(void);
+extern TM_Result hb_lock_newest(HbRowWriter *writer, StringInfo key,
+								Snapshot snapshot, HbRowLock *lock);
+extern void hb_refetch_row(EState *estate, ExecRowMark *mark, Datum rowid,
+						   TupleTableSlot *slot, bool *updated);
+
+/* arbiter.c */
+extern void hb_arbiter_init(void);
+
+#endif /* HB_TARGET_H */
