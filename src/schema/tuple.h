@@ -5,6 +5,7 @@
 #ifndef HB_TUPLE_H
 #define HB_TUPLE_H
 
+#include "compat.h"
 #include "executor/tuptable.h"
 #include "lib/stringinfo.h"
 #include "schema/schema.h"
