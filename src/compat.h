@@ -164,6 +164,43 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 
 /* Planner and scans */
 
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+
+#define hb_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
+#define HB_PATH_ROWS(rows) rows, 0 /* and no disabled nodes */
+#else
+#define hb_pathkey_descends(pathkey) ((pathkey)->pk_strategy == BTGreaterStrategyNumber)
+#define HB_PATH_ROWS(rows) rows
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define hb_estimate_array_length(root, array) estimate_array_length(root, array)
+#define HB_PATH_PRIVATE(private) NIL, private /* after no join clauses */
+#else
+#define hb_estimate_array_length(root, array) estimate_array_length(array)
+#define HB_PATH_PRIVATE(private) private
+#endif
+
+#define hb_foreign_scan_path(root, rel, rows, startup, total, pathkeys, outer, private) \
+	create_foreignscan_path(root, rel, NULL, HB_PATH_ROWS(rows), startup, total, \
+							pathkeys, outer, NULL, HB_PATH_PRIVATE(private))
+#define hb_foreign_upper_path(root, rel, rows, startup, total, private) \
+	create_foreign_upper_path(root, rel, (rel)->reltarget, HB_PATH_ROWS(rows), \
+							  startup, total, NIL, NULL, HB_PATH_PRIVATE(private))
+
+#if PG_VERSION_NUM >= 160000
+#define hb_expression_pathkey(root, expr, opno, relids) \
+	build_expression_pathkey(root, expr, opno, relids, false)
+#define hb_selected_columns(query, rte) \
+	((rte)->perminfoindex ? getRTEPermissionInfo((query)->rteperminfos, rte)->selectedCols : NULL)
+#else
+#define hb_expression_pathkey(root, expr, opno, relids) \
+	build_expression_pathkey(root, expr, NULL, opno, relids, false)
+#define hb_selected_columns(query, rte) ((rte)->selectedCols)
+#endif
+
 /* Writes */
 
 #if PG_VERSION_NUM >= 180000

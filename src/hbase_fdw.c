@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "fdw/modify.h"
+#include "fdw/handler.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "region/table.h"
@@ -28,6 +29,7 @@ _PG_init(void)
 	hb_engine_init();
 	hb_ddl_init();
 	hb_modify_init();
+	hb_fdw_init();
 
 	MarkGUCPrefixReserved("hbase");
 }

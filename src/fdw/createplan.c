@@ -1,0 +1,221 @@
+/*
+ * createplan.c
+ *		Turn the chosen path into a ForeignScan.
+ *
+ * The scan tuple is normally as narrow as the query allows, which mostly spares
+ * the executor a projection.  It has the table's own shape when the query wants
+ * a whole row or a system column, or when EvalPlanQual may substitute a row.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "fdw/planner.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+
+/* The columns of rel in exprs; others' can be there as lateral references. */
+static List *
+own_vars(const RelOptInfo *rel, List *exprs)
+{
+	List *vars = NIL;
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) exprs, PVC_RECURSE_PLACEHOLDERS))
+		if (((Var *) lfirst(cell))->varno == rel->relid)
+			vars = lappend(vars, lfirst(cell));
+	return vars;
+}
+
+static bool
+has_var(List *vars, AttrNumber attnum)
+{
+	ListCell *cell;
+
+	foreach(cell, vars)
+		if (((Var *) lfirst(cell))->varattno == attnum)
+			return true;
+	return false;
+}
+
+static bool
+are_ordinary_columns(List *vars)
+{
+	ListCell *cell;
+
+	foreach(cell, vars)
+		if (((Var *) lfirst(cell))->varattno <= 0)
+			return false;
+	return true;
+}
+
+/* For each column of the scan tuple, its attnum if exprs need it, or zero. */
+static List *
+needed_attnums(const RelOptInfo *rel, List *scan_tlist, List *exprs)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	List *vars = own_vars(rel, exprs);
+	bool whole_row = has_var(vars, InvalidAttrNumber);
+	int width = scan_tlist != NIL ? list_length(scan_tlist) : schema->natts;
+	List *attnums = NIL;
+
+	for (int i = 0; i < width; i++)
+	{
+		AttrNumber attnum = i + 1;
+		bool needed;
+
+		if (scan_tlist != NIL)
+		{
+			const Expr *expr = list_nth_node(TargetEntry, scan_tlist, i)->expr;
+
+			attnum = IsA(expr, Var) ? ((Var *) expr)->varattno : 0;
+		}
+		needed = attnum > 0 && schema->field_of[attnum - 1] >= 0 && (whole_row || has_var(vars, attnum));
+		attnums = lappend_int(attnums, needed ? attnum : 0);
+	}
+	return attnums;
+}
+
+static HbPlan
+start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pushdown)
+{
+	List *matches = list_concat_copy(pushdown->key, pushdown->filters);
+	HbPlan plan = {0};
+	ListCell *cell;
+
+	plan.head.mode = path->mode;
+	plan.head.single_row = hb_pushdown_single_row(pushdown, schema);
+	plan.head.nkey = list_length(pushdown->key);
+	plan.head.nfilters = list_length(pushdown->filters);
+	plan.head.regions = path->regions;
+	plan.head.top = path->top;
+	plan.conds = hb_matches_conds(matches);
+	foreach(cell, matches)
+		plan.args = lappend(plan.args, ((HbMatch *) lfirst(cell))->arg);
+	plan.doubtful = extract_actual_clauses(pushdown->doubtful, false);
+	return plan;
+}
+
+/* The expressions that the scan evaluates for a row by itself. */
+static List *
+inner_quals(const HbPlan *plan)
+{
+	List *quals = list_concat_copy(plan->doubtful, plan->residual);
+	ListCell *cell;
+
+	foreach(cell, plan->agg_filters)
+		quals = list_concat(quals, lfirst(cell));
+	return quals;
+}
+
+static ForeignScan *
+finish_plan(HbPlan *plan, const RelOptInfo *rel, List *tlist, List *quals,
+			List *scan_tlist, List *recheck)
+{
+	ForeignScan *node = make_foreignscan(tlist, quals, rel->relid, NIL, NIL, scan_tlist, recheck, NULL);
+	List *inner = inner_quals(plan);
+
+	if (inner != NIL)
+		plan->qual_attnums = needed_attnums(rel, scan_tlist, inner);
+	hb_plan_pack(plan, node);
+	return node;
+}
+
+static ForeignScan *
+create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
+				 const HbPathInfo *info, List *tlist, List *clauses)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	HbPushdown *pushdown = hb_pushdown_split(root, rel, schema, clauses);
+	HbPlan plan = start_plan(info, schema, pushdown);
+	List *quals = extract_actual_clauses(pushdown->local, false);
+	List *output;
+	List *vars;
+	List *scan_tlist = NIL;
+	List *recheck = NIL;
+
+	/* A top-n scan must count only the rows that will really be returned. */
+	if (info->mode == HB_MODE_TOP)
+	{
+		plan.limit = hb_query_limit(root);
+		plan.residual = quals;
+		quals = NIL;
+	}
+
+	/* tlist may have columns that nothing reads, or be filled in later. */
+	output = list_concat_copy(path->path.pathtarget->exprs, quals);
+	vars = own_vars(rel, list_make3(tlist, output, inner_quals(&plan)));
+	if (root->parse->commandType != CMD_SELECT || root->rowMarks != NIL)
+		recheck = extract_actual_clauses(pushdown->enforced, false);
+	else if (are_ordinary_columns(vars))
+		scan_tlist = add_to_flat_tlist(NIL, vars);
+
+	plan.output_attnums = needed_attnums(rel, scan_tlist, output);
+	return finish_plan(&plan, rel, tlist, quals, scan_tlist, recheck);
+}
+
+/* Those that a security barrier guards come last; within a level, cheap ones first. */
+static List *
+order_clauses(List *rinfos)
+{
+	List *ordered = NIL;
+	ListCell *cell;
+
+	foreach(cell, rinfos)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+		int at = list_length(ordered);
+
+		for (; at > 0; at--)
+		{
+			const RestrictInfo *before = list_nth(ordered, at - 1);
+
+			if (before->security_level < rinfo->security_level ||
+				(before->security_level == rinfo->security_level &&
+				 before->eval_cost.per_tuple <= rinfo->eval_cost.per_tuple))
+				break;
+		}
+		ordered = list_insert_nth(ordered, at, rinfo);
+	}
+	return ordered;
+}
+
+/*
+ * The node names the table as an ordinary scan does.  Its scan tuple holds the
+ * aggregates, and after them the columns that its own quals need.
+ */
+static ForeignScan *
+create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *info, List *tlist)
+{
+	const RelOptInfo *rel = root->simple_rel_array[info->relid];
+	const HbRelInfo *table = rel->fdw_private;
+	HbPlan plan = start_plan(info, table->schema, table->pushdown);
+	List *aggrefs = list_nth(path->fdw_private, HB_AGG_PATH_AGGREFS);
+	List *local = order_clauses(table->pushdown->local);
+	ListCell *cell;
+
+	plan.head.naggs = list_length(aggrefs);
+	plan.aggs = hb_plan_unwrap(list_nth(path->fdw_private, HB_AGG_PATH_SPECS));
+	plan.residual = extract_actual_clauses(local, false);
+	plan.gate = extract_actual_clauses(local, true);
+	foreach(cell, aggrefs)
+		plan.agg_filters = lappend(plan.agg_filters,
+								   make_ands_implicit(((Aggref *) lfirst(cell))->aggfilter));
+
+	return finish_plan(&plan, rel, tlist, list_nth(path->fdw_private, HB_AGG_PATH_HAVING),
+					   add_to_flat_tlist(NIL, list_concat_copy(aggrefs, own_vars(rel, inner_quals(&plan)))),
+					   NIL);
+}
+
+ForeignScan *
+hb_create_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path,
+			   List *tlist, List *clauses, Plan *outer_plan)
+{
+	const HbPathInfo *info = hb_plan_unwrap(linitial(path->fdw_private));
+
+	if (info->mode == HB_MODE_AGGREGATE)
+		return create_aggregate_plan(root, path, info, tlist);
+	return create_scan_plan(root, rel, path, info, tlist, clauses);
+}

@@ -1,0 +1,246 @@
+/*
+ * estimate.c
+ *		Row counts and costs of scans.
+ *
+ * The engine knows how many rows lie in a key range, so sizes are right with or
+ * without ANALYZE, however the table has grown since.  Statistics serve for the
+ * other columns, and for arguments whose values are not known yet.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "catalog/heap.h"
+#include "compat.h"
+#include "fdw/keyrange.h"
+#include "fdw/planner.h"
+#include "foreign/fdwapi.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_relation.h"
+#include "store/vector.h"
+#include "utils/selfuncs.h"
+
+/* In units of cpu_operator_cost: finding a range, and one value of a vector. */
+#define SEEK_OPERATIONS 200
+#define VECTOR_OPERATIONS 0.1
+
+/* The rows that share a leading key column, for want of statistics. */
+#define DEFAULT_ROWS_PER_PREFIX 100
+
+typedef struct Ranges
+{
+	double count;
+	double rows;
+	int regions;
+} Ranges;
+
+static get_relation_stats_hook_type next_stats_hook;
+
+static double
+selectivity(PlannerInfo *root, const RelOptInfo *rel, List *clauses)
+{
+	return clauselist_selectivity(root, clauses, rel->relid, JOIN_INNER, NULL);
+}
+
+/* Lists multiply the ranges, and the arms of a choice add to them. */
+static double
+guess_range_count(PlannerInfo *root, List *key)
+{
+	double combinations = 1;
+	int arms = 1;
+	ListCell *cell;
+
+	foreach(cell, key)
+	{
+		const HbMatch *match = lfirst(cell);
+
+		if (match->cond.any)
+			combinations *= hb_estimate_array_length(root, (Node *) match->arg);
+		arms = Max(arms, match->cond.arm + 1);
+	}
+	return Max(combinations, 1) * arms;
+}
+
+static Ranges
+guess_ranges(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	Ranges ranges = {guess_range_count(root, pushdown->key), rel->tuples,
+					 info->table.total_regions};
+
+	if (pushdown->equal_parts == info->schema->layout.nparts)
+		ranges.rows = Min(ranges.rows, ranges.count);
+	else
+		ranges.rows *= selectivity(root, rel, pushdown->ranging);
+
+	if (pushdown->equal_parts > 0)
+		ranges.regions = Min(ranges.regions, ranges.count);
+	if (pushdown->equal_parts > 0 && !info->analyzed)
+		ranges.rows = Min(ranges.rows, ranges.count * DEFAULT_ROWS_PER_PREFIX);
+	return ranges;
+}
+
+/* The scan's key ranges, if the values of all their arguments are known. */
+static bool
+known_ranges(PlannerInfo *root, const HbSchema *schema, List *key, HbRangeSet *ranges)
+{
+	HbIntervals *sets = palloc(sizeof(HbIntervals) * list_length(key));
+	bool exact = true;
+	ListCell *cell;
+
+	foreach(cell, key)
+	{
+		const HbMatch *match = lfirst(cell);
+		const Const *arg = (Const *) estimate_expression_value(root, (Node *) match->arg);
+
+		if (!IsA(arg, Const))
+			return false;
+		sets[foreach_current_index(cell)] =
+			hb_cond_intervals(&match->cond, arg->constvalue, arg->constisnull);
+	}
+	*ranges = hb_key_ranges(schema, hb_matches_conds(key), sets, list_length(key), &exact);
+	return true;
+}
+
+static Ranges
+measure_ranges(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	const HbPushdown *pushdown = info->pushdown;
+	Ranges guess = guess_ranges(root, rel, pushdown);
+	HbRangeSet set;
+	HbEstimate found;
+
+	if (pushdown->key == NIL || hb_pushdown_single_row(pushdown, info->schema) ||
+		!known_ranges(root, info->schema, pushdown->key, &set))
+		return guess;
+	if (set.count == 0)
+		return (Ranges){0};
+
+	/* The engine cannot see into a block, where the guess may know better. */
+	found = hb_table_estimate(table, set.ranges, set.count);
+	if (pushdown->equal_parts == info->schema->layout.nparts ||
+		((info->analyzed || pushdown->equal_parts > 0) &&
+		 found.rows <= 2.0 * HB_BLOCK_ROWS * set.count))
+		found.rows = Min(found.rows, guess.rows);
+	return (Ranges){set.count, found.rows, found.regions};
+}
+
+static HbScanEstimate
+estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ranges ranges)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	double pages = info->table.bytes / BLCKSZ;
+	double uncached = pages > effective_cache_size ? 1 - effective_cache_size / pages : 0;
+	Cost seek = SEEK_OPERATIONS * cpu_operator_cost + uncached * random_page_cost;
+	HbScanEstimate scan = {.scanned = clamp_row_est(ranges.rows), .regions = ranges.regions};
+	QualCost quals;
+
+	scan.passed = clamp_row_est(
+		scan.scanned * selectivity(root, rel, list_difference_ptr(pushdown->enforced, pushdown->ranging)));
+	scan.rows = clamp_row_est(
+		scan.passed * selectivity(root, rel, list_difference_ptr(pushdown->local, pushdown->ranging)));
+
+	cost_qual_eval(&quals, pushdown->local, root);
+	scan.startup = seek + quals.startup;
+	scan.run = seek * Max(ranges.count - 1, 0) +
+			   seq_page_cost * pages * scan.scanned / Max(rel->tuples, 1) +
+			   VECTOR_OPERATIONS * cpu_operator_cost * scan.scanned * (1 + list_length(pushdown->filters)) +
+			   quals.per_tuple * scan.passed;
+	return scan;
+}
+
+HbScanEstimate
+hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	Ranges ranges = guess_ranges(root, rel, pushdown);
+
+	ranges.rows = Min(ranges.rows, info->scan.scanned);
+	return estimate_scan(root, rel, pushdown, ranges);
+}
+
+/*
+ * Each of the best rows is in a block of its own, and more blocks have to be
+ * tried the fewer rows pass.
+ */
+double
+hb_estimate_best_share(const HbScanEstimate *scan, double n)
+{
+	return Min(1, n * Max(HB_BLOCK_ROWS / scan->scanned, 10 / scan->rows));
+}
+
+/* Every row would have the same ctid and xmin, which misleads whoever trusts them. */
+static void
+refuse_system_columns(PlannerInfo *root, Index relid, Relation rel)
+{
+	const Bitmapset *selected;
+
+	while (root->append_rel_array != NULL && root->append_rel_array[relid] != NULL &&
+		   OidIsValid(root->append_rel_array[relid]->parent_reloid))
+		relid = root->append_rel_array[relid]->parent_relid;
+	selected = hb_selected_columns(root->parse, root->simple_rte_array[relid]);
+
+	for (AttrNumber attnum = SelfItemPointerAttributeNumber; attnum > TableOidAttributeNumber; attnum--)
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, selected))
+			ereport(ERROR,
+					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("system column \"%s\" is not available in hbase_fdw table \"%s\"",
+						   NameStr(SystemAttributeDefinition(attnum)->attname),
+						   RelationGetRelationName(rel)),
+					errhint("Identify rows by their row key."));
+}
+
+void
+hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	Relation foreign = table_open(relid, NoLock);
+	HbRelation *hrel = hb_relation_open(foreign, AccessShareLock);
+	HbRelInfo *info = palloc(sizeof(HbRelInfo));
+
+	refuse_system_columns(root, rel->relid, foreign);
+
+	info->schema = hrel->schema;
+	info->table = hb_table_estimate(&hrel->table, NULL, 0);
+	info->analyzed = foreign->rd_rel->reltuples > 0;
+	info->pushdown = hb_pushdown_split(root, rel, info->schema, rel->baserestrictinfo);
+	rel->fdw_private = info;
+
+	/* Like a heap that was never vacuumed, a new table is presumed about to fill. */
+	rel->tuples = clamp_row_est(info->table.rows);
+	if (foreign->rd_rel->reltuples < 0)
+		rel->tuples = Max(rel->tuples, HB_BLOCK_ROWS);
+	rel->pages = Min(info->table.bytes / BLCKSZ + 1, MaxBlockNumber);
+
+	info->scan = estimate_scan(root, rel, info->pushdown, measure_ranges(root, rel, &hrel->table));
+	rel->rows = info->scan.rows;
+
+	hb_relation_close(hrel);
+	table_close(foreign, NoLock);
+}
+
+/* Tell the estimators what a unique index would: a one-column key has no duplicates. */
+static bool
+note_unique_key(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum,
+				VariableStatData *vardata)
+{
+	const RelOptInfo *rel = vardata->rel;
+
+	if (rel != NULL && IS_SIMPLE_REL(rel) && rel->fdwroutine != NULL &&
+		rel->fdwroutine->GetForeignRelSize == hb_estimate_rel && rel->fdw_private != NULL)
+	{
+		const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+
+		if (schema->layout.nparts == 1 && schema->key[0].attnum == attnum)
+			vardata->isunique = true;
+	}
+	return next_stats_hook != NULL && next_stats_hook(root, rte, attnum, vardata);
+}
+
+void
+hb_estimate_init(void)
+{
+	next_stats_hook = get_relation_stats_hook;
+	get_relation_stats_hook = note_unique_key;
+}

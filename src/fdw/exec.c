@@ -1,0 +1,115 @@
+/*
+ * exec.c
+ *		The executor's callbacks for a foreign scan.
+ *
+ * All work is done a batch at a time, in the query's memory context.  For each
+ * row there is only the copying of its datums into the slot.  EvalPlanQual
+ * needs nothing here: the executor checks fdw_recheck_quals by itself.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "fdw/exec.h"
+
+static void
+begin_scan(ForeignScanState *node, int eflags)
+{
+	HbExecState *state = palloc0(sizeof(HbExecState));
+	HbSource *source = &state->source;
+
+	hb_source_init(source, node);
+	state->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
+									 source->slot, source->plan.head.single_row,
+									 source->wanted);
+	if (source->plan.head.mode == HB_MODE_TOP)
+		state->top = hb_top_create(source);
+	else if (source->plan.head.mode == HB_MODE_AGGREGATE)
+		state->aggregates = hb_aggregates_create(source);
+	node->fdw_state = state;
+}
+
+static bool
+next_in_key_order(HbSource *source)
+{
+	while (hb_source_next(source, NULL))
+	{
+		hb_source_check(source, &source->selection);
+		if (source->selection.count > 0)
+			return true;
+	}
+	return false;
+}
+
+/* Put the first row of the next batch in the slot, if there is one. */
+static void
+advance(HbExecState *state)
+{
+	HbSource *source = &state->source;
+	bool backward = source->plan.head.mode == HB_MODE_BACKWARD;
+
+	if (!state->started)
+	{
+		hb_source_start(source);
+		if (state->top != NULL)
+			hb_top_start(state->top);
+		else if (state->aggregates == NULL)
+			hb_source_seek(source, backward);
+		state->started = true;
+	}
+
+	state->finished = true;
+	if (state->aggregates != NULL)
+		hb_aggregates_compute(state->aggregates);
+	else if (state->top != NULL ? hb_top_next(state->top) : next_in_key_order(source))
+	{
+		state->finished = source->plan.head.single_row;
+		hb_filler_start(state->output, &source->selection, backward);
+		hb_filler_next(state->output);
+	}
+	else
+		ExecClearTuple(source->slot);
+}
+
+static TupleTableSlot *
+iterate_scan(ForeignScanState *node)
+{
+	HbExecState *state = node->fdw_state;
+
+	if (likely(state->output->remaining > 0))
+		hb_filler_next(state->output);
+	else if (state->finished)
+		ExecClearTuple(state->source.slot);
+	else
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
+
+		advance(state);
+		MemoryContextSwitchTo(caller);
+	}
+	return state->source.slot;
+}
+
+static void
+rescan(ForeignScanState *node)
+{
+	HbExecState *state = node->fdw_state;
+
+	state->started = false;
+	state->finished = false;
+	state->output->remaining = 0;
+}
+
+static void
+end_scan(ForeignScanState *node)
+{
+	hb_source_end(&((HbExecState *) node->fdw_state)->source);
+}
+
+void
+hb_exec_routines(FdwRoutine *routine)
+{
+	routine->BeginForeignScan = begin_scan;
+	routine->IterateForeignScan = iterate_scan;
+	routine->ReScanForeignScan = rescan;
+	routine->EndForeignScan = end_scan;
+}

@@ -1,0 +1,39 @@
+/*
+ * exec.h
+ *		Executing a foreign scan.
+ */
+#ifndef HB_EXEC_H
+#define HB_EXEC_H
+
+#include "fdw/source.h"
+#include "foreign/fdwapi.h"
+
+typedef struct HbTop HbTop;
+typedef struct HbAggregates HbAggregates;
+
+/* A ForeignScanState's fdw_state. */
+typedef struct HbExecState
+{
+	HbSource source;
+	HbFiller *output;
+	bool started; /* since the last rescan */
+	bool finished;
+	HbTop *top;				  /* for HB_MODE_TOP */
+	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE */
+} HbExecState;
+
+/* exec.c, explain.c and analyze.c each fill in their callbacks. */
+extern void hb_exec_routines(FdwRoutine *routine);
+extern void hb_explain_routines(FdwRoutine *routine);
+extern void hb_analyze_routines(FdwRoutine *routine);
+
+/* top.c: hb_top_next leaves the next rows in the source's selection. */
+extern HbTop *hb_top_create(HbSource *source);
+extern void hb_top_start(HbTop *top);
+extern bool hb_top_next(HbTop *top);
+
+/* aggregate.c: hb_aggregates_compute leaves the one row in the source's slot. */
+extern HbAggregates *hb_aggregates_create(HbSource *source);
+extern void hb_aggregates_compute(HbAggregates *aggregates);
+
+#endif /* HB_EXEC_H */

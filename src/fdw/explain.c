@@ -1,0 +1,167 @@
+/*
+ * explain.c
+ *		What EXPLAIN shows of a foreign scan.
+ *
+ * Conditions are printed from the plan's own description of them, so what is
+ * shown is what is enforced.
+ */
+#include "postgres.h"
+
+#include "commands/explain.h"
+#include "compat.h"
+#include "fdw/exec.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/ruleutils.h"
+
+static const char *const operator_names[] = {
+	[HB_COND_LT] = "<",
+	[HB_COND_LE] = "<=",
+	[HB_COND_EQ] = "=",
+	[HB_COND_GE] = ">=",
+	[HB_COND_GT] = ">",
+	[HB_COND_NE] = "<>",
+	[HB_COND_PREFIX] = "^@",
+	[HB_COND_LIKE] = "~~",
+	[HB_COND_REGEX] = "~",
+	[HB_COND_NULL] = "IS NULL",
+	[HB_COND_NOT_NULL] = "IS NOT NULL",
+};
+
+/*
+ * A wrapper is not told the plan's ancestors, which are needed to name the
+ * value that an outer node supplies.  So have it printed as $n.
+ */
+static Node *
+number_params(Node *node, void *context)
+{
+	Param *param;
+
+	if (node == NULL || !IsA(node, Param))
+		return expression_tree_mutator(node, number_params, context);
+	param = copyObjectImpl(node);
+	param->paramkind = PARAM_EXTERN;
+	return (Node *) param;
+}
+
+static char *
+deparse(const HbSource *source, void *expr, ExplainState *es)
+{
+	List *context = set_deparse_context_plan(es->deparse_cxt, source->node->ps.plan, NIL);
+
+	return deparse_expression(number_params(expr, NULL), context, es->verbose, false);
+}
+
+static const char *
+column_name(const HbSource *source, AttrNumber attnum)
+{
+	return quote_identifier(NameStr(TupleDescAttr(RelationGetDescr(source->hrel->rel), attnum - 1)->attname));
+}
+
+static void
+append_condition(StringInfo text, const HbSource *source, int i, ExplainState *es)
+{
+	const HbCond *cond = &source->plan.conds[i];
+	Expr *arg = list_nth(source->plan.args, i);
+
+	appendStringInfo(text, "(%s %s", column_name(source, cond->attnum), operator_names[cond->kind]);
+	if (arg != NULL)
+		appendStringInfo(text, cond->any ? " ANY (%s)" : " %s", deparse(source, arg, es));
+	appendStringInfoChar(text, ')');
+}
+
+/* Show conditions from to to - 1, with each choice in parentheses. */
+static void
+show_conditions(const char *label, const HbSource *source, int from, int to, ExplainState *es)
+{
+	const HbCond *conds = source->plan.conds;
+	StringInfoData text;
+
+	if (from == to)
+		return;
+	initStringInfo(&text);
+	for (int i = from; i < to; i++)
+	{
+		bool continues = i > from && conds[i - 1].choice == conds[i].choice;
+
+		if (i > from)
+			appendStringInfoString(&text, continues && conds[i - 1].arm != conds[i].arm ? " OR " : " AND ");
+		if (conds[i].choice != 0 && !continues)
+			appendStringInfoChar(&text, '(');
+		append_condition(&text, source, i, es);
+		if (conds[i].choice != 0 && (i + 1 == to || conds[i + 1].choice != conds[i].choice))
+			appendStringInfoChar(&text, ')');
+	}
+	ExplainPropertyText(label, text.data, es);
+}
+
+static void
+show_quals(const char *label, const HbSource *source, List *quals, ExplainState *es)
+{
+	if (quals != NIL)
+		ExplainPropertyText(label, deparse(source, make_ands_explicit(quals), es), es);
+}
+
+static void
+show_mode(const HbSource *source, ExplainState *es)
+{
+	const HbPlanHead *head = &source->plan.head;
+	List *tlist = ((ForeignScan *) source->node->ps.plan)->fdw_scan_tlist;
+	List *names = NIL;
+
+	if (head->mode == HB_MODE_BACKWARD)
+		ExplainPropertyText("Scan Direction", "Backward", es);
+	if (head->mode == HB_MODE_TOP)
+		ExplainPropertyText("Pushed Top-N",
+							psprintf("%s%s", column_name(source, head->top.attnum),
+									 head->top.descending ? " DESC" : ""),
+							es);
+	for (int i = 0; i < head->naggs; i++)
+		names = lappend(names, deparse(source, list_nth_node(TargetEntry, tlist, i)->expr, es));
+	if (names != NIL)
+		ExplainPropertyList("Pushed Aggregates", names, es);
+}
+
+/* Without ANALYZE, the planner's figure; with it, the average of the walks. */
+static void
+show_regions(const HbSource *source, const HbScanStats *stats, ExplainState *es)
+{
+	int total = hb_table_estimate(&source->hrel->table, NULL, 0).total_regions;
+	int64 scanned = source->plan.head.regions;
+
+	if (es->analyze)
+		scanned = (stats->regions_scanned + Max(source->seeks, 1) - 1) / Max(source->seeks, 1);
+	ExplainPropertyText("Regions", psprintf("%d of %d", (int) Min(scanned, total), total), es);
+}
+
+static void
+explain_scan(ForeignScanState *node, ExplainState *es)
+{
+	const HbSource *source = &((HbExecState *) node->fdw_state)->source;
+	const HbPlanHead *head = &source->plan.head;
+	HbScanStats stats = {0};
+
+	if (source->scan != NULL)
+		stats = hb_scan_stats(source->scan);
+
+	show_quals("One-Time Filter", source, source->plan.gate, es);
+	show_conditions("Row Key Ranges", source, 0, head->nkey, es);
+	show_regions(source, &stats, es);
+	show_conditions("Pushed Filter", source, head->nkey, head->nkey + head->nfilters, es);
+	show_quals("Row Filter", source, source->plan.residual, es);
+	show_mode(source, es);
+
+	if (!es->analyze)
+		return;
+	ExplainPropertyInteger("Blocks Read", NULL, stats.blocks_read, es);
+	ExplainPropertyInteger("Blocks Skipped", NULL, stats.blocks_skipped, es);
+	ExplainPropertyInteger("Files Skipped by Bloom", NULL, stats.files_skipped_by_bloom, es);
+	ExplainPropertyInteger("Memstore Rows", NULL, stats.memstore_rows, es);
+}
+
+void
+hb_explain_routines(FdwRoutine *routine)
+{
+	routine->ExplainForeignScan = explain_scan;
+}

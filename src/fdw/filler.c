@@ -1,0 +1,94 @@
+/*
+ * filler.c
+ *		Put selected rows into a virtual slot, one after another.
+ *
+ * Rows are converted a column at a time, in chunks that stay in the processor's
+ * cache.  The slot's values last until the next chunk is converted.
+ */
+#include "postgres.h"
+
+#include "fdw/filler.h"
+
+/* Chunks start small, for the sake of a LIMIT, and double. */
+#define FIRST_CHUNK_ROWS 16
+#define MAX_CHUNK_ROWS 128
+
+/* Converting more unselected rows than this costs more than a new chunk. */
+#define MAX_GAP 8
+
+HbFiller *
+hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
+				 bool single_row, bool *wanted)
+{
+	HbFiller *filler = palloc0(offsetof(HbFiller, columns) +
+							   sizeof(HbFillerColumn) * list_length(attnums));
+	ListCell *cell;
+
+	filler->slot = slot;
+	filler->context = CurrentMemoryContext;
+	filler->capacity = single_row ? 1 : MAX_CHUNK_ROWS;
+	filler->chunk_rows = Min(FIRST_CHUNK_ROWS, filler->capacity);
+
+	foreach(cell, attnums)
+	{
+		HbFillerColumn *column;
+
+		if (lfirst_int(cell) == 0)
+			continue;
+		column = &filler->columns[filler->ncolumns++];
+		column->position = foreach_current_index(cell);
+		column->reader = hb_attr_reader_create(schema, lfirst_int(cell), wanted);
+		column->values = palloc(sizeof(Datum) * filler->capacity);
+		column->isnull = palloc(sizeof(bool) * filler->capacity);
+	}
+	return filler;
+}
+
+void
+hb_filler_start(HbFiller *filler, const HbSelection *selection, bool backward)
+{
+	Assert(selection->count > 0);
+	filler->batch = selection->batch;
+	filler->next = selection->rows + (backward ? selection->count - 1 : 0);
+	filler->step = backward ? -1 : 1;
+	filler->remaining = selection->count;
+	filler->converted = 0;
+}
+
+/* How many of the remaining rows go into the next chunk. */
+static int
+measure_chunk(const HbFiller *filler)
+{
+	const uint16 *rows = filler->next;
+	int step = filler->step;
+	int most = Min(filler->remaining, filler->chunk_rows);
+	int count = 1;
+
+	if (abs(rows[(most - 1) * step] - rows[0]) < filler->chunk_rows)
+		return most;
+	while (abs(rows[count * step] - rows[0]) < filler->chunk_rows &&
+		   abs(rows[count * step] - rows[(count - 1) * step]) <= MAX_GAP)
+		count++;
+	return count;
+}
+
+void
+hb_filler_convert(HbFiller *filler)
+{
+	MemoryContext caller = MemoryContextSwitchTo(filler->context);
+	int count = measure_chunk(filler);
+	int from = filler->next[0];
+	int to = filler->next[(count - 1) * filler->step];
+
+	filler->converted = count;
+	filler->chunk_first = Min(from, to);
+	filler->chunk_rows = Min(2 * filler->chunk_rows, filler->capacity);
+	for (int i = 0; i < filler->ncolumns; i++)
+	{
+		HbFillerColumn *column = &filler->columns[i];
+
+		hb_attr_read(column->reader, filler->batch, filler->chunk_first,
+					 abs(to - from) + 1, column->values, column->isnull);
+	}
+	MemoryContextSwitchTo(caller);
+}

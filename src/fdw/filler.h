@@ -1,0 +1,76 @@
+/*
+ * filler.h
+ *		Put selected rows into a virtual slot, one after another.
+ */
+#ifndef HB_FILLER_H
+#define HB_FILLER_H
+
+#include "fdw/selection.h"
+#include "schema/tuple.h"
+
+typedef struct HbFillerColumn
+{
+	int position; /* in the slot */
+	HbAttrReader *reader;
+	Datum *values;
+	bool *isnull;
+} HbFillerColumn;
+
+typedef struct HbFiller
+{
+	TupleTableSlot *slot;
+	MemoryContext context;
+	int capacity; /* of a chunk: the rows that are converted together */
+	int chunk_rows;
+
+	const HbBatch *batch;
+	const uint16 *next; /* in the selection */
+	int step;			/* 1, or -1 going backward */
+	int remaining;
+	int converted; /* how many of the remaining rows are in the chunk */
+	int chunk_first;
+
+	int ncolumns;
+	HbFillerColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} HbFiller;
+
+/*
+ * attnums has an element for each of the slot's columns; those with a zero are
+ * left alone.  Marks in wanted what the scan must read.
+ */
+extern HbFiller *hb_filler_create(const HbSchema *schema, List *attnums,
+								  TupleTableSlot *slot, bool single_row, bool *wanted);
+
+/* The selection must not change, except by narrowing behind the filler. */
+extern void hb_filler_start(HbFiller *filler, const HbSelection *selection, bool backward);
+
+extern void hb_filler_convert(HbFiller *filler);
+
+/* Fill the slot with the next row, of which there must be one; return its number. */
+static inline int
+hb_filler_next(HbFiller *filler)
+{
+	TupleTableSlot *slot = filler->slot;
+	int row = *filler->next;
+	int at;
+
+	if (filler->converted == 0)
+		hb_filler_convert(filler);
+	filler->converted--;
+	if (--filler->remaining > 0)
+		filler->next += filler->step;
+
+	at = row - filler->chunk_first;
+	ExecClearTuple(slot);
+	for (int i = 0; i < filler->ncolumns; i++)
+	{
+		const HbFillerColumn *column = &filler->columns[i];
+
+		slot->tts_values[column->position] = column->values[at];
+		slot->tts_isnull[column->position] = column->isnull[at];
+	}
+	ExecStoreVirtualTuple(slot);
+	return row;
+}
+
+#endif /* HB_FILLER_H */

@@ -1,0 +1,333 @@
+/*
+ * keyrange.c
+ *		From conditions on key columns to ranges of row keys.
+ *
+ * Each value of a key part owns the range of all byte strings that start with
+ * its encoding, and those ranges are disjoint (see rowkey.h).  So conditions on
+ * one part are combined as ranges of bytes, with no SQL comparison, and a range
+ * that an equality made is afterwards either whole or gone.  Its start is then
+ * the prefix to which the next part's ranges are appended.
+ */
+#include "postgres.h"
+
+#include "fdw/keyrange.h"
+#include "miscadmin.h"
+#include "schema/rowkey.h"
+#include "schema/valuecodec.h"
+
+/* Lists on several parts multiply; past this, later parts are checked by row. */
+#define MAX_COMBINATIONS 65536
+
+typedef struct Builder
+{
+	const HbSchema *schema;
+	const HbCond *conds;
+	const HbIntervals *sets;
+	int ncommon; /* the conditions outside any choice, which come first */
+	bool exact;
+	StringInfoData scratch;
+} Builder;
+
+static const HbSlice no_stop = {NULL, 0};
+static HbRange all_keys = {{"", 0}, {NULL, 0}};
+
+static HbRangeSet
+allocate_set(int64 capacity)
+{
+	return (HbRangeSet){palloc_extended(sizeof(HbRange) * capacity, MCXT_ALLOC_HUGE), 0};
+}
+
+static void
+add_range(HbRangeSet *set, HbSlice start, HbSlice stop)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (hb_before_stop(start, stop))
+		set->ranges[set->count++] = (HbRange){start, stop};
+}
+
+static bool
+stops_first(HbSlice a, HbSlice b)
+{
+	return a.data != NULL && hb_before_stop(a, b);
+}
+
+static int
+compare_starts(const void *a, const void *b)
+{
+	CHECK_FOR_INTERRUPTS();
+	return hb_slice_compare(((const HbRange *) a)->start, ((const HbRange *) b)->start);
+}
+
+/* Sort, and join what overlaps.  Neighbors stay apart: they may be values. */
+static HbRangeSet
+normalize(HbRangeSet set)
+{
+	HbRange *last = set.ranges;
+
+	if (set.count < 2)
+		return set;
+	qsort(set.ranges, set.count, sizeof(HbRange), compare_starts);
+	for (int i = 1; i < set.count; i++)
+	{
+		if (!hb_before_stop(set.ranges[i].start, last->stop))
+			*++last = set.ranges[i];
+		else if (stops_first(last->stop, set.ranges[i].stop))
+			last->stop = set.ranges[i].stop;
+	}
+	set.count = last - set.ranges + 1;
+	return set;
+}
+
+static HbRangeSet
+intersect(HbRangeSet a, HbRangeSet b)
+{
+	HbRangeSet both;
+
+	if (a.ranges == &all_keys)
+		return b;
+	both = allocate_set((int64) a.count + b.count);
+	for (int i = 0, j = 0; i < a.count && j < b.count;)
+	{
+		const HbRange *x = &a.ranges[i];
+		const HbRange *y = &b.ranges[j];
+		HbSlice start = compare_starts(x, y) > 0 ? x->start : y->start;
+
+		add_range(&both, start,
+				  stops_first(x->stop, y->stop) ? a.ranges[i++].stop : b.ranges[j++].stop);
+	}
+	return both;
+}
+
+/* The first string after all that start with prefix; no_stop if there is none. */
+static HbSlice
+after_prefix(HbSlice prefix)
+{
+	char *next;
+
+	while (prefix.len > 0 && (uint8) prefix.data[prefix.len - 1] == 0xFF)
+		prefix.len--;
+	if (prefix.len == 0)
+		return no_stop;
+	next = memcpy(palloc(prefix.len), prefix.data, prefix.len);
+	next[prefix.len - 1] = (char) ((uint8) next[prefix.len - 1] + 1);
+	return hb_slice(next, prefix.len);
+}
+
+static HbSlice
+take_scratch(StringInfo scratch)
+{
+	HbSlice copy = hb_slice_copy(hb_slice(scratch->data, scratch->len));
+
+	resetStringInfo(scratch);
+	return copy;
+}
+
+/* The strings that stand for one value of the field. */
+static HbRange
+value_range(const HbSchema *schema, int field, Datum value, StringInfo scratch)
+{
+	HbSlice bytes;
+
+	if (field < schema->layout.nparts)
+	{
+		hb_rowkey_append(schema, field, value, scratch);
+		bytes = take_scratch(scratch);
+	}
+	else
+		bytes = hb_slice_copy(hb_varlena_payload(value));
+
+	if (field < schema->layout.nparts - 1)
+		return (HbRange){bytes, after_prefix(bytes)};
+
+	/* Nothing follows, so this is one string.  The copy has the zero byte. */
+	return (HbRange){bytes, hb_slice(bytes.data, bytes.len + 1)};
+}
+
+static void
+add_prefixed(HbRangeSet *set, const HbSchema *schema, int field, HbSlice prefix,
+			 StringInfo scratch)
+{
+	if (field < schema->layout.nparts)
+	{
+		hb_rowkey_append_prefix(schema, field, prefix, scratch);
+		prefix = take_scratch(scratch);
+	}
+	add_range(set, prefix, after_prefix(prefix));
+}
+
+static void
+add_bounded(HbRangeSet *set, const HbSchema *schema, int field,
+			const HbInterval *interval, StringInfo scratch)
+{
+	bool descending = field < schema->layout.nparts && schema->key[field].descending;
+	const HbBound *first = descending ? &interval->high : &interval->low;
+	const HbBound *last = descending ? &interval->low : &interval->high;
+	HbRange range = all_keys;
+	HbRange value = all_keys;
+
+	if (first->finite)
+	{
+		value = value_range(schema, field, first->value, scratch);
+		range.start = first->inclusive ? value.start : value.stop;
+		if (range.start.data == NULL)
+			return;
+	}
+	if (last->finite)
+	{
+		if (!first->finite || first->value != last->value)
+			value = value_range(schema, field, last->value, scratch);
+		range.stop = last->inclusive ? value.stop : value.start;
+	}
+	add_range(set, range.start, range.stop);
+}
+
+static HbRangeSet
+field_ranges(const HbSchema *schema, int field, const HbIntervals *intervals,
+			 StringInfo scratch)
+{
+	HbRangeSet set = allocate_set(intervals->count);
+
+	for (int i = 0; i < intervals->count; i++)
+	{
+		const HbInterval *interval = &intervals->items[i];
+
+		if (interval->prefix.data != NULL)
+			add_prefixed(&set, schema, field, interval->prefix, scratch);
+		else
+			add_bounded(&set, schema, field, interval, scratch);
+	}
+	return normalize(set);
+}
+
+HbRangeSet
+hb_field_ranges(const HbSchema *schema, int field, const HbIntervals *set)
+{
+	StringInfoData scratch;
+
+	initStringInfo(&scratch);
+	return field_ranges(schema, field, set, &scratch);
+}
+
+static HbSlice
+concatenate(HbSlice head, HbSlice tail)
+{
+	char *both = palloc(head.len + tail.len);
+
+	memcpy(both, head.data, head.len);
+	memcpy(both + head.len, tail.data, tail.len);
+	return hb_slice(both, head.len + tail.len);
+}
+
+/* Within each of the heads, which are single values, the next part's ranges. */
+static HbRangeSet
+extend(HbRangeSet heads, HbRangeSet tails)
+{
+	HbRangeSet set;
+
+	if (heads.ranges == &all_keys)
+		return tails;
+	set = allocate_set((int64) heads.count * tails.count);
+	for (const HbRange *head = heads.ranges; head < heads.ranges + heads.count; head++)
+		for (const HbRange *tail = tails.ranges; tail < tails.ranges + tails.count; tail++)
+			add_range(&set, concatenate(head->start, tail->start),
+					  tail->stop.data ? concatenate(head->start, tail->stop) : head->stop);
+	return set;
+}
+
+/*
+ * Narrow *set by the conditions on one part among conds[from] to conds[to - 1].
+ * Returns whether that leaves only single values.
+ */
+static bool
+narrow_part(Builder *builder, int part, int from, int to, HbRangeSet *set)
+{
+	bool values = false;
+
+	for (int i = from; i < to; i++)
+	{
+		const HbIntervals *intervals = &builder->sets[i];
+
+		if (builder->conds[i].attnum != builder->schema->key[part].attnum)
+			continue;
+		*set = intersect(*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
+		builder->exact &= intervals->exact;
+		values |= builder->conds[i].kind == HB_COND_EQ && intervals->exact;
+	}
+	return values;
+}
+
+/* The keys that satisfy the common conditions, and conds[from] to conds[to - 1]. */
+static HbRangeSet
+conjunction_ranges(Builder *builder, int from, int to)
+{
+	HbRangeSet keys = {&all_keys, 1};
+	bool values = true;
+
+	for (int part = 0; values && part < builder->schema->layout.nparts; part++)
+	{
+		HbRangeSet set = {&all_keys, 1};
+
+		values = narrow_part(builder, part, 0, builder->ncommon, &set);
+		values |= narrow_part(builder, part, from, to, &set);
+		if (set.ranges == &all_keys)
+			break;
+		if (keys.count > 1 && set.count > 1 && (int64) keys.count * set.count > MAX_COMBINATIONS)
+		{
+			builder->exact = false;
+			break;
+		}
+		keys = extend(keys, set);
+	}
+	return keys;
+}
+
+/* The union of the arms of the choice that starts at *next, which is advanced. */
+static HbRangeSet
+choice_ranges(Builder *builder, int *next, int nconds)
+{
+	const HbCond *conds = builder->conds;
+	int choice = conds[*next].choice;
+	int64 capacity = 8;
+	HbRangeSet all = allocate_set(capacity);
+
+	while (*next < nconds && conds[*next].choice == choice)
+	{
+		int from = *next;
+		HbRangeSet arm;
+
+		while (*next < nconds && conds[*next].choice == choice && conds[*next].arm == conds[from].arm)
+			(*next)++;
+		arm = conjunction_ranges(builder, from, *next);
+
+		if ((int64) all.count + arm.count > capacity)
+		{
+			capacity = 2 * capacity + arm.count;
+			all.ranges = repalloc(all.ranges, sizeof(HbRange) * capacity);
+		}
+		memcpy(all.ranges + all.count, arm.ranges, sizeof(HbRange) * arm.count);
+		all.count += arm.count;
+	}
+	return normalize(all);
+}
+
+HbRangeSet
+hb_key_ranges(const HbSchema *schema, const HbCond *conds,
+			  const HbIntervals *sets, int nconds, bool *exact)
+{
+	Builder builder = {schema, conds, sets, .exact = true};
+	HbRangeSet keys = {&all_keys, 1};
+
+	if (nconds == 0)
+		return keys;
+	initStringInfo(&builder.scratch);
+	while (builder.ncommon < nconds && conds[builder.ncommon].choice == 0)
+		builder.ncommon++;
+
+	if (builder.ncommon == nconds)
+		keys = conjunction_ranges(&builder, 0, 0);
+	for (int next = builder.ncommon; next < nconds;)
+		keys = intersect(keys, choice_ranges(&builder, &next, nconds));
+
+	*exact &= builder.exact;
+	return keys;
+}

@@ -1,0 +1,197 @@
+/*
+ * path.c
+ *		The ways to scan a table that are offered to the planner.
+ *
+ * Every path enforces all the clauses that it can, so they differ only in their
+ * order, and in which join clauses they take on as parameters.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "fdw/planner.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+/* Each new outer relation doubles the combinations of them. */
+#define MAX_PARAMETERIZATIONS 16
+
+/* A top-n scan returns about this many rows for each that is wanted. */
+#define TOP_SURPLUS 4
+
+static Path *
+make_path(PlannerInfo *root, RelOptInfo *rel, HbPathInfo info,
+		  const HbScanEstimate *scan, List *pathkeys, Relids outer)
+{
+	Cost startup = scan->startup + rel->reltarget->cost.startup;
+	Cost total = startup + scan->run + cpu_tuple_cost * scan->passed +
+				 rel->reltarget->cost.per_tuple * scan->rows;
+
+	info.relid = rel->relid;
+	info.regions = scan->regions;
+	return (Path *) hb_foreign_scan_path(root, rel, scan->rows, startup, total, pathkeys, outer,
+										 list_make1(hb_plan_wrap(&info, sizeof(info))));
+}
+
+static void
+add_ordered_path(PlannerInfo *root, RelOptInfo *rel, List *pathkeys, bool backward)
+{
+	HbPathInfo path = {backward ? HB_MODE_BACKWARD : HB_MODE_FORWARD};
+	HbScanEstimate scan = ((HbRelInfo *) rel->fdw_private)->scan;
+
+	/* So that it is chosen only for its order. */
+	if (backward)
+		scan.run *= 1.05;
+	add_path(rel, make_path(root, rel, path, &scan, pathkeys, rel->lateral_relids));
+}
+
+static void
+add_merge_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *forward = hb_order_for_merging(root, rel, false);
+	List *backward = hb_order_for_merging(root, rel, true);
+
+	if (forward != NIL)
+		add_ordered_path(root, rel, forward, false);
+	if (backward != NIL)
+		add_ordered_path(root, rel, backward, true);
+}
+
+/*
+ * This path lacks rows, which hb_order_for_top has made sure that nothing
+ * misses.  A partition's is sorted here and now: that makes the planner
+ * consider a Merge Append, which is how it takes MAX across partitions.
+ */
+static void
+add_top_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	HbPathInfo info = {HB_MODE_TOP};
+	HbScanEstimate scan = ((HbRelInfo *) rel->fdw_private)->scan;
+	double wanted = root->limit_tuples > 0 ? root->limit_tuples : scan.rows / 10;
+	Path *path;
+
+	if (!bms_is_empty(rel->lateral_relids) || !hb_order_for_top(root, rel, &info.top))
+		return;
+
+	scan.run *= hb_estimate_best_share(&scan, wanted);
+	scan.rows = scan.passed = clamp_row_est(Min(scan.rows, wanted * TOP_SURPLUS));
+	path = make_path(root, rel, info, &scan, NIL, NULL);
+	if (IS_OTHER_REL(rel) && list_length(root->sort_pathkeys) == 1)
+		path = (Path *) create_sort_path(root, rel, path, root->sort_pathkeys, root->limit_tuples);
+	add_path(rel, path);
+}
+
+static bool
+is_wanted_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
+				 EquivalenceMember *member, void *attnum)
+{
+	const Var *var = hb_cond_column(rel, member->em_expr);
+
+	return var != NULL && var->varattno == *(AttrNumber *) attnum;
+}
+
+/* The join clauses that a scan of rel could be given, and might use. */
+static List *
+key_join_clauses(PlannerInfo *root, RelOptInfo *rel)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	Bitmapset *key_columns = NULL;
+	List *clauses = NIL;
+	ListCell *cell;
+
+	for (int part = 0; part < schema->layout.nparts; part++)
+	{
+		AttrNumber attnum = schema->key[part].attnum;
+
+		key_columns = bms_add_member(key_columns, attnum - FirstLowInvalidHeapAttributeNumber);
+		if (rel->has_eclass_joins)
+			clauses = list_concat(clauses,
+								  generate_implied_equalities_for_column(root, rel, is_wanted_column, &attnum,
+																		 rel->lateral_referencers));
+	}
+	foreach(cell, rel->joininfo)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+		Bitmapset *columns = NULL;
+
+		pull_varattnos((Node *) rinfo->clause, rel->relid, &columns);
+		if (bms_overlap(columns, key_columns) && join_clause_is_movable_to(rinfo, rel))
+			clauses = lappend(clauses, rinfo);
+	}
+	return clauses;
+}
+
+/* The sets of outer relations that those clauses need, singly and together. */
+static List *
+parameterizations(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *found = NIL;
+	ListCell *cell;
+
+	foreach(cell, key_join_clauses(root, rel))
+	{
+		const RestrictInfo *rinfo = lfirst(cell);
+		Relids outer = bms_union(bms_difference(rinfo->clause_relids, rel->relids),
+								 rel->lateral_relids);
+		int earlier = list_length(found);
+
+		if (bms_is_empty(outer))
+			continue;
+		found = list_append_unique_ptr(found, get_baserel_parampathinfo(root, rel, outer));
+		for (int i = 0; i < earlier && list_length(found) < MAX_PARAMETERIZATIONS; i++)
+		{
+			Relids both = bms_union(outer, ((ParamPathInfo *) list_nth(found, i))->ppi_req_outer);
+
+			found = list_append_unique_ptr(found, get_baserel_parampathinfo(root, rel, both));
+		}
+	}
+	return found;
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	ListCell *cell;
+
+	foreach(cell, parameterizations(root, rel))
+	{
+		ParamPathInfo *params = lfirst(cell);
+		HbPushdown *pushdown = hb_pushdown_split(root, rel, info->schema,
+												 list_concat_copy(rel->baserestrictinfo,
+																  params->ppi_clauses));
+		HbScanEstimate scan;
+
+		if (list_length(pushdown->ranging) == list_length(info->pushdown->ranging))
+			continue;
+		scan = hb_estimate_join_scan(root, rel, pushdown);
+		params->ppi_rows = scan.rows = Min(scan.rows, rel->rows);
+		add_path(rel, make_path(root, rel, (HbPathInfo){HB_MODE_FORWARD}, &scan, NIL,
+								params->ppi_req_outer));
+	}
+}
+
+void
+hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	List *pathkeys;
+	bool backward;
+
+	add_ordered_path(root, rel, NIL, false);
+	if (!hb_enable_pushdown)
+		return;
+
+	pathkeys = hb_order_for_query(root, rel, &backward);
+	if (pathkeys != NIL)
+		add_ordered_path(root, rel, pathkeys, backward);
+	else
+		add_top_path(root, rel);
+
+	if (rel->joininfo != NIL || rel->has_eclass_joins)
+	{
+		add_merge_paths(root, rel);
+		add_join_paths(root, rel);
+	}
+}

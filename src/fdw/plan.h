@@ -1,0 +1,97 @@
+/*
+ * plan.h
+ *		What the planner tells the executor, and how a ForeignScan carries it.
+ */
+#ifndef HB_PLAN_H
+#define HB_PLAN_H
+
+#include "fdw/cond.h"
+#include "nodes/plannodes.h"
+
+typedef enum HbScanMode
+{
+	HB_MODE_FORWARD,
+	HB_MODE_BACKWARD,
+	HB_MODE_TOP, /* in no order, rows among which are the first n by a column */
+	HB_MODE_AGGREGATE
+} HbScanMode;
+
+/* The leading key of an ORDER BY that has a LIMIT. */
+typedef struct HbTopSpec
+{
+	AttrNumber attnum;
+	Oid collation;
+	bool descending;
+	bool nulls_first;
+	bool nullable; /* can a row that passes the quals be null in it? */
+	bool ties;	   /* does it matter which of the equal rows are returned? */
+} HbTopSpec;
+
+typedef enum HbAggKind
+{
+	HB_AGG_COUNT_ROWS,
+	HB_AGG_COUNT,
+	HB_AGG_SUM,
+	HB_AGG_AVG,
+	HB_AGG_MIN,
+	HB_AGG_MAX
+} HbAggKind;
+
+/* How an aggregate comes by its rows. */
+typedef enum HbAggWalk
+{
+	HB_WALK_ALL,	 /* it looks at every batch */
+	HB_WALK_BEST,	 /* by branch and bound */
+	HB_WALK_FORWARD, /* the first row in key order has the answer */
+	HB_WALK_BACKWARD
+} HbAggWalk;
+
+typedef struct HbAggSpec
+{
+	HbAggKind kind;
+	HbAggWalk walk;
+	AttrNumber attnum; /* zero for count(*) */
+	Oid collation;
+} HbAggSpec;
+
+/* Holds no pointers. */
+typedef struct HbPlanHead
+{
+	HbScanMode mode;
+	bool single_row;
+	int nkey;	  /* the first conditions are the key's ... */
+	int nfilters; /* ... and the rest are filters */
+	int naggs;	  /* their results are the first columns of the scan tuple */
+	int regions;  /* that the planner expects to be scanned */
+	HbTopSpec top;
+} HbPlanHead;
+
+typedef struct HbPlan
+{
+	HbPlanHead head;
+	const HbCond *conds;
+	const HbAggSpec *aggs;
+
+	/* For each column of the scan tuple, the attnum to put there, or zero. */
+	List *output_attnums;
+	List *qual_attnums; /* the same for the quals below */
+
+	/* Expressions. */
+	List *args;		   /* one for each condition, or NULL */
+	List *doubtful;	   /* quals to check if the conditions prove inexact */
+	List *residual;	   /* quals that cannot wait until the node has returned a row */
+	List *gate;		   /* quals that are the same for all rows */
+	List *agg_filters; /* for each aggregate, a list of quals */
+	List *limit;	   /* for HB_MODE_TOP: LIMIT, and OFFSET if there is one */
+} HbPlan;
+
+/* Bytes as a node that can be copied and serialized, and back. */
+extern Node *hb_plan_wrap(const void *data, Size size);
+extern const void *hb_plan_unwrap(const Node *node);
+
+extern void hb_plan_pack(const HbPlan *plan, ForeignScan *node);
+
+/* The result points into the node. */
+extern void hb_plan_unpack(const ForeignScan *node, HbPlan *plan);
+
+#endif /* HB_PLAN_H */

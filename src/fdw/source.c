@@ -1,0 +1,232 @@
+/*
+ * source.c
+ *		The rows that satisfy a plan's conditions, a batch at a time.
+ *
+ * Arguments are evaluated when the first row is asked for, never earlier: an
+ * outer row or an InitPlan may have to supply them.  The engine's scan is kept
+ * across rescans, and only seeks again.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "fdw/source.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+/* 0, 1, 2, ...: any stretch of it selects consecutive rows at no cost. */
+static uint16 every_row[HB_BLOCK_ROWS];
+
+void
+hb_source_init_module(void)
+{
+	for (int i = 0; i < HB_BLOCK_ROWS; i++)
+		every_row[i] = i;
+}
+
+static void
+select_all(HbSelection *selection, const HbBatch *batch)
+{
+	Assert(batch->first + batch->count <= HB_BLOCK_ROWS);
+	selection->batch = batch;
+	selection->rows = every_row + batch->first;
+	selection->count = batch->count;
+}
+
+void
+hb_source_want(HbSource *source, AttrNumber attnum)
+{
+	const HbSchema *schema = source->hrel->schema;
+	int column = schema->field_of[attnum - 1] - schema->layout.nparts;
+
+	if (column >= 0)
+		source->wanted[column] = true;
+}
+
+static void
+init_conditions(HbSource *source)
+{
+	const HbPlan *plan = &source->plan;
+	ListCell *cell;
+
+	source->args = palloc0(sizeof(ExprState *) * list_length(plan->args));
+	foreach(cell, plan->args)
+	{
+		int i = foreach_current_index(cell);
+		Expr *arg = lfirst(cell);
+
+		if (arg != NULL && !IsA(arg, Const))
+			source->args[i] = ExecInitExpr(arg, &source->node->ps);
+		hb_source_want(source, plan->conds[i].attnum);
+	}
+}
+
+void
+hb_source_init(HbSource *source, ForeignScanState *node)
+{
+	HbPlan *plan = &source->plan;
+	PlanState *ps = &node->ss.ps;
+	Relation rel = node->ss.ss_currentRelation;
+	TupleDesc desc = node->ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+
+	hb_plan_unpack((ForeignScan *) ps->plan, plan);
+	source->node = &node->ss;
+	source->hrel = hb_relation_open(rel, AccessShareLock);
+	source->wanted = palloc0(sizeof(bool) * source->hrel->schema->layout.ncolumns);
+	source->run_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw scan ranges",
+												ALLOCSET_DEFAULT_SIZES);
+
+	/* The node's own slot would form a heap tuple whenever a row is copied. */
+	source->slot = ExecInitExtraTupleSlot(ps->state, desc, &TTSOpsVirtual);
+	source->slot->tts_tableOid = RelationGetRelid(rel);
+	memset(source->slot->tts_isnull, true, sizeof(bool) * desc->natts);
+
+	init_conditions(source);
+	source->gate = ExecInitQual(plan->gate, ps);
+	source->doubtful = ExecInitQual(plan->doubtful, ps);
+	source->residual = ExecInitQual(plan->residual, ps);
+	if (plan->qual_attnums != NIL)
+		source->qual_filler = hb_filler_create(source->hrel->schema, plan->qual_attnums,
+											   source->slot, plan->head.single_row,
+											   source->wanted);
+	if (plan->head.nfilters > 0 || plan->qual_attnums != NIL || plan->head.mode >= HB_MODE_TOP)
+		source->selection = hb_selection_create();
+}
+
+static HbIntervals
+evaluate_condition(const HbSource *source, int i)
+{
+	const Const *constant = list_nth(source->plan.args, i);
+	Datum value;
+	bool isnull;
+
+	if (constant == NULL)
+		return (HbIntervals){.exact = true};
+	if (source->args[i] != NULL)
+		value = ExecEvalExpr(source->args[i], source->node->ps.ps_ExprContext, &isnull);
+	else
+	{
+		value = constant->constvalue;
+		isnull = constant->constisnull;
+	}
+	return hb_cond_intervals(&source->plan.conds[i], value, isnull);
+}
+
+static void
+evaluate_conditions(HbSource *source)
+{
+	const HbPlan *plan = &source->plan;
+	const HbSchema *schema = source->hrel->schema;
+	int nkey = plan->head.nkey;
+	HbIntervals *sets = palloc(sizeof(HbIntervals) * nkey);
+
+	source->exact = true;
+	for (int i = 0; i < nkey; i++)
+		sets[i] = evaluate_condition(source, i);
+	source->ranges = hb_key_ranges(schema, plan->conds, sets, nkey, &source->exact);
+
+	source->filters = palloc(sizeof(HbFilter) * plan->head.nfilters);
+	for (int i = 0; i < plan->head.nfilters; i++)
+	{
+		HbIntervals set = evaluate_condition(source, nkey + i);
+
+		source->filters[i] = hb_filter_prepare(schema, &plan->conds[nkey + i], &set);
+		source->exact &= set.exact;
+	}
+}
+
+void
+hb_source_start(HbSource *source)
+{
+	MemoryContext caller = MemoryContextSwitchTo(source->run_context);
+
+	MemoryContextReset(source->run_context);
+	source->ranges.count = 0;
+	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
+		evaluate_conditions(source);
+	MemoryContextSwitchTo(caller);
+
+	if (source->scan == NULL && source->ranges.count > 0)
+		source->scan = hb_scan_begin(&source->hrel->table,
+									 source->node->ps.state->es_snapshot, source->wanted);
+}
+
+void
+hb_source_seek(HbSource *source, bool backward)
+{
+	source->seeks++;
+	if (source->ranges.count > 0)
+		hb_scan_seek(source->scan, source->ranges.ranges, source->ranges.count, backward);
+}
+
+void
+hb_source_seek_best(HbSource *source, int field, bool highest)
+{
+	source->seeks++;
+	if (source->ranges.count > 0)
+		hb_scan_seek_best(source->scan, source->ranges.ranges, source->ranges.count,
+						  field, highest);
+}
+
+static bool
+filter_batch(HbSource *source)
+{
+	int nfilters = source->plan.head.nfilters;
+
+	for (int i = 0; i < nfilters; i++)
+		if (hb_filter_excludes(&source->filters[i], &source->batch))
+			return false;
+
+	select_all(&source->selection, &source->batch);
+	for (int i = 0; i < nfilters; i++)
+		hb_filter_apply(&source->filters[i], &source->selection);
+	return source->selection.count > 0;
+}
+
+bool
+hb_source_next(HbSource *source, const HbFilter *skip)
+{
+	while (source->ranges.count > 0 && hb_scan_next(source->scan, &source->batch))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if ((skip == NULL || !hb_filter_excludes(skip, &source->batch)) && filter_batch(source))
+			return true;
+	}
+	return false;
+}
+
+void
+hb_source_check_qual(HbSource *source, HbSelection *selection, ExprState *qual)
+{
+	ExprContext *econtext = source->node->ps.ps_ExprContext;
+	HbFiller *filler = source->qual_filler;
+	int kept = 0;
+
+	if (qual == NULL || selection->count == 0)
+		return;
+	econtext->ecxt_scantuple = source->slot;
+	hb_filler_start(filler, selection, false);
+	while (filler->remaining > 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		selection->buffer[kept] = hb_filler_next(filler);
+		kept += ExecQualAndReset(qual, econtext);
+	}
+	hb_selection_narrowed(selection, kept);
+}
+
+void
+hb_source_check(HbSource *source, HbSelection *selection)
+{
+	if (!source->exact)
+		hb_source_check_qual(source, selection, source->doubtful);
+	hb_source_check_qual(source, selection, source->residual);
+}
+
+void
+hb_source_end(HbSource *source)
+{
+	if (source->scan != NULL)
+		hb_scan_end(source->scan);
+	hb_relation_close(source->hrel);
+}

@@ -1,0 +1,81 @@
+/*
+ * source.h
+ *		The rows that satisfy a plan's conditions, a batch at a time.
+ *
+ * Plain scans, top-n scans and aggregates all read through a source.
+ */
+#ifndef HB_SOURCE_H
+#define HB_SOURCE_H
+
+#include "fdw/filler.h"
+#include "fdw/filter.h"
+#include "fdw/plan.h"
+#include "nodes/execnodes.h"
+#include "region/scan.h"
+
+typedef struct HbSource
+{
+	HbPlan plan;
+	ScanState *node;
+	HbRelation *hrel;
+	TupleTableSlot *slot; /* virtual, and shaped as the scan tuple */
+	bool *wanted;		  /* to be completed before hb_source_start */
+
+	ExprState **args; /* NULL for a constant */
+	ExprState *gate;
+	ExprState *doubtful;
+	ExprState *residual;
+	HbFiller *qual_filler;
+
+	/* From one hb_source_start to the next. */
+	MemoryContext run_context;
+	HbRangeSet ranges;
+	HbFilter *filters;
+	bool exact; /* the doubtful quals need no check */
+
+	HbScan *scan; /* NULL until there is a range to read */
+	int64 seeks;
+	HbBatch batch;
+	HbSelection selection;
+} HbSource;
+
+/* For _PG_init. */
+extern void hb_source_init_module(void);
+
+/*
+ * What follows must be called in the query's memory context, which the engine's
+ * scan comes to live in.
+ */
+extern void hb_source_init(HbSource *source, ForeignScanState *node);
+
+/* Evaluate the arguments.  To be called again when parameters have changed. */
+extern void hb_source_start(HbSource *source);
+
+/* Go to the start of the rows; see hb_scan_seek and hb_scan_seek_best. */
+extern void hb_source_seek(HbSource *source, bool backward);
+extern void hb_source_seek_best(HbSource *source, int field, bool highest);
+
+/*
+ * Select, from the next batch that has any, the rows that pass the filters.
+ * They have yet to pass hb_source_check, which is dearer.  skip, if not NULL,
+ * is one more filter, which is only used to pass over whole batches.
+ */
+extern bool hb_source_next(HbSource *source, const HbFilter *skip);
+
+/* Would hb_source_check have anything to do? */
+static inline bool
+hb_source_has_checks(const HbSource *source)
+{
+	return source->residual != NULL || (source->doubtful != NULL && !source->exact);
+}
+
+/* Narrow a selection by the doubtful and residual quals, or by another one. */
+extern void hb_source_check(HbSource *source, HbSelection *selection);
+extern void hb_source_check_qual(HbSource *source, HbSelection *selection, ExprState *qual);
+
+extern void hb_source_end(HbSource *source);
+
+/* Have the scan read a column that no attribute reader asks for. */
+extern void hb_source_want(HbSource *source, AttrNumber attnum);
+
+#endif /* HB_SOURCE_H */
