@@ -247,13 +247,10 @@ walk_all(HbAggregates *all)
 	HbSource *source = all->source;
 
 	hb_source_seek(source, false);
-	while (hb_source_next(source, NULL))
-	{
-		hb_source_check(source, &source->selection);
+	while (hb_source_next_checked(source))
 		for (Aggregate *agg = all->items; agg < all->items + all->count; agg++)
 			if (agg->spec->walk == HB_WALK_ALL)
 				add_batch(all, agg);
-	}
 }
 
 static void
@@ -278,11 +275,8 @@ walk_to_first(HbAggregates *all, Aggregate *agg)
 	HbSource *source = all->source;
 
 	hb_source_seek(source, agg->spec->walk == HB_WALK_BACKWARD);
-	while (agg->count == 0 && hb_source_next(source, NULL))
-	{
-		hb_source_check(source, &source->selection);
+	while (agg->count == 0 && hb_source_next_checked(source))
 		add_batch(all, agg);
-	}
 }
 
 static Datum

@@ -59,6 +59,7 @@ nearest(Datum value, int order)
 static HbNearest
 coerce_integer(Oid type, Oid argtype, Datum arg)
 {
+	int64 highest = type == INT4OID ? PG_INT32_MAX : PG_INT16_MAX;
 	int64 given;
 	int64 near;
 
@@ -69,12 +70,8 @@ coerce_integer(Oid type, Oid argtype, Datum arg)
 
 	if (type == INT8OID)
 		return nearest(Int64GetDatum(given), 0);
-	if (type == INT4OID)
-		near = Max(PG_INT32_MIN, Min(PG_INT32_MAX, given));
-	else
-		near = Max(PG_INT16_MIN, Min(PG_INT16_MAX, given));
-	return nearest(type == INT4OID ? Int32GetDatum(near) : Int16GetDatum(near),
-				   (near > given) - (near < given));
+	near = Max(-highest - 1, Min(highest, given));
+	return nearest(Int32GetDatum(near), (near > given) - (near < given));
 }
 
 static HbNearest

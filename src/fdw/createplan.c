@@ -91,6 +91,7 @@ start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pus
 	plan.head.nfilters = list_length(pushdown->filters);
 	plan.head.regions = path->regions;
 	plan.head.top = path->top;
+	plan.head.distinct_parts = path->distinct_parts;
 	plan.conds = hb_matches_conds(matches);
 	foreach(cell, matches)
 		plan.args = lappend(plan.args, ((HbMatch *) lfirst(cell))->arg);
@@ -136,10 +137,12 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	List *scan_tlist = NIL;
 	List *recheck = NIL;
 
-	/* A top-n scan must count only the rows that will really be returned. */
 	if (info->mode == HB_MODE_TOP)
-	{
 		plan.limit = hb_query_limit(root);
+
+	/* A row may stand in for others only if it is really going to be returned. */
+	if (info->mode == HB_MODE_TOP || info->distinct_parts > 0)
+	{
 		plan.residual = quals;
 		quals = NIL;
 	}

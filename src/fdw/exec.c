@@ -25,19 +25,32 @@ begin_scan(ForeignScanState *node, int eflags)
 		state->top = hb_top_create(source);
 	else if (source->plan.head.mode == HB_MODE_AGGREGATE)
 		state->aggregates = hb_aggregates_create(source);
+	else if (source->plan.head.distinct_parts > 0)
+		state->distinct = hb_distinct_create(source);
 	node->fdw_state = state;
 }
 
-static bool
-next_in_key_order(HbSource *source)
+static void
+start_rows(HbExecState *state)
 {
-	while (hb_source_next(source, NULL))
-	{
-		hb_source_check(source, &source->selection);
-		if (source->selection.count > 0)
-			return true;
-	}
-	return false;
+	hb_source_start(&state->source);
+	if (state->top != NULL)
+		hb_top_start(state->top);
+	else if (state->distinct != NULL)
+		hb_distinct_start(state->distinct);
+	else if (state->aggregates == NULL)
+		hb_source_seek(&state->source, state->source.plan.head.mode == HB_MODE_BACKWARD);
+	state->started = true;
+}
+
+static bool
+select_rows(HbExecState *state)
+{
+	if (state->top != NULL)
+		return hb_top_next(state->top);
+	if (state->distinct != NULL)
+		return hb_distinct_next(state->distinct);
+	return hb_source_next_checked(&state->source);
 }
 
 /* Put the first row of the next batch in the slot, if there is one. */
@@ -45,25 +58,18 @@ static void
 advance(HbExecState *state)
 {
 	HbSource *source = &state->source;
-	bool backward = source->plan.head.mode == HB_MODE_BACKWARD;
 
 	if (!state->started)
-	{
-		hb_source_start(source);
-		if (state->top != NULL)
-			hb_top_start(state->top);
-		else if (state->aggregates == NULL)
-			hb_source_seek(source, backward);
-		state->started = true;
-	}
+		start_rows(state);
 
 	state->finished = true;
 	if (state->aggregates != NULL)
 		hb_aggregates_compute(state->aggregates);
-	else if (state->top != NULL ? hb_top_next(state->top) : next_in_key_order(source))
+	else if (select_rows(state))
 	{
 		state->finished = source->plan.head.single_row;
-		hb_filler_start(state->output, &source->selection, backward);
+		hb_filler_start(state->output, &source->selection,
+						source->plan.head.mode == HB_MODE_BACKWARD);
 		hb_filler_next(state->output);
 	}
 	else

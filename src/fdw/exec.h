@@ -9,6 +9,7 @@
 #include "foreign/fdwapi.h"
 
 typedef struct HbTop HbTop;
+typedef struct HbDistinct HbDistinct;
 typedef struct HbAggregates HbAggregates;
 
 /* A ForeignScanState's fdw_state. */
@@ -19,6 +20,7 @@ typedef struct HbExecState
 	bool started; /* since the last rescan */
 	bool finished;
 	HbTop *top;				  /* for HB_MODE_TOP */
+	HbDistinct *distinct;	  /* if the plan has distinct_parts */
 	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE */
 } HbExecState;
 
@@ -31,6 +33,11 @@ extern void hb_analyze_routines(FdwRoutine *routine);
 extern HbTop *hb_top_create(HbSource *source);
 extern void hb_top_start(HbTop *top);
 extern bool hb_top_next(HbTop *top);
+
+/* distinct.c: likewise. */
+extern HbDistinct *hb_distinct_create(HbSource *source);
+extern void hb_distinct_start(HbDistinct *distinct);
+extern bool hb_distinct_next(HbDistinct *distinct);
 
 /* aggregate.c: hb_aggregates_compute leaves the one row in the source's slot. */
 extern HbAggregates *hb_aggregates_create(HbSource *source);

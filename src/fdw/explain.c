@@ -108,6 +108,7 @@ show_mode(const HbSource *source, ExplainState *es)
 {
 	const HbPlanHead *head = &source->plan.head;
 	List *tlist = ((ForeignScan *) source->node->ps.plan)->fdw_scan_tlist;
+	List *columns = NIL;
 	List *names = NIL;
 
 	if (head->mode == HB_MODE_BACKWARD)
@@ -117,6 +118,10 @@ show_mode(const HbSource *source, ExplainState *es)
 							psprintf("%s%s", column_name(source, head->top.attnum),
 									 head->top.descending ? " DESC" : ""),
 							es);
+	for (int i = 0; i < head->distinct_parts; i++)
+		columns = lappend(columns, pstrdup(column_name(source, source->hrel->schema->key[i].attnum)));
+	if (columns != NIL)
+		ExplainPropertyList("Pushed Distinct", columns, es);
 	for (int i = 0; i < head->naggs; i++)
 		names = lappend(names, deparse(source, list_nth_node(TargetEntry, tlist, i)->expr, es));
 	if (names != NIL)

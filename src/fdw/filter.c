@@ -176,6 +176,7 @@ hb_filter_prepare(const HbSchema *schema, const HbCond *cond, const HbIntervals 
 static inline const HbSpan *
 find_span(const HbFilter *filter, int64 rank)
 {
+	const HbSpan *found = NULL;
 	int low = 0;
 	int high = filter->nspans;
 
@@ -186,9 +187,12 @@ find_span(const HbFilter *filter, int64 rank)
 		if (filter->spans[middle].high < rank)
 			low = middle + 1;
 		else
+		{
+			found = &filter->spans[middle];
 			high = middle;
+		}
 	}
-	return low < filter->nspans ? &filter->spans[low] : NULL;
+	return found;
 }
 
 static inline bool

@@ -331,3 +331,38 @@ hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 	*exact &= builder.exact;
 	return keys;
 }
+
+static void
+drop_before(HbRangeSet *set, HbSlice start)
+{
+	while (set->count > 0 && !hb_before_stop(start, set->ranges->stop))
+	{
+		set->ranges++;
+		set->count--;
+	}
+	if (set->count > 0 && hb_slice_compare(set->ranges->start, start) < 0)
+		set->ranges->start = start;
+}
+
+static void
+drop_from(HbRangeSet *set, HbSlice stop)
+{
+	while (set->count > 0 && !hb_before_stop(set->ranges[set->count - 1].start, stop))
+		set->count--;
+	if (set->count > 0 && stops_first(stop, set->ranges[set->count - 1].stop))
+		set->ranges[set->count - 1].stop = stop;
+}
+
+char *
+hb_ranges_skip_prefix(HbRangeSet *set, HbSlice prefix, bool backward)
+{
+	HbSlice bound = backward ? hb_slice_copy(prefix) : after_prefix(prefix);
+
+	if (bound.data == NULL)
+		set->count = 0;
+	else if (backward)
+		drop_from(set, bound);
+	else
+		drop_before(set, bound);
+	return unconstify(char *, bound.data);
+}

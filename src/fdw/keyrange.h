@@ -29,4 +29,11 @@ extern HbRangeSet hb_field_ranges(const HbSchema *schema, int field,
 extern HbRangeSet hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 								const HbIntervals *sets, int nconds, bool *exact);
 
+/*
+ * Drop from the set, in place, the keys that start with prefix and all that a
+ * scan in this direction meets before them.  Returns palloc'd bytes that the set
+ * may point to until the next call, or NULL.
+ */
+extern char *hb_ranges_skip_prefix(HbRangeSet *set, HbSlice prefix, bool backward);
+
 #endif /* HB_KEYRANGE_H */

@@ -141,20 +141,45 @@ hb_query_limit(const PlannerInfo *root)
 								list_make1(query->limitCount);
 }
 
-/* Does every row that the one table supplies go straight to ORDER BY and LIMIT? */
+/* Does every row that one table supplies go straight to DISTINCT or ORDER BY? */
 static bool
-is_plain_top_query(const PlannerInfo *root)
+is_plain_query(const PlannerInfo *root)
 {
 	const Query *query = root->parse;
 
-	return query->limitCount != NULL && root->sort_pathkeys != NIL &&
-		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
+	return bms_membership(root->all_baserels) == BMS_SINGLETON &&
 		   query->groupClause == NIL && query->groupingSets == NIL &&
-		   query->distinctClause == NIL && query->rowMarks == NIL &&
-		   !query->hasAggs && !query->hasWindowFuncs && !query->hasTargetSRFs &&
-		   !root->hasHavingQual &&
+		   query->rowMarks == NIL && !query->hasAggs && !query->hasWindowFuncs &&
+		   !query->hasTargetSRFs && !root->hasHavingQual;
+}
+
+static bool
+is_plain_top_query(const PlannerInfo *root)
+{
+	return root->parse->limitCount != NULL && root->sort_pathkeys != NIL &&
+		   root->parse->distinctClause == NIL && is_plain_query(root) &&
 		   !contain_volatile_functions((Node *) hb_query_limit(root)) &&
 		   !contain_subplans((Node *) hb_query_limit(root));
+}
+
+int
+hb_order_for_distinct(PlannerInfo *root, RelOptInfo *rel, List *pathkeys)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	int parts = 0;
+	ListCell *cell;
+
+	if (root->distinct_pathkeys == NIL || !is_plain_query(root) ||
+		!pathkeys_contained_in(root->distinct_pathkeys, pathkeys) ||
+		!pathkeys_contained_in(root->sort_pathkeys, pathkeys))
+		return 0;
+	foreach(cell, root->distinct_pathkeys)
+	{
+		int part = schema->field_of[pathkey_column(rel, lfirst(cell))->varattno - 1];
+
+		parts = Max(parts, part + 1);
+	}
+	return parts < schema->layout.nparts ? parts : 0;
 }
 
 static bool

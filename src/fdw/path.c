@@ -14,6 +14,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/selfuncs.h"
 
 /* Each new outer relation doubles the combinations of them. */
 #define MAX_PARAMETERIZATIONS 16
@@ -81,6 +82,27 @@ add_top_path(PlannerInfo *root, RelOptInfo *rel)
 	if (IS_OTHER_REL(rel) && list_length(root->sort_pathkeys) == 1)
 		path = (Path *) create_sort_path(root, rel, path, root->sort_pathkeys, root->limit_tuples);
 	add_path(rel, path);
+}
+
+/* This path lacks rows too, which hb_order_for_distinct vouches for. */
+static void
+add_distinct_path(PlannerInfo *root, RelOptInfo *rel, List *pathkeys, bool backward)
+{
+	HbPathInfo info = {backward ? HB_MODE_BACKWARD : HB_MODE_FORWARD};
+	HbScanEstimate scan = ((HbRelInfo *) rel->fdw_private)->scan;
+	List *columns = NIL;
+	double runs;
+
+	info.distinct_parts = hb_order_for_distinct(root, rel, pathkeys);
+	if (info.distinct_parts == 0 || !bms_is_empty(rel->lateral_relids))
+		return;
+
+	for (int part = 0; part < info.distinct_parts; part++)
+		columns = lappend(columns, hb_key_var(rel, part));
+	runs = estimate_num_groups(root, columns, scan.rows, NULL, NULL);
+	scan.run *= hb_estimate_best_share(&scan, runs);
+	scan.rows = scan.passed = runs;
+	add_path(rel, make_path(root, rel, info, &scan, pathkeys, NULL));
 }
 
 static bool
@@ -185,7 +207,10 @@ hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 
 	pathkeys = hb_order_for_query(root, rel, &backward);
 	if (pathkeys != NIL)
+	{
 		add_ordered_path(root, rel, pathkeys, backward);
+		add_distinct_path(root, rel, pathkeys, backward);
+	}
 	else
 		add_top_path(root, rel);
 

@@ -64,6 +64,9 @@ typedef struct HbPlanHead
 	int naggs;	  /* their results are the first columns of the scan tuple */
 	int regions;  /* that the planner expects to be scanned */
 	HbTopSpec top;
+
+	/* In key order, only the first of the rows that share so many parts is needed. */
+	int distinct_parts;
 } HbPlanHead;
 
 typedef struct HbPlan

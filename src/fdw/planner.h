@@ -36,6 +36,7 @@ typedef struct HbPathInfo
 	Index relid;
 	int regions;
 	HbTopSpec top;
+	int distinct_parts;
 } HbPathInfo;
 
 /* The further elements for HB_MODE_AGGREGATE. */
@@ -72,6 +73,12 @@ extern List *hb_order_for_merging(PlannerInfo *root, RelOptInfo *rel, bool backw
 
 /* Does the query want only the first rows of rel by a column that has ranks? */
 extern bool hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top);
+
+/*
+ * If, in the order of pathkeys, the query wants only the first of the rows that
+ * share some leading key parts, how many parts; otherwise zero.
+ */
+extern int hb_order_for_distinct(PlannerInfo *root, RelOptInfo *rel, List *pathkeys);
 
 /* A key part's column. */
 extern Var *hb_key_var(const RelOptInfo *rel, int part);

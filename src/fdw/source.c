@@ -89,7 +89,10 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 		source->qual_filler = hb_filler_create(source->hrel->schema, plan->qual_attnums,
 											   source->slot, plan->head.single_row,
 											   source->wanted);
-	if (plan->head.nfilters > 0 || plan->qual_attnums != NIL || plan->head.mode >= HB_MODE_TOP)
+
+	/* A plain lookup never narrows its selection, and can do without the buffer. */
+	if (plan->head.nfilters > 0 || plan->qual_attnums != NIL ||
+		plan->head.mode == HB_MODE_TOP || plan->head.distinct_parts > 0)
 		source->selection = hb_selection_create();
 }
 
@@ -221,6 +224,18 @@ hb_source_check(HbSource *source, HbSelection *selection)
 	if (!source->exact)
 		hb_source_check_qual(source, selection, source->doubtful);
 	hb_source_check_qual(source, selection, source->residual);
+}
+
+bool
+hb_source_next_checked(HbSource *source)
+{
+	while (hb_source_next(source, NULL))
+	{
+		hb_source_check(source, &source->selection);
+		if (source->selection.count > 0)
+			return true;
+	}
+	return false;
 }
 
 void

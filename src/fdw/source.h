@@ -73,6 +73,9 @@ hb_source_has_checks(const HbSource *source)
 extern void hb_source_check(HbSource *source, HbSelection *selection);
 extern void hb_source_check_qual(HbSource *source, HbSelection *selection, ExprState *qual);
 
+/* hb_source_next and hb_source_check, until some row passes both. */
+extern bool hb_source_next_checked(HbSource *source);
+
 extern void hb_source_end(HbSource *source);
 
 /* Have the scan read a column that no attribute reader asks for. */
