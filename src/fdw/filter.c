@@ -317,11 +317,11 @@ keep_ranks(const HbFilter *filter, HbSelection *selection)
 static void
 keep_bytes(const HbFilter *filter, const HbSlice *slices, HbSelection *selection)
 {
-	const HbRange *only = filter->bytes.count == 1 ? filter->bytes.ranges : NULL;
+	const HbRange *first = filter->bytes.ranges;
 
 	/* Equality is the usual case, and lengths alone settle most rows. */
-	if (only != NULL && only->stop.data == only->start.data)
-		KEEP_ROWS(selection, hb_slice_equal(slices[row], only->start));
+	if (filter->bytes.count == 1 && first->stop.data == first->start.data)
+		KEEP_ROWS(selection, hb_slice_equal(slices[row], first->start));
 	else
 		KEEP_ROWS(selection, in_ranges(&filter->bytes, slices[row]));
 }
