@@ -52,6 +52,12 @@ typedef RelFileNode RelFileLocator;
 #define hb_collate_is_c(collation) lc_collate_is_c(collation)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define hb_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)
+#else
+#define hb_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode)
+#endif
+
 /* Catalogs and DDL */
 
 #if PG_VERSION_NUM < 160000

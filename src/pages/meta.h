@@ -1,0 +1,110 @@
+/*
+ * meta.h
+ *		The metapage: page 0, from which everything else is found.
+ *
+ * It names the manifest and lists the log's segments.  Every change to a table
+ * takes effect by one WAL record that changes this page.
+ */
+#ifndef HB_META_H
+#define HB_META_H
+
+#include "access/transam.h"
+#include "pages/page.h"
+
+#define HB_META_BLOCK 0
+#define HB_MAGIC 0x48424657 /* "HBFW" */
+#define HB_FORMAT_VERSION 1
+
+#define HB_MAX_SEGMENTS 8
+#define HB_SEGMENT_EXTENTS 48
+
+/*
+ * A stretch of the log.  Only the last segment is appended to; the others are
+ * sealed and await their flush.
+ */
+typedef struct HbSegment
+{
+	uint64 rank; /* of two sources of a row, the higher-ranked is newer */
+	uint64 born; /* the first generation that listed it */
+	uint64 size;
+	TransactionId oldest_xid; /* invalid while it is empty */
+	int32 nextents;
+	HbExtent extents[HB_SEGMENT_EXTENTS];
+} HbSegment;
+
+typedef struct HbMeta
+{
+	uint32 magic;
+	uint32 version;
+	pg_crc32c crc; /* of the rest, through the last segment in use */
+	int32 nsegments;
+	uint64 incarnation; /* random: tells this store from all earlier ones */
+	uint64 generation;	/* counts manifests */
+	int64 clock;		/* no timestamp that we gave out is later */
+
+	uint64 manifest_id; /* random, so it identifies the contents */
+	HbExtent manifest_extent;
+	uint64 manifest_size;
+	pg_crc32c manifest_crc;
+	TransactionId oldest_file_xid; /* not frozen in a store file; or invalid */
+
+	HbSegment segments[HB_MAX_SEGMENTS]; /* oldest first */
+} HbMeta;
+
+static inline size_t
+hb_meta_size(const HbMeta *meta)
+{
+	return offsetof(HbMeta, segments) + meta->nsegments * sizeof(HbSegment);
+}
+
+static inline HbSegment *
+hb_meta_tail(const HbMeta *meta)
+{
+	return unconstify(HbSegment *, &meta->segments[meta->nsegments - 1]);
+}
+
+static inline HbFile
+hb_segment_file(const HbSegment *segment)
+{
+	return (HbFile){segment->size, segment->nextents, (HbExtent *) segment->extents};
+}
+
+/* The older of two transaction IDs, either of which may be invalid. */
+static inline TransactionId
+hb_older_xid(TransactionId a, TransactionId b)
+{
+	if (!TransactionIdIsValid(a))
+		return b;
+	return TransactionIdIsValid(b) && TransactionIdPrecedes(b, a) ? b : a;
+}
+
+/* Add the epoch to a transaction ID within two billion of near. */
+static inline FullTransactionId
+hb_widen_xid(TransactionId xid, FullTransactionId near)
+{
+	return FullTransactionIdFromU64(U64FromFullTransactionId(near) +
+									(int32) (xid - XidFromFullTransactionId(near)));
+}
+
+/*
+ * Copy the metapage, and return its buffer locked in the given mode.  A store
+ * that was never written to gives InvalidBuffer.
+ */
+extern Buffer hb_meta_lock(Relation rel, int mode, HbMeta *meta);
+
+/* The same, keeping no lock; false for a store that was never written to. */
+extern bool hb_meta_read(Relation rel, HbMeta *meta);
+
+/* Bring the checksum up to date. */
+extern void hb_meta_seal(HbMeta *meta);
+
+/* The oldest transaction ID that a reader may have to look up, or invalid. */
+extern TransactionId hb_meta_oldest_xid(const HbMeta *meta);
+
+/*
+ * What shared memory knows a store by.  The file's name is not enough, as
+ * TRUNCATE may keep it; nor is the incarnation, as CREATE DATABASE copies it.
+ */
+extern uint64 hb_store_key(const RelFileLocator *locator, const HbMeta *meta);
+
+#endif /* HB_META_H */

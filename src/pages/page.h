@@ -1,0 +1,88 @@
+/*
+ * page.h
+ *		Pages of a backing relation, and strings of bytes laid over them.
+ *
+ * Every page has the standard header, padding, and then payload up to
+ * pd_lower.  What the payload means depends on who owns the page.
+ */
+#ifndef HB_PAGE_H
+#define HB_PAGE_H
+
+#include "compat.h"
+#include "port/pg_crc32c.h"
+
+/* So that aligned pieces of 64 bytes never straddle two pages. */
+#define HB_PAGE_HEADER 64
+#define HB_PAGE_PAYLOAD (BLCKSZ - HB_PAGE_HEADER)
+
+typedef struct HbExtent
+{
+	BlockNumber start;
+	BlockNumber npages;
+} HbExtent;
+
+/* The payloads of some extents' pages, end to end. */
+typedef struct HbFile
+{
+	uint64 size;
+	int nextents;
+	HbExtent *extents;
+} HbFile;
+
+/* Heavyweight locks on a store.  Take them in this order. */
+typedef enum HbLockKind
+{
+	HB_LOCK_FLUSH = 1, /* held for a whole flush */
+	HB_LOCK_COMPACT,   /* held for the compaction of one region */
+	HB_LOCK_EDIT	   /* held briefly, to hand out space or swap the manifest */
+} HbLockKind;
+
+static inline char *
+hb_page_payload(Page page)
+{
+	return (char *) page + HB_PAGE_HEADER;
+}
+
+static inline BlockNumber
+hb_pages_for(uint64 bytes)
+{
+	return (BlockNumber) ((bytes + HB_PAGE_PAYLOAD - 1) / HB_PAGE_PAYLOAD);
+}
+
+static inline pg_crc32c
+hb_checksum(const void *data, size_t len)
+{
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, data, len);
+	FIN_CRC32C(crc);
+	return crc;
+}
+
+/* Make the payload end with these bytes.  Offset 0 starts the page afresh. */
+extern void hb_page_put(Page page, uint32 offset, const void *data, uint32 len);
+
+/* Pin and exclusively lock a page whose old contents do not matter. */
+extern Buffer hb_page_fresh(Relation rel, BlockNumber blkno);
+
+/* The page that holds this byte, or InvalidBlockNumber past the extents. */
+extern BlockNumber hb_file_block(const HbFile *file, uint64 offset);
+
+extern void hb_file_read(Relation rel, const HbFile *file, uint64 offset,
+						 void *dest, size_t len);
+
+/* Raise data_corrupted for the named structure at this place. */
+extern void hb_file_corrupted(Relation rel, const HbFile *file, uint64 offset,
+							  const char *what) pg_attribute_noreturn();
+extern void hb_corrupted(Relation rel, BlockNumber blkno,
+						 const char *what) pg_attribute_noreturn();
+
+/* Without wait, returns whether the lock was free. */
+extern bool hb_lock(Relation rel, HbLockKind kind, bool wait);
+extern void hb_unlock(Relation rel, HbLockKind kind);
+
+/* A number that nothing else, anywhere, is likely to be given.  Never zero. */
+extern uint64 hb_random_id(void);
+
+#endif /* HB_PAGE_H */

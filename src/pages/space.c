@@ -1,0 +1,318 @@
+/*
+ * space.c
+ *		Handing out pages, lowest first, and writing new files on them.
+ *
+ * Locks: HB_LOCK_EDIT, then the lock on the table of claims.  The former keeps
+ * an extent from moving between a claim and the manifest while we look.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pages/lease.h"
+#include "pages/resource.h"
+#include "pages/shmem.h"
+#include "pages/space.h"
+#include "pages/wal.h"
+
+#define MAX_CLAIMED_EXTENTS 65536
+
+/* Claims and files start small and double, up to this many pages a time. */
+#define MAX_STEP 1024
+
+typedef struct ClaimedExtent
+{
+	uint64 store;
+	uint64 owner;
+	HbExtent extent;
+} ClaimedExtent;
+
+typedef struct ClaimTable
+{
+	int count;
+	ClaimedExtent extents[MAX_CLAIMED_EXTENTS];
+} ClaimTable;
+
+struct HbClaim
+{
+	Relation rel;
+	uint64 id;
+	HbResource *resource;
+	BlockNumber npages; /* claimed so far */
+	HbExtent spare;		/* claimed, and in no file yet */
+};
+
+static ClaimTable *claims;
+static LWLock *claims_lock;
+
+int
+hb_compare_extents(const void *a, const void *b)
+{
+	BlockNumber x = ((const HbExtent *) a)->start;
+	BlockNumber y = ((const HbExtent *) b)->start;
+
+	return (x > y) - (x < y);
+}
+
+/* Every extent that is in use, in order. */
+static HbExtent *
+used_extents(Relation rel, int *count)
+{
+	HbMeta meta;
+	HbManifestImage image;
+	HbExtent *used;
+	uint64 store;
+	int n = 0;
+
+	if (!hb_meta_read(rel, &meta))
+		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(rel));
+	hb_manifest_image_read(rel, &meta, &image);
+	store = hb_store_key(&hb_locator(rel), &meta);
+
+	LWLockAcquire(claims_lock, LW_SHARED);
+	used = palloc(sizeof(HbExtent) *
+				  (2 + claims->count + image.nleases + meta.nsegments * HB_SEGMENT_EXTENTS));
+	for (int i = 0; i < claims->count; i++)
+		if (claims->extents[i].store == store)
+			used[n++] = claims->extents[i].extent;
+	LWLockRelease(claims_lock);
+
+	used[n++] = (HbExtent){HB_META_BLOCK, 1};
+	used[n++] = meta.manifest_extent;
+	for (int i = 0; i < image.nleases; i++)
+		used[n++] = image.leases[i].extent;
+	for (int i = 0; i < meta.nsegments; i++)
+		for (int j = 0; j < meta.segments[i].nextents; j++)
+			used[n++] = meta.segments[i].extents[j];
+	hb_manifest_image_free(&image);
+
+	qsort(used, n, sizeof(HbExtent), hb_compare_extents);
+	*count = n;
+	return used;
+}
+
+/* The lowest gap of at least min pages; the last one runs to MaxBlockNumber. */
+static HbExtent
+find_gap(Relation rel, BlockNumber min)
+{
+	int count;
+	HbExtent *used = used_extents(rel, &count);
+	BlockNumber start = 0;
+	BlockNumber end = MaxBlockNumber;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (used[i].start > start && used[i].start - start >= min)
+		{
+			end = used[i].start;
+			break;
+		}
+		start = Max(start, used[i].start + used[i].npages);
+	}
+	pfree(used);
+	return (HbExtent){start, end - start};
+}
+
+HbExtent
+hb_space_find(Relation rel, BlockNumber min, BlockNumber max)
+{
+	HbExtent gap = find_gap(rel, min);
+
+	if (gap.npages < min)
+		ereport(ERROR,
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("cannot extend relation \"%s\" beyond %u pages",
+					   RelationGetRelationName(rel), MaxBlockNumber),
+				errhint("Spread the rows over partitions."));
+	gap.npages = Min(gap.npages, max);
+	return gap;
+}
+
+BlockNumber
+hb_space_end(Relation rel)
+{
+	return find_gap(rel, MaxBlockNumber).start;
+}
+
+static void
+drop_claims(void *arg)
+{
+	uint64 owner = (uint64) (uintptr_t) arg;
+
+	LWLockAcquire(claims_lock, LW_EXCLUSIVE);
+	for (int i = claims->count - 1; i >= 0; i--)
+		if (claims->extents[i].owner == owner)
+			claims->extents[i] = claims->extents[--claims->count];
+	LWLockRelease(claims_lock);
+}
+
+HbClaim *
+hb_claim_begin(Relation rel)
+{
+	HbClaim *claim = palloc0(sizeof(HbClaim));
+
+	claim->rel = rel;
+	claim->id = (uintptr_t) hb_random_id();
+	claim->resource = hb_resource_create();
+	hb_resource_arm(claim->resource, drop_claims, (void *) (uintptr_t) claim->id);
+	return claim;
+}
+
+void
+hb_claim_end(HbClaim *claim)
+{
+	hb_resource_release(claim->resource);
+	pfree(claim);
+}
+
+/* Extend an extent by another, if that one follows it directly. */
+static bool
+join_extents(HbExtent *first, HbExtent second)
+{
+	if (first->start + first->npages != second.start)
+		return false;
+	first->npages += second.npages;
+	return true;
+}
+
+static void
+record_claim(ClaimedExtent claimed)
+{
+	int i = 0;
+
+	LWLockAcquire(claims_lock, LW_EXCLUSIVE);
+	while (i < claims->count &&
+		   !(claims->extents[i].owner == claimed.owner &&
+			 join_extents(&claims->extents[i].extent, claimed.extent)))
+		i++;
+	if (i == MAX_CLAIMED_EXTENTS)
+		ereport(ERROR,
+				errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("too many store files are being written at once"),
+				errhint("Load the data in smaller statements."));
+	if (i == claims->count)
+		claims->extents[claims->count++] = claimed;
+	LWLockRelease(claims_lock);
+}
+
+/* Up to npages pages.  A large job passes over small gaps. */
+static HbExtent
+take_pages(HbClaim *claim, BlockNumber npages)
+{
+	HbExtent taken;
+
+	if (claim->spare.npages == 0)
+	{
+		BlockNumber step = Min(Max(claim->npages, 4), MAX_STEP);
+		HbMeta meta;
+
+		hb_lock(claim->rel, HB_LOCK_EDIT, true);
+		claim->spare = hb_space_find(claim->rel, Max(step / 32, 1), step);
+		hb_meta_read(claim->rel, &meta);
+		record_claim((ClaimedExtent){hb_store_key(&hb_locator(claim->rel), &meta),
+									 claim->id, claim->spare});
+		hb_unlock(claim->rel, HB_LOCK_EDIT);
+		claim->npages += claim->spare.npages;
+	}
+	taken = (HbExtent){claim->spare.start, Min(npages, claim->spare.npages)};
+	claim->spare.start += taken.npages;
+	claim->spare.npages -= taken.npages;
+	return taken;
+}
+
+void
+hb_file_begin(HbFileWriter *writer, HbClaim *claim)
+{
+	memset(writer, 0, sizeof(*writer));
+	writer->claim = claim;
+	writer->file.extents = palloc(sizeof(HbExtent));
+	writer->page = palloc(HB_PAGE_PAYLOAD);
+}
+
+/* Write the page that holds the file's last len bytes. */
+static void
+write_page(HbFileWriter *writer, uint32 len)
+{
+	HbFile *file = &writer->file;
+	Buffer buffer;
+
+	CHECK_FOR_INTERRUPTS();
+	if (hb_pages_for(file->size) > writer->npages)
+	{
+		HbExtent extent = take_pages(writer->claim, Min(writer->npages / 4 + 1, MAX_STEP));
+
+		if (file->nextents == 0 || !join_extents(&file->extents[file->nextents - 1], extent))
+		{
+			file->extents = repalloc(file->extents, sizeof(HbExtent) * (file->nextents + 1));
+			file->extents[file->nextents++] = extent;
+		}
+		writer->npages += extent.npages;
+	}
+	buffer = hb_page_fresh(writer->claim->rel, hb_file_block(file, file->size - len));
+	hb_wal_write_page(writer->claim->rel, buffer, writer->page, len);
+	UnlockReleaseBuffer(buffer);
+}
+
+void
+hb_file_write(HbFileWriter *writer, const void *data, size_t len)
+{
+	const char *next = data;
+
+	while (len > 0)
+	{
+		uint32 used = writer->file.size % HB_PAGE_PAYLOAD;
+		size_t piece = Min(len, HB_PAGE_PAYLOAD - used);
+
+		memcpy(writer->page + used, next, piece);
+		writer->file.size += piece;
+		next += piece;
+		len -= piece;
+		if (used + piece == HB_PAGE_PAYLOAD)
+			write_page(writer, HB_PAGE_PAYLOAD);
+	}
+}
+
+HbFile
+hb_file_finish(HbFileWriter *writer)
+{
+	HbFile *file = &writer->file;
+
+	if (file->size % HB_PAGE_PAYLOAD != 0)
+		write_page(writer, file->size % HB_PAGE_PAYLOAD);
+	pfree(writer->page);
+
+	/* Let the job's next file have the pages that this one did not need. */
+	if (file->nextents > 0)
+	{
+		HbExtent *last = &file->extents[file->nextents - 1];
+		HbExtent unused = {.npages = writer->npages - hb_pages_for(file->size)};
+
+		last->npages -= unused.npages;
+		unused.start = last->start + last->npages;
+		if (join_extents(&unused, writer->claim->spare))
+			writer->claim->spare = unused;
+	}
+	return *file;
+}
+
+static Size
+claims_size(void)
+{
+	return sizeof(ClaimTable);
+}
+
+static void
+claims_attach(void *memory, LWLockPadded *locks, bool fresh)
+{
+	claims = memory;
+	claims_lock = &locks[0].lock;
+	if (fresh)
+		claims->count = 0;
+}
+
+void
+hb_space_init(void)
+{
+	static const HbSharedArea area = {"hbase_claims", 1, claims_size, claims_attach};
+
+	hb_shmem_register(&area);
+}
