@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "lib/qunique.h"
 #include "pages/edit.h"
 #include "pages/space.h"
 
@@ -75,6 +76,7 @@ renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
 	bool *known = palloc0(nlive + 1);
 
 	qsort(live, nlive, sizeof(HbExtent), hb_compare_extents);
+	nlive = (int) qunique(live, nlive, sizeof(HbExtent), hb_compare_extents);
 	for (int i = 0; i < edit->image.nleases; i++)
 	{
 		HbLease lease = edit->image.leases[i];

@@ -46,7 +46,6 @@ hb_resource_release(HbResource *resource)
 	pfree(resource);
 }
 
-
 static void
 release_owned(ResourceReleasePhase phase, bool is_commit, bool is_top, void *arg)
 {

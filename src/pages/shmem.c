@@ -23,6 +23,8 @@ request_areas(void)
 	for (int i = 0; i < nareas; i++)
 	{
 		RequestAddinShmemSpace(areas[i]->size());
+		if (areas[i]->extra_size)
+			RequestAddinShmemSpace(areas[i]->extra_size());
 		if (areas[i]->nlocks > 0)
 			RequestNamedLWLockTranche(areas[i]->name, areas[i]->nlocks);
 	}

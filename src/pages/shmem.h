@@ -15,6 +15,9 @@ typedef struct HbSharedArea
 
 	/* Called at each start of the server; fresh memory is not zeroed. */
 	void (*attach)(void *memory, LWLockPadded *locks, bool fresh);
+
+	/* What attach allocates by itself, for a hash table.  May be NULL. */
+	Size (*extra_size)(void);
 } HbSharedArea;
 
 /* For _PG_init.  The description must be static. */

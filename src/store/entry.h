@@ -15,7 +15,7 @@
 typedef enum HbEntryKind
 {
 	HB_PUT,			   /* new versions of the cells that are present */
-	HB_DELETE_ROW,	   /* detail: the new key, if an UPDATE moved the row */
+	HB_DELETE_ROW,	   /* detail: '>' and the new key, if the row moved */
 	HB_DELETE_COLUMNS, /* detail: the int16 ids of the columns */
 	HB_LOCK			   /* changes nothing */
 } HbEntryKind;
@@ -32,6 +32,14 @@ typedef enum HbEntryKind
 #define HB_ENTRY_SHARED 0x80
 /* That lock is FOR KEY SHARE, if shared; otherwise it admits FOR KEY SHARE. */
 #define HB_ENTRY_WEAK 0x100
+/* Others held locks on the row when it was written, and perhaps still do. */
+#define HB_ENTRY_CROWDED 0x200
+
+/* A row that was inserted and never touched again. */
+#define HB_ENTRY_FRESH (HB_PUT | HB_ENTRY_BASE | HB_ENTRY_WHOLE)
+
+/* The timestamp of an entry, and its new cells, until it is published. */
+#define HB_UNSTAMPED PG_INT64_MIN
 
 typedef struct HbEntry
 {
@@ -48,6 +56,13 @@ static inline HbEntryKind
 hb_entry_kind(const HbEntry *entry)
 {
 	return (HbEntryKind) (entry->flags & HB_ENTRY_KIND_MASK);
+}
+
+/* Is it a change to the row, rather than only a lock on it? */
+static inline bool
+hb_entry_is_change(const HbEntry *entry)
+{
+	return hb_entry_kind(entry) != HB_LOCK && !(entry->flags & HB_ENTRY_RESTATED);
 }
 
 #endif /* HB_ENTRY_H */

@@ -55,6 +55,7 @@ typedef struct HbColumn
 	 * it must depend on the column's type alone.
 	 */
 	int64 (*rank)(HbSlice value);
+	bool unranked; /* its type is unknown: see hb_view_full_layout */
 } HbColumn;
 
 /* These values are stored. */

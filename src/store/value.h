@@ -103,4 +103,37 @@ hb_before_stop(HbSlice key, HbSlice stop)
 	return stop.data == NULL || hb_slice_compare(key, stop) < 0;
 }
 
+/* Does the range hold just its start? */
+static inline bool
+hb_range_is_point(const HbRange *range)
+{
+	return range->stop.data != NULL && range->stop.len == range->start.len + 1 &&
+		   range->stop.data[range->start.len] == '\0' &&
+		   hb_slice_equal(range->start, hb_slice(range->stop.data, range->start.len));
+}
+
+/* The range of one key, which must have a zero byte after it. */
+static inline HbRange
+hb_range_of_key(HbSlice key)
+{
+	Assert(key.data[key.len] == '\0');
+	return (HbRange){key, hb_slice(key.data, key.len + 1)};
+}
+
+static inline HbRange
+hb_range_intersect(HbRange a, HbRange b)
+{
+	if (hb_slice_compare(b.start, a.start) > 0)
+		a.start = b.start;
+	if (b.stop.data != NULL && hb_before_stop(b.stop, a.stop))
+		a.stop = b.stop;
+	return a;
+}
+
+static inline bool
+hb_range_is_empty(const HbRange *range)
+{
+	return !hb_before_stop(range->start, range->stop);
+}
+
 #endif /* HB_VALUE_H */

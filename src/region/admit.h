@@ -1,0 +1,50 @@
+/*
+ * admit.h
+ *		Checking inserted rows for duplicates, and making entries of them.
+ *
+ * This is what the log path and the bulk path of an inserter have in common.
+ */
+#ifndef HB_ADMIT_H
+#define HB_ADMIT_H
+
+#include "region/insert.h"
+#include "region/lookup.h"
+
+typedef struct HbAdmitter
+{
+	HbTable table;
+	HbInsertOptions options;
+	TransactionId xid;
+	HbLookup lookup;
+
+	/* Since hb_admit_reset */
+	int64 inserted;
+	int64 overwritten;
+	int64 skipped;
+
+	/* Private: the key whose rows are coming */
+	bool started;
+	bool replaced; /* row holds what an overwrite made of it */
+	HbCell *row;
+	HbEntry *entries;
+	int max_entries;
+	HbArena arenas[2];
+	int arena;
+} HbAdmitter;
+
+/* Tells the caller to wait for lookup's blocker, and start over. */
+#define HB_ADMIT_BLOCKED (-1)
+
+extern void hb_admit_init(HbAdmitter *admitter, const HbTable *table,
+						  const HbInsertOptions *options);
+extern void hb_admit_reset(HbAdmitter *admitter);
+
+/*
+ * Take the next row from the sorter.  After the last of a key's rows (more is
+ * false) this gives the entries to write for it, newest first, and returns
+ * their number.  floor is as for hb_lookup_insert.
+ */
+extern int hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more,
+					int64 floor, HbEntry **entries);
+
+#endif /* HB_ADMIT_H */

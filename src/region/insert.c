@@ -1,0 +1,316 @@
+/*
+ * insert.c
+ *		Adding many rows: buffered, then published in key order.
+ *
+ * All inserters of a backend share hbase.write_buffer.  When it is full, the
+ * largest spills to a temporary file.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "pgstat.h"
+#include "region/append.h"
+#include "region/bulk.h"
+#include "utils/memutils.h"
+
+/* Rows that take more than this, together, skip the log. */
+#define BULK_BYTES (1024 * 1024)
+
+/* Through the log, they are locked and appended so many bytes at a time. */
+#define BATCH_BYTES 32768
+
+struct HbInserter
+{
+	dlist_node node;
+	MemoryContext context;
+	HbResource *resource;
+	HbSorter *sorter;
+	size_t memory; /* the sorter's share of buffered */
+	StringInfoData row;
+	int64 skipped;
+	bool publishing;
+	ErrorData *failure; /* see publish_for_another */
+	HbAdmitter admitter;
+	HbAppend append;
+};
+
+int hb_write_buffer;
+
+static dlist_head inserters = DLIST_STATIC_INIT(inserters);
+static size_t buffered;
+
+static void
+free_inserter(void *arg)
+{
+	HbInserter *inserter = arg;
+
+	dlist_delete(&inserter->node);
+	buffered -= inserter->memory;
+	MemoryContextDelete(inserter->context);
+}
+
+HbInserter *
+hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
+{
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase inserter",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	HbInserter *inserter = palloc0(sizeof(HbInserter));
+
+	inserter->context = context;
+	inserter->sorter = hb_sorter_create();
+	initStringInfo(&inserter->row);
+	hb_admit_init(&inserter->admitter, table, options);
+	hb_append_init(&inserter->append, options->cid);
+	inserter->resource = hb_resource_create();
+
+	/* From here on the resource frees it, which an abort does last. */
+	MemoryContextSetParent(context, TopMemoryContext);
+	dlist_push_tail(&inserters, &inserter->node);
+	hb_resource_arm(inserter->resource, free_inserter, inserter);
+	MemoryContextSwitchTo(old);
+	return inserter;
+}
+
+static void
+account(HbInserter *inserter)
+{
+	size_t memory = hb_sorter_memory(inserter->sorter);
+
+	buffered += memory - inserter->memory;
+	inserter->memory = memory;
+}
+
+static void
+spill_largest(void)
+{
+	HbInserter *largest = NULL;
+	dlist_iter iter;
+
+	dlist_foreach(iter, &inserters)
+	{
+		HbInserter *inserter = dlist_container(HbInserter, node, iter.cur);
+
+		if (!inserter->publishing && (largest == NULL || inserter->memory > largest->memory))
+			largest = inserter;
+	}
+	if (largest)
+	{
+		/* Should this fail under a savepoint, the rows are not all there. */
+		largest->publishing = true;
+		hb_sorter_spill(largest->sorter);
+		largest->publishing = false;
+		account(largest);
+	}
+}
+
+/* Did an error, which some exception handler caught, cost us our rows? */
+static void
+check_intact(const HbInserter *inserter)
+{
+	if (inserter->failure)
+		ReThrowError(inserter->failure);
+	if (inserter->publishing)
+		ereport(ERROR,
+				errcode(ERRCODE_IO_ERROR),
+				errmsg("could not buffer the rows to be inserted"),
+				errdetail("An error in a nested statement interrupted their writing."));
+}
+
+static void
+buffer_row(HbInserter *inserter)
+{
+	check_intact(inserter);
+	if (!TransactionIdIsValid(inserter->admitter.xid))
+		inserter->admitter.xid = GetCurrentTransactionId();
+	hb_sorter_add(inserter->sorter, hb_slice(inserter->row.data, inserter->row.len));
+	inserter->row.len = 0;
+	account(inserter);
+	if (buffered > (size_t) hb_write_buffer * 1024)
+		spill_largest();
+}
+
+void
+hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
+{
+	HbEntry entry = {.key = key, .flags = HB_ENTRY_FRESH, .ts = HB_UNSTAMPED, .cells = (HbCell *) cells};
+
+	hb_record_pack(inserter->admitter.table.layout, &entry, false, &inserter->row);
+	buffer_row(inserter);
+}
+
+void
+hb_insert_history(HbInserter *inserter, const HbEntry *entries, int nentries)
+{
+	for (int i = 0; i < nentries; i++)
+	{
+		HbEntry entry = {.key = entries[0].key, .ts = entries[i].ts, .cells = entries[i].cells};
+
+		entry.flags = HB_PUT | (i == 0 ? HB_ENTRY_WHOLE : 0) | (i == nentries - 1 ? HB_ENTRY_BASE : 0);
+		hb_record_pack(inserter->admitter.table.layout, &entry, true, &inserter->row);
+	}
+	buffer_row(inserter);
+}
+
+static void
+count_published(HbInserter *inserter)
+{
+	const HbAdmitter *admitter = &inserter->admitter;
+
+	inserter->skipped += admitter->skipped;
+	pgstat_count_heap_insert(admitter->table.store, admitter->inserted + admitter->overwritten);
+	for (int64 i = 0; i < admitter->overwritten; i++)
+		pgstat_count_heap_delete(admitter->table.store);
+}
+
+/* What precedes each row in a batch that waits to go to the log. */
+typedef struct RowHeader
+{
+	uint32 len;
+	bool more;
+} RowHeader;
+
+/* False if it has to be tried again. */
+static bool
+try_batch(HbInserter *inserter, const StringInfoData *rows)
+{
+	HbAdmitter *admitter = &inserter->admitter;
+	HbView view;
+
+	hb_admit_reset(admitter);
+	hb_append_reset(&inserter->append, admitter->xid);
+	hb_view_open_for_write(&view, &admitter->table);
+	for (int offset = 0; offset < rows->len;)
+	{
+		RowHeader header;
+		HbSlice row;
+		HbEntry *entries;
+		int nentries;
+
+		memcpy(&header, rows->data + offset, sizeof(header));
+		row = hb_slice(rows->data + offset + sizeof(header), header.len);
+		offset += (int) (sizeof(header) + header.len);
+		nentries = hb_admit(admitter, &view, row, header.more && offset < rows->len,
+							hb_append_floor(&view), &entries);
+		if (nentries == HB_ADMIT_BLOCKED)
+		{
+			hb_view_close(&view);
+			hb_lookup_wait(&admitter->lookup);
+			return false;
+		}
+		hb_append_add(&inserter->append, admitter->table.layout, entries, nentries);
+	}
+	return hb_append_commit(&inserter->append, &view);
+}
+
+static void
+publish_to_log(HbInserter *inserter)
+{
+	StringInfo rows = &inserter->row;
+
+	hb_sorter_rewind(inserter->sorter);
+	for (;;)
+	{
+		RowHeader header;
+		HbSlice row;
+
+		while (rows->len < BATCH_BYTES && hb_sorter_next(inserter->sorter, &row, &header.more))
+		{
+			header.len = row.len;
+			appendBinaryStringInfoNT(rows, (char *) &header, sizeof(header));
+			appendBinaryStringInfoNT(rows, row.data, (int) row.len);
+		}
+		if (rows->len == 0)
+			return;
+		while (!try_batch(inserter, rows))
+			;
+		count_published(inserter);
+		rows->len = 0;
+	}
+}
+
+static void
+publish(HbInserter *inserter)
+{
+	uint64 bytes = hb_sorter_bytes(inserter->sorter);
+	MemoryContext old = MemoryContextSwitchTo(inserter->context);
+
+	inserter->publishing = true;
+	if (bytes > Min(BULK_BYTES, (uint64) hb_write_buffer * 1024) &&
+		hb_bulk_load(&inserter->admitter, inserter->sorter))
+		count_published(inserter);
+	else
+		publish_to_log(inserter);
+	hb_sorter_reset(inserter->sorter);
+	account(inserter);
+	inserter->publishing = false;
+	MemoryContextSwitchTo(old);
+}
+
+/*
+ * Publish from inside some function that the inserting statement has called.
+ * If that catches the error, the statement must still fail, so keep it.
+ */
+static void
+publish_for_another(HbInserter *inserter)
+{
+	PG_TRY();
+	{
+		publish(inserter);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(inserter->context);
+		inserter->failure = CopyErrorData();
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+}
+
+/* Stop before the given inserter, if any. */
+static void
+publish_older(Relation store, CommandId cid, const HbInserter *stop)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &inserters)
+	{
+		HbInserter *inserter = dlist_container(HbInserter, node, iter.cur);
+
+		if (inserter == stop)
+			break;
+		if (inserter->admitter.table.store == store && inserter->admitter.options.cid < cid &&
+			!inserter->publishing && hb_sorter_bytes(inserter->sorter) > 0)
+			publish_for_another(inserter);
+	}
+}
+
+void
+hb_insert_publish_pending(Relation store, CommandId cid)
+{
+	publish_older(store, cid, NULL);
+}
+
+int64
+hb_insert_publish(HbInserter *inserter)
+{
+	int64 skipped;
+
+	check_intact(inserter);
+	if (hb_sorter_bytes(inserter->sorter) > 0)
+	{
+		publish_older(inserter->admitter.table.store, InvalidCommandId, inserter);
+		publish(inserter);
+	}
+	skipped = inserter->skipped;
+	inserter->skipped = 0;
+	return skipped;
+}
+
+void
+hb_insert_end(HbInserter *inserter)
+{
+	hb_insert_publish(inserter);
+	hb_resource_release(inserter->resource);
+}

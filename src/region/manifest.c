@@ -1,0 +1,301 @@
+/*
+ * manifest.c
+ *		A table's regions and their runs: stored form, and cache.
+ *
+ * Stored, in the machine's byte order: the next region id and the number of
+ * regions; for each its id, start key and number of runs; for each of those an
+ * HbRunHeader, the first and last keys, and per file its size and extents.
+ * Keys and extent lists have a uint32 length in bytes before them.
+ */
+#include "postgres.h"
+
+#include "libpq/pqformat.h"
+#include "region/manifest.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+
+#define put_value(out, value) appendBinaryStringInfo(out, (const char *) &(value), sizeof(value))
+#define get_value(in, value) pq_copymsgbytes(in, (char *) &(value), sizeof(value))
+
+typedef struct CachedManifest
+{
+	MemoryContext context;
+	uint64 id;
+	int refs; /* the cache has one */
+	HbManifest *manifest;
+} CachedManifest;
+
+typedef struct CacheEntry
+{
+	Oid storeid;
+	CachedManifest *cached;
+} CacheEntry;
+
+static HTAB *cache;
+
+int
+hb_manifest_find(const HbManifest *manifest, HbSlice key)
+{
+	int low = 0;
+	int high = list_length(manifest->regions) - 1;
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (hb_before_stop(key, hb_manifest_region(manifest, middle)->range.stop))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static List *
+runs_in_range(List *runs, const HbRange *range)
+{
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, runs)
+		if (hb_run_overlaps(lfirst(cell), range))
+			result = lappend(result, lfirst(cell));
+	return result;
+}
+
+void
+hb_manifest_split(HbManifest *manifest, HbSlice key)
+{
+	int number = hb_manifest_find(manifest, key);
+	HbRegion *lower = hb_manifest_region(manifest, number);
+	HbRegion *upper;
+
+	if (hb_slice_equal(lower->range.start, key) ||
+		list_length(manifest->regions) >= HB_MAX_REGIONS)
+		return;
+	upper = palloc(sizeof(HbRegion));
+	upper->id = manifest->next_region_id++;
+	upper->range = (HbRange){hb_slice_copy(key), lower->range.stop};
+	upper->runs = runs_in_range(lower->runs, &upper->range);
+	lower->range.stop = upper->range.start;
+	lower->runs = runs_in_range(lower->runs, &lower->range);
+	manifest->regions = list_insert_nth(manifest->regions, number + 1, upper);
+}
+
+static void
+put_slice(StringInfo out, HbSlice slice)
+{
+	put_value(out, slice.len);
+	appendBinaryStringInfo(out, slice.data, (int) slice.len);
+}
+
+static HbSlice
+get_slice(StringInfo in)
+{
+	uint32 len;
+
+	get_value(in, len);
+	return hb_slice_copy(hb_slice(pq_getmsgbytes(in, (int) len), len));
+}
+
+static void
+put_run(StringInfo out, const HbRun *run, StringInfo live)
+{
+	put_value(out, run->head);
+	put_slice(out, run->first_key);
+	put_slice(out, run->last_key);
+	for (int i = 0; i < run->head.nfiles; i++)
+	{
+		const HbFile *file = &run->files[i];
+		HbSlice extents = hb_slice((char *) file->extents, file->nextents * sizeof(HbExtent));
+
+		put_value(out, file->size);
+		put_slice(out, extents);
+		appendBinaryStringInfo(live, extents.data, (int) extents.len);
+	}
+}
+
+static HbRun *
+get_run(StringInfo in)
+{
+	HbRun *run = palloc(sizeof(HbRun));
+
+	get_value(in, run->head);
+	run->first_key = get_slice(in);
+	run->last_key = get_slice(in);
+	run->files = palloc(run->head.nfiles * sizeof(HbFile));
+	for (int i = 0; i < run->head.nfiles; i++)
+	{
+		HbFile *file = &run->files[i];
+		HbSlice extents;
+
+		get_value(in, file->size);
+		extents = get_slice(in);
+		file->extents = (HbExtent *) extents.data;
+		file->nextents = (int) (extents.len / sizeof(HbExtent));
+	}
+	return run;
+}
+
+void
+hb_manifest_stage(const HbManifest *manifest, HbEdit *edit)
+{
+	int32 nregions = list_length(manifest->regions);
+	StringInfoData out;
+	StringInfoData live;
+
+	initStringInfo(&out);
+	initStringInfo(&live);
+	put_value(&out, manifest->next_region_id);
+	put_value(&out, nregions);
+	for (int i = 0; i < nregions; i++)
+	{
+		const HbRegion *region = hb_manifest_region(manifest, i);
+		int32 nruns = list_length(region->runs);
+
+		put_value(&out, region->id);
+		put_slice(&out, region->range.start);
+		put_value(&out, nruns);
+		for (int j = 0; j < nruns; j++)
+		{
+			const HbRun *run = list_nth(region->runs, j);
+
+			put_run(&out, run, &live);
+			edit->oldest_file_xid = hb_older_xid(edit->oldest_file_xid,
+												 XidFromFullTransactionId(run->head.oldest_xid));
+		}
+	}
+	hb_edit_stage(edit, &out, (HbExtent *) live.data, (int) (live.len / sizeof(HbExtent)));
+	pfree(out.data);
+	pfree(live.data);
+}
+
+static HbRegion *
+append_region(HbManifest *manifest, int64 id, HbSlice start)
+{
+	HbRegion *region = palloc0(sizeof(HbRegion));
+
+	region->id = id;
+	region->range.start = start;
+	if (manifest->regions != NIL)
+		((HbRegion *) llast(manifest->regions))->range.stop = start;
+	manifest->regions = lappend(manifest->regions, region);
+	return region;
+}
+
+HbManifest *
+hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
+{
+	HbManifest *manifest = palloc0(sizeof(HbManifest));
+	StringInfoData in = image->body;
+	int32 nregions;
+
+	if (in.len == 0)
+	{
+		append_region(manifest, 1, hb_slice("", 0));
+		manifest->next_region_id = 2;
+		for (int i = 0; i < layout->nsplits; i++)
+			hb_manifest_split(manifest, layout->splits[i]);
+		return manifest;
+	}
+
+	get_value(&in, manifest->next_region_id);
+	get_value(&in, nregions);
+	for (int i = 0; i < nregions; i++)
+	{
+		HbRegion *region;
+		int64 id;
+		int32 nruns;
+
+		get_value(&in, id);
+		region = append_region(manifest, id, get_slice(&in));
+		get_value(&in, nruns);
+		for (int j = 0; j < nruns; j++)
+		{
+			HbRun *run = get_run(&in);
+
+			region->runs = lappend(region->runs, run);
+			manifest->nblocks += run->head.nblocks;
+		}
+	}
+	return manifest;
+}
+
+static void
+drop_reference(void *arg)
+{
+	CachedManifest *cached = arg;
+
+	if (--cached->refs == 0)
+		MemoryContextDelete(cached->context);
+}
+
+/* Ids keep the cache right; this only keeps dropped tables out of it. */
+static void
+forget_store(Datum arg, Oid storeid)
+{
+	CacheEntry *entry = hash_search(cache, &storeid, HASH_REMOVE, NULL);
+
+	if (entry)
+		drop_reference(entry->cached);
+}
+
+/* Its context is under the current one until it is known to be complete. */
+static CachedManifest *
+load_manifest(const HbTable *table, const HbMeta *meta)
+{
+	HbManifestImage image = {0};
+	MemoryContext context;
+	MemoryContext old;
+	CachedManifest *cached;
+
+	if (meta)
+		hb_manifest_image_read(table->store, meta, &image);
+	context = AllocSetContextCreate(CurrentMemoryContext, "hbase manifest", ALLOCSET_SMALL_SIZES);
+	old = MemoryContextSwitchTo(context);
+	cached = palloc(sizeof(CachedManifest));
+	*cached = (CachedManifest){context, meta ? meta->manifest_id : 0, 0,
+							   hb_manifest_parse(&image, table->layout)};
+	MemoryContextSwitchTo(old);
+	hb_manifest_image_free(&image);
+	return cached;
+}
+
+const HbManifest *
+hb_manifest_get(const HbTable *table, const HbMeta *meta, HbResource **resource)
+{
+	Oid storeid = RelationGetRelid(table->store);
+	CacheEntry *entry;
+	CachedManifest *cached;
+
+	if (cache == NULL)
+	{
+		HASHCTL info = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
+
+		cache = hash_create("hbase manifests", 64, &info, HASH_ELEM | HASH_BLOBS);
+		CacheRegisterRelcacheCallback(forget_store, (Datum) 0);
+	}
+
+	*resource = hb_resource_create();
+	entry = hash_search(cache, &storeid, HASH_FIND, NULL);
+	if (entry && meta && entry->cached->id == meta->manifest_id)
+		cached = entry->cached;
+	else
+	{
+		cached = load_manifest(table, meta);
+
+		/* One that is not stored yet follows the options, which may change. */
+		if (cached->id != 0)
+		{
+			forget_store((Datum) 0, storeid);
+			entry = hash_search(cache, &storeid, HASH_ENTER, NULL);
+			entry->cached = cached;
+			cached->refs++;
+		}
+		MemoryContextSetParent(cached->context, TopMemoryContext);
+	}
+	cached->refs++;
+	hb_resource_arm(*resource, drop_reference, cached);
+	return cached->manifest;
+}

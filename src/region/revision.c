@@ -1,0 +1,286 @@
+/*
+ * revision.c
+ *		New runs, and the runs that they replace.
+ */
+#include "postgres.h"
+
+#include "region/revision.h"
+#include "region/traffic.h"
+#include "store/index.h"
+#include "store/writer.h"
+
+typedef struct Replacement
+{
+	HbRange range;
+	List *inputs;  /* of HbRun */
+	List *outputs; /* of HbRun, in key order */
+	uint64 rank;
+} Replacement;
+
+struct HbRevision
+{
+	const HbTable *table;
+	const HbLayout *layout;
+	HbClaim *claim;
+	List *replacements;
+	List *written; /* all new runs, in key order */
+	uint64 bytes;
+	TransactionId frozen_xid;
+	HbManifest *staged;
+
+	HbRunWriter *writer;
+	uint64 run_limit;
+};
+
+void
+hb_reclaim(const HbTable *table)
+{
+	HbMeta meta;
+	HbEdit edit;
+
+	if (!hb_meta_read(table->store, &meta))
+		return;
+	hb_edit_begin(&edit, table->store);
+	if (hb_edit_can_reclaim(&edit))
+	{
+		hb_manifest_stage(hb_manifest_parse(&edit.image, table->layout), &edit);
+		hb_edit_commit(&edit);
+	}
+	hb_edit_end(&edit);
+}
+
+HbRevision *
+hb_revision_begin(const HbTable *table, const HbLayout *layout)
+{
+	HbRevision *revision = palloc0(sizeof(HbRevision));
+
+	revision->table = table;
+	revision->layout = layout;
+	revision->claim = hb_claim_begin(table->store);
+	return revision;
+}
+
+void
+hb_revision_end(HbRevision *revision)
+{
+	hb_claim_end(revision->claim);
+}
+
+static Replacement *
+add_replacement(HbRevision *revision, const HbRange *range, List *inputs, uint64 rank)
+{
+	Replacement *replacement = palloc0(sizeof(Replacement));
+
+	replacement->range.start = hb_slice_copy(range->start);
+	if (range->stop.data)
+		replacement->range.stop = hb_slice_copy(range->stop);
+	replacement->inputs = inputs;
+	replacement->rank = rank;
+	revision->replacements = lappend(revision->replacements, replacement);
+	return replacement;
+}
+
+void
+hb_revision_begin_range(HbRevision *revision, const HbRange *range, List *inputs, uint64 rank)
+{
+	uint64 limit = revision->layout->max_filesize;
+	uint64 expected = 0;
+	ListCell *cell;
+
+	hb_revision_finish_range(revision);
+	add_replacement(revision, range, inputs, rank);
+
+	/* If it is going to be split, let the parts be even and have room to grow. */
+	foreach(cell, inputs)
+		expected += hb_run_bytes_in(revision->table->store, lfirst(cell), range);
+	revision->run_limit = expected > limit ? expected / (expected / limit + 1) : limit;
+}
+
+void
+hb_revision_finish_range(HbRevision *revision)
+{
+	Replacement *replacement;
+	HbRun *run;
+
+	if (revision->writer == NULL)
+		return;
+	replacement = llast(revision->replacements);
+	run = hb_run_writer_finish(revision->writer);
+	revision->writer = NULL;
+	replacement->outputs = lappend(replacement->outputs, run);
+	revision->written = lappend(revision->written, run);
+	revision->bytes += hb_run_bytes(run);
+}
+
+void
+hb_revision_add(HbRevision *revision, const HbEntry *entry)
+{
+	if (revision->writer && hb_run_writer_bytes(revision->writer) >= revision->run_limit &&
+		!hb_slice_equal(entry->key, hb_run_writer_last_key(revision->writer)))
+		hb_revision_finish_range(revision);
+	if (revision->writer == NULL)
+	{
+		/* Only now is it worth an edit to find more free space. */
+		if (revision->written == NIL)
+			hb_reclaim(revision->table);
+		revision->writer = hb_run_writer_begin(revision->layout, revision->claim);
+	}
+	hb_run_writer_add(revision->writer, entry);
+}
+
+void
+hb_revision_freeze(HbRevision *revision, const HbRange *range, const HbRun *run,
+				   FullTransactionId oldest_xid)
+{
+	HbRun *frozen = palloc(sizeof(HbRun));
+
+	hb_revision_finish_range(revision);
+	*frozen = *run;
+	frozen->head.oldest_xid = oldest_xid;
+	add_replacement(revision, range, list_make1(frozen), run->head.rank)->outputs = list_make1(frozen);
+}
+
+void
+hb_revision_note_frozen(HbRevision *revision, TransactionId xid)
+{
+	if (TransactionIdIsNormal(xid) && TransactionIdFollows(xid, revision->frozen_xid))
+		revision->frozen_xid = xid;
+}
+
+Relation
+hb_revision_store(const HbRevision *revision)
+{
+	return revision->table->store;
+}
+
+bool
+hb_revision_is_empty(const HbRevision *revision)
+{
+	return revision->replacements == NIL;
+}
+
+uint64
+hb_revision_bytes(const HbRevision *revision)
+{
+	return revision->bytes;
+}
+
+const HbRun *
+hb_revision_find_run(const HbRevision *revision, HbSlice key)
+{
+	int low = 0;
+	int high = list_length(revision->written);
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+		const HbRun *run = list_nth(revision->written, middle);
+
+		if (hb_slice_compare(run->last_key, key) < 0)
+			low = middle + 1;
+		else if (hb_slice_compare(run->first_key, key) > 0)
+			high = middle;
+		else
+			return run;
+	}
+	return NULL;
+}
+
+HbRange
+hb_revision_bounds(const HbRevision *revision)
+{
+	HbRange bounds = hb_range_of_key(((HbRun *) llast(revision->written))->last_key);
+
+	bounds.start = ((HbRun *) linitial(revision->written))->first_key;
+	return bounds;
+}
+
+void
+hb_revision_count_writes(const HbRevision *revision, uint64 store)
+{
+	ListCell *cell;
+
+	foreach(cell, revision->written)
+	{
+		const HbRun *run = lfirst(cell);
+		int region = hb_manifest_find(revision->staged, run->first_key);
+
+		hb_traffic_count(store, hb_manifest_region(revision->staged, region)->id, HB_WRITES,
+						 (int64) run->head.nentries);
+	}
+}
+
+static bool
+lists_run(List *runs, const HbRun *run)
+{
+	ListCell *cell;
+
+	foreach(cell, runs)
+		if (((HbRun *) lfirst(cell))->head.id == run->head.id)
+			return true;
+	return false;
+}
+
+static void
+replace_in_region(HbRegion *region, const Replacement *replacement)
+{
+	ListCell *cell;
+
+	foreach(cell, region->runs)
+		if (lists_run(replacement->inputs, lfirst(cell)))
+			region->runs = foreach_delete_current(region->runs, cell);
+
+	foreach(cell, replacement->outputs)
+	{
+		HbRun *run = lfirst(cell);
+		int position = list_length(region->runs);
+
+		if (!hb_run_overlaps(run, &region->range))
+			continue;
+		while (position > 0 && ((HbRun *) list_nth(region->runs, position - 1))->head.rank > run->head.rank)
+			position--;
+		region->runs = list_insert_nth(region->runs, position, run);
+	}
+}
+
+/* The range may have been split since, but its bounds are still regions'. */
+static void
+apply_replacement(HbManifest *manifest, const Replacement *replacement, uint64 rank)
+{
+	ListCell *cell;
+
+	foreach(cell, replacement->outputs)
+	{
+		HbRun *run = lfirst(cell);
+
+		run->head.rank = rank;
+		if (foreach_current_index(cell) > 0)
+			hb_manifest_split(manifest, run->first_key);
+	}
+	for_each_from(cell, manifest->regions, hb_manifest_find(manifest, replacement->range.start))
+	{
+		HbRegion *region = lfirst(cell);
+
+		if (!hb_before_stop(region->range.start, replacement->range.stop))
+			break;
+		replace_in_region(region, replacement);
+	}
+}
+
+void
+hb_revision_stage(HbRevision *revision, HbEdit *edit)
+{
+	ListCell *cell;
+
+	Assert(revision->writer == NULL);
+	revision->staged = hb_manifest_parse(&edit->image, revision->table->layout);
+	foreach(cell, revision->replacements)
+	{
+		const Replacement *replacement = lfirst(cell);
+
+		apply_replacement(revision->staged, replacement,
+						  replacement->rank == HB_RANK_NEWEST ? hb_edit_free_rank(edit) : replacement->rank);
+	}
+	edit->conflict.frozen_xid = revision->frozen_xid;
+	hb_manifest_stage(revision->staged, edit);
+}

@@ -1,0 +1,177 @@
+/*
+ * row.c
+ *		Locking and changing one row, at once.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "pgstat.h"
+#include "region/append.h"
+#include "region/insert.h"
+#include "region/lookup.h"
+#include "region/row.h"
+#include "utils/memutils.h"
+
+typedef enum Action
+{
+	ACTION_LOCK,
+	ACTION_INSERT,
+	ACTION_UPDATE,
+	ACTION_DELETE
+} Action;
+
+typedef struct Request
+{
+	Action action;
+	LockTupleMode mode;
+	LockWaitPolicy policy;
+	const HbCell *cells;
+	const bool *changed;
+	HbSlice moved_to;
+} Request;
+
+struct HbRowWriter
+{
+	HbTable table;
+	HbLookup lookup;
+	HbAppend append;
+	StringInfoData key; /* the caller's may be a result of the last call */
+};
+
+HbRowWriter *
+hb_row_writer_create(const HbTable *table, CommandId cid)
+{
+	HbRowWriter *writer = palloc(sizeof(HbRowWriter));
+
+	writer->table = *table;
+	hb_lookup_init(&writer->lookup, table, cid);
+	hb_append_init(&writer->append, cid);
+	initStringInfo(&writer->key);
+	return writer;
+}
+
+static TM_Result
+judge(const HbLookup *lookup, Action action)
+{
+	if (action == ACTION_INSERT)
+	{
+		/* Whether the key is taken does not depend on those who only lock it. */
+		if (lookup->blocker_changed)
+			return TM_WouldBlock;
+		if (lookup->cells == NULL)
+			return TM_Ok;
+		if (lookup->self_modified)
+			return TM_SelfModified;
+		return lookup->unseen ? TM_Updated : TM_Invisible;
+	}
+
+	if (TransactionIdIsValid(lookup->blocker))
+		return TM_WouldBlock;
+	if (lookup->self_modified)
+		return TM_SelfModified;
+	if (lookup->cells == NULL || lookup->unseen_delete)
+		return TM_Deleted;
+	return lookup->unseen ? TM_Updated : TM_Ok;
+}
+
+static bool
+publish(HbRowWriter *writer, const Request *request, HbView *view)
+{
+	HbLookup *lookup = &writer->lookup;
+	int64 floor = hb_append_floor(view);
+	HbEntry *entries = NULL;
+	int nentries = 0;
+
+	switch (request->action)
+	{
+		case ACTION_LOCK:
+			nentries = hb_lookup_lock(lookup, &entries);
+			break;
+		case ACTION_INSERT:
+			nentries = hb_lookup_insert(lookup, request->cells, floor, &entries);
+			break;
+		case ACTION_UPDATE:
+			nentries = hb_lookup_update(lookup, request->cells, request->changed, floor, &entries);
+			break;
+		case ACTION_DELETE:
+			nentries = hb_lookup_delete(lookup, request->moved_to, floor, &entries);
+			break;
+	}
+	hb_append_reset(&writer->append, GetCurrentTransactionId());
+	hb_append_add(&writer->append, writer->table.layout, entries, nentries);
+	return hb_append_commit(&writer->append, view);
+}
+
+static TM_Result
+write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *request,
+		  HbRowState *state)
+{
+	HbLookup *lookup = &writer->lookup;
+	TM_Result result;
+	HbView view;
+
+	hb_insert_publish_pending(writer->table.store, InvalidCommandId);
+	writer->key.len = 0;
+	appendBinaryStringInfoNT(&writer->key, key.data, (int) key.len);
+	lookup->mode = request->mode;
+	lookup->snapshot = snapshot;
+	for (;;)
+	{
+		hb_view_open_for_write(&view, &writer->table);
+		hb_lookup(lookup, &view, hb_slice(writer->key.data, key.len));
+		result = judge(lookup, request->action);
+		if (result == TM_Ok)
+		{
+			if (publish(writer, request, &view))
+				break;
+			continue;
+		}
+		hb_view_close(&view);
+		if (result != TM_WouldBlock || request->policy != LockWaitBlock)
+			break;
+		hb_lookup_wait(lookup);
+	}
+
+	/* Autovacuum goes by these, as for a heap. */
+	if (result == TM_Ok && (request->action == ACTION_INSERT || request->action == ACTION_UPDATE))
+		pgstat_count_heap_insert(writer->table.store, 1);
+	if (result == TM_Ok && (request->action == ACTION_DELETE || request->action == ACTION_UPDATE))
+		pgstat_count_heap_delete(writer->table.store);
+
+	*state = (HbRowState){lookup->cells, lookup->cmax, lookup->moved_to};
+	return result;
+}
+
+TM_Result
+hb_row_lock(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mode,
+			LockWaitPolicy policy, HbRowState *state)
+{
+	return write_row(writer, key, snapshot, &(Request){ACTION_LOCK, mode, policy}, state);
+}
+
+TM_Result
+hb_row_update(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbCell *cells,
+			  const bool *changed, HbRowState *state)
+{
+	Request request = {ACTION_UPDATE, LockTupleNoKeyExclusive, LockWaitBlock, cells, changed};
+
+	return write_row(writer, key, snapshot, &request, state);
+}
+
+TM_Result
+hb_row_delete(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbSlice moved_to,
+			  HbRowState *state)
+{
+	Request request = {ACTION_DELETE, LockTupleExclusive, LockWaitBlock, .moved_to = moved_to};
+
+	return write_row(writer, key, snapshot, &request, state);
+}
+
+TM_Result
+hb_row_insert(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbCell *cells,
+			  HbRowState *state)
+{
+	Request request = {ACTION_INSERT, LockTupleExclusive, LockWaitBlock, cells};
+
+	return write_row(writer, key, snapshot, &request, state);
+}

@@ -1,0 +1,360 @@
+/*
+ * scan.c
+ *		The read path: key ranges in, batches of visible rows out.
+ *
+ * Each range is cut at the regions' bounds, and each piece is merged.  The
+ * merge's spans pass through, less the rows that the snapshot hides; other
+ * keys are folded and collected into batches of their own.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "region/best.h"
+#include "region/insert.h"
+#include "region/scan.h"
+#include "region/traffic.h"
+#include "region/visibility.h"
+#include "store/fold.h"
+#include "store/rows.h"
+#include "utils/memutils.h"
+
+/* Batches of folded rows start small, for the sake of LIMIT, and double. */
+#define FIRST_ROWS 4
+#define MAX_ROWS 128
+#define MAX_ROW_BYTES (1024 * 1024)
+
+struct HbScan
+{
+	HbTable table;
+	Snapshot snapshot;
+	MemoryContext context;
+	int64 nseeks;
+	int64 nblocks; /* the table's, summed over the seeks */
+	int64 regions_scanned;
+
+	/* Where the ranges come from */
+	const HbRange *ranges;
+	int nranges; /* that are left */
+	bool backward;
+	HbBest *best;
+	MemoryContext best_context;
+
+	HbRange range;
+	int next_region; /* -1 once the range is done */
+	Bitmapset *regions_seen;
+
+	HbMerge *merge;
+	HbBatch span; /* what is left of the merge's last one */
+	HbFold fold;
+	HbRows rows;
+	int batch_rows;
+
+	HbView view;
+};
+
+HbScan *
+hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
+{
+	const HbLayout *layout = table->layout;
+	HbScan *scan = palloc(sizeof(HbScan));
+
+	Assert(snapshot->snapshot_type == SNAPSHOT_MVCC);
+	memset(scan, 0, offsetof(HbScan, view.meta));
+	scan->table = *table;
+	scan->snapshot = snapshot;
+	scan->context = CurrentMemoryContext;
+	scan->merge = hb_merge_create(table->store, layout, false);
+	scan->merge->spans = true;
+	if (wanted)
+		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
+	hb_fold_init(&scan->fold, layout, scan->merge->wanted, false);
+	hb_rows_init(&scan->rows, layout);
+	return scan;
+}
+
+void
+hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
+{
+	static const HbRange nothing = {.stop = {"", 0}};
+
+	scan->ranges = ranges;
+	scan->nranges = nranges;
+	scan->backward = backward;
+	scan->best = NULL;
+	scan->next_region = -1;
+	scan->span.count = 0;
+	scan->batch_rows = FIRST_ROWS;
+	scan->nseeks++;
+	if (scan->regions_seen)
+		scan->regions_seen = bms_del_members(scan->regions_seen, scan->regions_seen);
+	hb_merge_start(scan->merge, &nothing, false);
+
+	if (IsolationIsSerializable())
+	{
+		for (int i = 0; i < nranges; i++)
+			hb_ssi_read(scan->table.store, &ranges[i], scan->snapshot);
+		hb_view_close(&scan->view);
+	}
+	if (scan->view.manifest == NULL)
+	{
+		hb_insert_publish_pending(scan->table.store, scan->snapshot->curcid);
+		hb_view_open(&scan->view, &scan->table);
+	}
+	scan->nblocks += scan->view.manifest->nblocks;
+}
+
+/* Might the view hold an entry from a transaction that the snapshot hides? */
+static bool
+has_concurrent_writes(const HbScan *scan)
+{
+	FullTransactionId xmin = hb_widen_xid(scan->snapshot->xmin, ReadNextFullTransactionId());
+	ListCell *region;
+	ListCell *run;
+
+	foreach(region, scan->view.manifest->regions)
+		foreach(run, ((HbRegion *) lfirst(region))->runs)
+			if (FullTransactionIdFollowsOrEquals(((HbRun *) lfirst(run))->head.newest_xid, xmin))
+				return true;
+	return hb_view_has_memstores(&scan->view);
+}
+
+void
+hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges, int field, bool highest)
+{
+	MemoryContext old;
+
+	hb_scan_seek(scan, ranges, nranges, false);
+
+	/* SERIALIZABLE has to hear of every write that it does not see. */
+	if (IsolationIsSerializable() && has_concurrent_writes(scan))
+		return;
+
+	if (scan->best_context)
+		MemoryContextReset(scan->best_context);
+	else
+		scan->best_context = AllocSetContextCreate(scan->context, "hbase branch and bound",
+												   ALLOCSET_DEFAULT_SIZES);
+	old = MemoryContextSwitchTo(scan->best_context);
+	scan->best = hb_best_begin(&scan->view, ranges, nranges, field, highest);
+	MemoryContextSwitchTo(old);
+}
+
+void
+hb_scan_cutoff(HbScan *scan, int64 cutoff, bool ties)
+{
+	if (scan->best)
+		hb_best_cutoff(scan->best, cutoff, ties);
+}
+
+static bool
+next_range(HbScan *scan)
+{
+	const HbManifest *manifest = scan->view.manifest;
+	HbRange *range = &scan->range;
+
+	if (scan->best)
+	{
+		if (!hb_best_next(scan->best, range))
+			return false;
+	}
+	else
+	{
+		if (scan->nranges == 0)
+			return false;
+		scan->nranges--;
+		*range = scan->backward ? scan->ranges[scan->nranges] : *scan->ranges++;
+	}
+
+	if (!scan->backward)
+		scan->next_region = hb_manifest_find(manifest, range->start);
+	else if (range->stop.data)
+		scan->next_region = hb_manifest_find(manifest, range->stop);
+	else
+		scan->next_region = list_length(manifest->regions) - 1;
+	return true;
+}
+
+static void
+count_region(HbScan *scan, int number, const HbRegion *region)
+{
+	hb_traffic_count(scan->view.store, region->id, HB_READS, 1);
+	if (!bms_is_member(number, scan->regions_seen))
+	{
+		MemoryContext old = MemoryContextSwitchTo(scan->context);
+
+		scan->regions_seen = bms_add_member(scan->regions_seen, number);
+		scan->regions_scanned++;
+		MemoryContextSwitchTo(old);
+	}
+}
+
+/* Start merging the next piece of a range. */
+static bool
+next_piece(HbScan *scan)
+{
+	while (scan->view.manifest && (scan->next_region >= 0 || next_range(scan)))
+	{
+		int number = scan->next_region;
+		const HbRegion *region = hb_manifest_region(scan->view.manifest, number);
+		HbRange piece = hb_range_intersect(scan->range, region->range);
+
+		if (scan->backward)
+			scan->next_region = hb_slice_compare(scan->range.start, piece.start) < 0 ? number - 1 : -1;
+		else
+			scan->next_region = region->range.stop.data && hb_before_stop(region->range.stop, scan->range.stop) ? number + 1 : -1;
+		if (!hb_range_is_empty(&piece))
+		{
+			count_region(scan, number, region);
+			hb_view_merge(&scan->view, region, scan->merge, &piece, scan->backward);
+			return true;
+		}
+	}
+
+	/* Pin nothing while other partitions are read, unless we are in a loop. */
+	if (scan->nseeks == 1)
+		hb_view_close(&scan->view);
+	return false;
+}
+
+static bool
+is_visible(const HbScan *scan, const HbEntry *entry)
+{
+	if (hb_entry_visible(entry, scan->snapshot))
+		return true;
+	hb_ssi_passed_over(scan->table.store, entry, scan->snapshot);
+	return false;
+}
+
+/* Cut the rows that are all visible, or all not, off the span.  Says which. */
+static bool
+split_span(HbScan *scan, HbBatch *batch)
+{
+	HbBatch *span = &scan->span;
+	int direction = scan->backward ? -1 : 1;
+	int row = scan->backward ? span->first + span->count - 1 : span->first;
+	HbEntry entry = {.flags = HB_PUT};
+	bool uniform = hb_block_writer(span->block, row, &entry);
+	bool visible = is_visible(scan, &entry);
+	int count = uniform ? span->count : 1;
+
+	for (; count < span->count; count++)
+	{
+		hb_block_writer(span->block, row + direction * count, &entry);
+		if (is_visible(scan, &entry) != visible)
+			break;
+	}
+	*batch = *span;
+	batch->first = scan->backward ? row + 1 - count : row;
+	batch->count = count;
+	batch->whole = count == span->block->nrows;
+	span->count -= count;
+	if (!scan->backward)
+		span->first += count;
+	return visible;
+}
+
+/* Fold what the snapshot sees of the merge's key.  False if it is no row. */
+static bool
+fold_key(HbScan *scan)
+{
+	HbMerge *merge = scan->merge;
+
+	hb_fold_start(&scan->fold, hb_arena_copy(&scan->fold.arena, merge->entry.key));
+	while (hb_merge_entry(merge))
+		if (is_visible(scan, &merge->entry) && hb_fold_add(&scan->fold, &merge->entry))
+			break;
+	return scan->fold.nputs > 0;
+}
+
+/* Collect rows until the batch is full, or something else comes. */
+static HbMergeStep
+collect_rows(HbScan *scan)
+{
+	HbMergeStep step = HB_MERGE_KEY;
+
+	hb_rows_reset(&scan->rows, scan->batch_rows, scan->backward);
+	hb_arena_reset(&scan->fold.arena);
+	while (step == HB_MERGE_KEY)
+	{
+		if (fold_key(scan))
+			hb_rows_add(&scan->rows, scan->fold.key, scan->fold.puts[0].cells);
+		if (scan->rows.count == scan->batch_rows || scan->fold.arena.used > MAX_ROW_BYTES)
+		{
+			scan->batch_rows = Min(scan->batch_rows * 2, MAX_ROWS);
+			break;
+		}
+		step = hb_merge_next(scan->merge);
+	}
+	return step;
+}
+
+bool
+hb_scan_next(HbScan *scan, HbBatch *batch)
+{
+	for (;;)
+	{
+		HbMergeStep step;
+
+		while (scan->span.count > 0)
+			if (split_span(scan, batch) && (!scan->best || hb_best_wants(scan->best, batch)))
+				return true;
+
+		step = hb_merge_next(scan->merge);
+		if (step == HB_MERGE_END && !next_piece(scan))
+			return false;
+		scan->rows.count = 0;
+		if (step == HB_MERGE_KEY)
+			step = collect_rows(scan);
+		if (step == HB_MERGE_SPAN)
+			scan->span = scan->merge->span;
+		if (scan->rows.count > 0)
+		{
+			*batch = hb_rows_batch(&scan->rows);
+			return true;
+		}
+	}
+}
+
+int
+hb_scan_next_history(HbScan *scan, const HbEntry **entries)
+{
+	if (scan->merge->spans)
+	{
+		MemoryContext old = MemoryContextSwitchTo(scan->context);
+
+		scan->merge->spans = false;
+		scan->merge->course.eager = true;
+		hb_fold_init(&scan->fold, scan->table.layout, scan->merge->wanted, true);
+		MemoryContextSwitchTo(old);
+	}
+	do
+	{
+		while (hb_merge_next(scan->merge) == HB_MERGE_END)
+			if (!next_piece(scan))
+				return 0;
+		hb_arena_reset(&scan->fold.arena);
+	} while (!fold_key(scan));
+
+	*entries = scan->fold.puts;
+	return scan->fold.nputs;
+}
+
+HbScanStats
+hb_scan_stats(const HbScan *scan)
+{
+	int64 blocks_read = hb_merge_blocks_read(scan->merge);
+
+	return (HbScanStats){
+		.regions_scanned = scan->regions_scanned,
+		.blocks_read = blocks_read,
+		.blocks_skipped = Max(scan->nblocks - blocks_read, 0),
+		.files_skipped_by_bloom = scan->merge->bloom_skips,
+		.memstore_rows = scan->merge->memstore_keys,
+	};
+}
+
+void
+hb_scan_end(HbScan *scan)
+{
+	hb_view_close(&scan->view);
+}

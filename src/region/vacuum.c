@@ -1,0 +1,200 @@
+/*
+ * vacuum.c
+ *		Freezing, dropping dead data, and giving space back.
+ */
+#include "postgres.h"
+
+#include "catalog/storage.h"
+#include "miscadmin.h"
+#include "pages/pin.h"
+#include "pages/space.h"
+#include "region/compact.h"
+#include "region/maintain.h"
+#include "region/visibility.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
+
+/* A region is compacted if this share of its entries replace or delete others. */
+#define DEAD_SHARE 0.2
+
+/*
+ * Find the oldest transaction ID that the run keeps if those before the horizon
+ * are frozen.  False if one of those aborted, which takes a rewrite instead.
+ */
+static bool
+plan_freezing(HbPruner *pruner, const HbRun *run, FullTransactionId *oldest)
+{
+	HbBlock *block = pruner->block;
+	TransactionId kept = InvalidTransactionId;
+
+	for (uint32 blockno = 0; blockno < run->head.nblocks; blockno++)
+	{
+		bool uniform = false;
+
+		CHECK_FOR_INTERRUPTS();
+		hb_block_open(block, run, (int) blockno);
+		for (int row = 0; row < block->nrows && !uniform; row++)
+		{
+			HbEntry entry;
+
+			uniform = hb_block_writer(block, row, &entry);
+			if (!TransactionIdPrecedes(entry.xid, pruner->horizon))
+				kept = hb_older_xid(kept, entry.xid);
+			else if (hb_xid_status(entry.xid) == HB_XID_COMMITTED)
+				hb_revision_note_frozen(pruner->revision, entry.xid);
+			else
+				return false;
+		}
+	}
+	*oldest = TransactionIdIsValid(kept) ? hb_widen_xid(kept, run->head.newest_xid) : InvalidFullTransactionId;
+	return true;
+}
+
+static bool
+has_xids_to_freeze(const HbPruner *pruner, const HbRun *run)
+{
+	return FullTransactionIdIsValid(run->head.oldest_xid) &&
+		   TransactionIdPrecedes(XidFromFullTransactionId(run->head.oldest_xid), pruner->horizon);
+}
+
+/* Count only what a compaction could remove now. */
+static bool
+is_mostly_dead(const HbPruner *pruner, const HbRegion *region, int nruns)
+{
+	double entries = 0;
+	double dead = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		const HbRun *run = list_nth(region->runs, i);
+
+		entries += (double) run->head.nentries;
+		if (!FullTransactionIdIsValid(run->head.oldest_xid) || has_xids_to_freeze(pruner, run))
+			dead += (double) (run->head.nupdates + 2 * run->head.nmarkers);
+	}
+	return dead > DEAD_SHARE * entries;
+}
+
+static void
+vacuum_region(HbPruner *pruner, const HbRegion *region, void *arg)
+{
+	int compacted = hb_compactable_runs(pruner, region);
+
+	if (pruner->view.table->layout->auto_maintenance && is_mostly_dead(pruner, region, compacted))
+		hb_compact_runs(pruner, region, 0, compacted);
+	else
+		compacted = 0;
+
+	for (int i = compacted; i < list_length(region->runs); i++)
+	{
+		const HbRun *run = list_nth(region->runs, i);
+		FullTransactionId oldest;
+
+		if (!has_xids_to_freeze(pruner, run))
+			continue;
+		if (plan_freezing(pruner, run, &oldest))
+			hb_revision_freeze(pruner->revision, &region->range, run, oldest);
+		else
+			hb_compact_runs(pruner, region, i, 1);
+	}
+}
+
+static BlockNumber
+used_end(Relation rel)
+{
+	BlockNumber end;
+
+	hb_lock(rel, HB_LOCK_EDIT, true);
+	end = hb_space_end(rel);
+	hb_unlock(rel, HB_LOCK_EDIT);
+	return end;
+}
+
+/* This takes a lock that standbys replay, so only if it is worth it. */
+static void
+truncate_free_tail(Relation rel)
+{
+	BlockNumber size = RelationGetNumberOfBlocks(rel);
+	BlockNumber end = used_end(rel);
+
+	if (end + Max(size / 16, 8) > size || !ConditionalLockRelation(rel, AccessExclusiveLock))
+		return;
+	end = used_end(rel);
+	if (end < RelationGetNumberOfBlocks(rel))
+		RelationTruncate(rel, end);
+	UnlockRelation(rel, AccessExclusiveLock);
+}
+
+/*
+ * What is published after the horizon was taken is no older than it.  What was
+ * there before is in the newest generation or, if a reader or a rewrite still
+ * needs it, in a pinned one.
+ */
+static HbVacuumResult
+vacuum_result(const HbTable *table, TransactionId horizon)
+{
+	HbVacuumResult result = {horizon, hb_table_estimate(table, NULL, 0).rows};
+	HbMeta meta;
+
+	if (hb_meta_read(table->store, &meta))
+	{
+		uint64 store = hb_store_key(&hb_locator(table->store), &meta);
+
+		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_meta_oldest_xid(&meta));
+		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_pin_oldest_xid(store));
+	}
+	return result;
+}
+
+HbVacuumResult
+hb_vacuum(const HbTable *table, bool truncate)
+{
+	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
+	HbMeta meta;
+
+	if (!hb_meta_read(table->store, &meta))
+		return (HbVacuumResult){horizon, 0};
+
+	hb_flush(table);
+	hb_each_region(table, vacuum_region, NULL, true);
+	hb_compact_after_write(table);
+
+	/* The first edit frees space; the next two move the manifest down into it. */
+	for (int i = 0; i < 3; i++)
+		hb_reclaim(table);
+	if (truncate)
+		truncate_free_tail(table->store);
+	return vacuum_result(table, horizon);
+}
+
+HbVacuumResult
+hb_rewrite(const HbTable *table, Relation target_store)
+{
+	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
+	HbLayout layout = *table->layout;
+	HbTable target = {target_store, &layout};
+	HbPruner pruner;
+	HbView view;
+	ListCell *cell;
+
+	hb_prune_begin(&pruner, table, &target);
+
+	/* The copy starts out with the same regions. */
+	layout.splits = palloc(list_length(pruner.view.manifest->regions) * sizeof(HbSlice));
+	layout.nsplits = 0;
+	for_each_from(cell, pruner.view.manifest->regions, 1)
+		layout.splits[layout.nsplits++] = ((HbRegion *) lfirst(cell))->range.start;
+	hb_view_open_for_write(&view, &target);
+	hb_view_close(&view);
+
+	foreach(cell, pruner.view.manifest->regions)
+	{
+		const HbRegion *region = lfirst(cell);
+
+		hb_revision_begin_range(pruner.revision, &region->range, NIL, 0);
+		hb_view_merge(&pruner.view, region, pruner.merge, &region->range, false);
+		hb_prune_merge(&pruner, true);
+	}
+	hb_prune_commit(&pruner, false);
+	return vacuum_result(&target, horizon);
+}

@@ -1,0 +1,49 @@
+/*
+ * view.h
+ *		A table at one moment: a pinned generation and its memstores.
+ *
+ * A view has every entry that a snapshot taken before it can see.  It belongs
+ * to the resource owner that was current when it was opened.
+ */
+#ifndef HB_VIEW_H
+#define HB_VIEW_H
+
+#include "region/manifest.h"
+#include "store/mempool.h"
+#include "store/merge.h"
+
+typedef struct HbView
+{
+	const HbTable *table;
+	const HbManifest *manifest; /* NULL while the view is closed */
+	uint64 store;				/* see hb_store_key */
+	HbResource *pin;
+	HbResource *manifest_ref;
+	HbMemstoreRef memstores[HB_MAX_SEGMENTS]; /* NULL for an empty segment */
+	HbMeta meta;							  /* has no segments if the store was never written to */
+} HbView;
+
+extern void hb_view_open(HbView *view, const HbTable *table);
+
+/* The same, first giving the store its metapage and manifest if it has none. */
+extern void hb_view_open_for_write(HbView *view, const HbTable *table);
+
+/* Does nothing if it is closed. */
+extern void hb_view_close(HbView *view);
+
+/*
+ * Start the merge on a range within the region, with all its sources; with a
+ * NULL region, on any range, with the memstores alone.
+ */
+extern void hb_view_merge(const HbView *view, const HbRegion *region, HbMerge *merge,
+						  const HbRange *range, bool backward);
+
+extern bool hb_view_has_memstores(const HbView *view);
+
+/*
+ * The layout to rewrite entries by.  If the transaction has altered the table
+ * it may yet roll back, so this keeps all columns and versions that there are.
+ */
+extern const HbLayout *hb_view_full_layout(const HbView *view);
+
+#endif /* HB_VIEW_H */

@@ -1,0 +1,44 @@
+/*
+ * arena.c
+ *		Unaligned bytes that are allocated often and freed together.
+ */
+#include "postgres.h"
+
+#include "store/arena.h"
+
+#define FIRST_CHUNK 512
+#define MAX_CHUNK (256 * 1024)
+
+void
+hb_arena_grow(HbArena *arena, size_t len)
+{
+	MemoryContext old = MemoryContextSwitchTo(arena->context);
+
+	/* The first chunk is always a small one, so a reset can keep it. */
+	if (arena->chunks == NIL)
+	{
+		arena->chunks = list_make1(arena->next = palloc(FIRST_CHUNK));
+		arena->left = FIRST_CHUNK;
+	}
+	if (len >= arena->left)
+	{
+		size_t size = Max(Min(arena->used / 4 + 8 * FIRST_CHUNK, MAX_CHUNK), len + 1);
+
+		arena->chunks = lappend(arena->chunks, arena->next = palloc(size));
+		arena->left = size;
+	}
+	MemoryContextSwitchTo(old);
+}
+
+void
+hb_arena_reset(HbArena *arena)
+{
+	if (arena->chunks == NIL)
+		return;
+	for (int i = 1; i < list_length(arena->chunks); i++)
+		pfree(list_nth(arena->chunks, i));
+	arena->chunks = list_truncate(arena->chunks, 1);
+	arena->next = linitial(arena->chunks);
+	arena->left = FIRST_CHUNK;
+	arena->used = 0;
+}

@@ -1,0 +1,102 @@
+/*
+ * batch.c
+ *		Batches, over a block or over merged rows.
+ */
+#include "postgres.h"
+
+#include "store/block.h"
+#include "store/rows.h"
+
+void
+hb_rows_init(HbRows *rows, const HbLayout *layout)
+{
+	*rows = (HbRows){.layout = layout, .context = CurrentMemoryContext};
+}
+
+void
+hb_rows_reset(HbRows *rows, int capacity, bool backward)
+{
+	size_t nfields = hb_layout_nfields(rows->layout);
+	size_t per_vector = MAXALIGN(capacity * (sizeof(HbSlice) + sizeof(bool)));
+	char *memory;
+
+	rows->count = 0;
+	rows->backward = backward;
+	if (capacity <= rows->capacity)
+		return;
+
+	memory = MemoryContextAlloc(rows->context,
+								capacity * (sizeof(HbSlice) + nfields * sizeof(HbCell)) +
+									nfields * (sizeof(HbVector) + per_vector));
+	if (rows->keys)
+		pfree(rows->keys);
+	rows->capacity = capacity;
+	rows->keys = (HbSlice *) memory;
+	rows->cells = (HbCell *) (rows->keys + capacity);
+	rows->vectors = (HbVector *) (rows->cells + capacity * nfields);
+	memory = (char *) (rows->vectors + nfields);
+	for (size_t i = 0; i < nfields; i++, memory += per_vector)
+		rows->vectors[i] = (HbVector){(int64 *) memory, (HbSlice *) memory, NULL};
+}
+
+void
+hb_rows_add(HbRows *rows, HbSlice key, const HbCell *cells)
+{
+	const HbLayout *layout = rows->layout;
+	HbCell *fields = &rows->cells[rows->count * hb_layout_nfields(layout)];
+
+	Assert(rows->count < rows->capacity);
+	rows->keys[rows->count++] = key;
+	hb_key_split(layout, key, fields);
+	memcpy(fields + layout->nparts, cells, layout->ncolumns * sizeof(HbCell));
+}
+
+static inline int
+added_as(const HbRows *rows, int row)
+{
+	return rows->backward ? rows->count - 1 - row : row;
+}
+
+static const HbVector *
+rows_vector(HbRows *rows, int field)
+{
+	HbVector *vector = &rows->vectors[field];
+	bool *present = (bool *) (vector->slices + rows->capacity);
+	bool numbers = hb_slot_type(rows->layout, field) == HB_NUMBER;
+	int nfields = hb_layout_nfields(rows->layout);
+
+	vector->present = NULL;
+	for (int row = 0; row < rows->count; row++)
+	{
+		const HbCell *cell = &rows->cells[added_as(rows, row) * nfields + field];
+
+		present[row] = cell->present;
+		if (!cell->present)
+			vector->present = present;
+		else if (numbers)
+			vector->nums[row] = cell->num;
+		else
+			vector->slices[row] = cell->bytes;
+	}
+	return vector;
+}
+
+const HbVector *
+hb_batch_vector(const HbBatch *batch, int field)
+{
+	return batch->block ? hb_block_vector(batch->block, field) : rows_vector(batch->rows, field);
+}
+
+bool
+hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary)
+{
+	if (batch->block)
+		*summary = hb_block_summary(batch->block, field);
+	return batch->block != NULL;
+}
+
+HbSlice
+hb_batch_key(const HbBatch *batch, int row)
+{
+	return batch->block ? hb_block_key(batch->block, row) : batch->rows->keys[added_as(batch->rows, row)];
+}

@@ -1,0 +1,71 @@
+/*
+ * block.h
+ *		Reading one block of a run.
+ *
+ * An HbBlock holds copies of what it has read and pins nothing, so it can be
+ * kept, and pointed at one block after another.  Vectors are read when first
+ * needed.
+ */
+#ifndef HB_BLOCK_H
+#define HB_BLOCK_H
+
+#include "store/run.h"
+
+typedef struct HbBlock
+{
+	int nrows;
+	bool plain; /* see HbIndexItem */
+	HbSlice first_key;
+	HbSlice last_key;
+	int64 reads; /* blocks of which a vector had to be read */
+
+	/* Private */
+	Relation rel;
+	const HbLayout *layout;
+	MemoryContext context;
+	const HbRun *run;
+	uint64 run_id;
+	int number;
+	bool counted;
+	int low; /* the rows that are worth decoding */
+	int high;
+	struct HbBlockSlot *slots;
+	StringInfoData item; /* a copy of the index's vectors and keys */
+	StringInfoData key;
+} HbBlock;
+
+extern HbBlock *hb_block_create(Relation rel, const HbLayout *layout);
+
+/* What was read is kept if this is the block that was open before. */
+extern void hb_block_open(HbBlock *block, const HbRun *run, int number);
+
+/* Limit hb_block_vector to rows low to high - 1. */
+extern void hb_block_set_window(HbBlock *block, int low, int high);
+
+/* The first row from low to high - 1 with this key or a later one, else high. */
+extern int hb_block_search(HbBlock *block, int low, int high, HbSlice key);
+
+/* The same, for a row that is expected near low, or near high. */
+extern int hb_block_gallop(HbBlock *block, int low, int high, HbSlice key, bool from_high);
+
+/* Valid until the next call. */
+extern HbSlice hb_block_key(HbBlock *block, int row);
+
+extern uint32 hb_block_flags(HbBlock *block, int row);
+
+/* Fill in xid and cid alone.  True if all rows of the block have the same. */
+extern bool hb_block_writer(HbBlock *block, int row, HbEntry *entry);
+
+/*
+ * Fill in all but the key, and of the cells the wanted ones (NULL means all).
+ * Valid until the next call.
+ */
+extern void hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry);
+
+/* Decode the window.  Doing so also speeds up reading its rows one by one. */
+extern const HbVector *hb_block_vector(HbBlock *block, int slot);
+extern void hb_block_decode_all(HbBlock *block);
+
+extern HbSummary hb_block_summary(const HbBlock *block, int slot);
+
+#endif /* HB_BLOCK_H */

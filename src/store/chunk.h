@@ -1,0 +1,19 @@
+/*
+ * chunk.h
+ *		Compressing and checksumming the pieces of a store file.
+ */
+#ifndef HB_CHUNK_H
+#define HB_CHUNK_H
+
+#include "pages/space.h"
+#include "store/run.h"
+
+/* Append raw to a run's file, compressed if that pays.  scratch is clobbered. */
+extern HbChunk hb_chunk_write(HbFileWriter *files, int file, HbSlice raw,
+							  HbCompression compression, StringInfo scratch);
+
+/* dest has room for the chunk's raw_size. */
+extern void hb_chunk_read(Relation rel, const HbRun *run, const HbChunk *chunk,
+						  char *dest);
+
+#endif /* HB_CHUNK_H */

@@ -1,0 +1,217 @@
+/*
+ * cursor.c
+ *		A position among the keys of one source: a memstore or a run.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "store/cursor.h"
+#include "store/index.h"
+
+static bool
+land_on_node(HbCursor *cursor, const HbMemNode *node)
+{
+	const HbCourse *course = cursor->course;
+
+	if (node == NULL)
+		return false;
+	cursor->node = node;
+	cursor->unread = node->newest;
+	cursor->key = hb_memnode_key(node);
+	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 : hb_before_stop(cursor->key, course->range.stop);
+}
+
+/* Open a block and find its rows in the range.  Its bounds often tell. */
+static bool
+enter_block(HbCursor *cursor, int blockno)
+{
+	const HbCourse *course = cursor->course;
+	const HbRange *range = &course->range;
+	HbBlock *block = cursor->block;
+
+	if (blockno < 0 || blockno >= (int) cursor->run->head.nblocks)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+	hb_block_open(block, cursor->run, blockno);
+	cursor->blockno = blockno;
+	cursor->low = 0;
+	cursor->high = block->nrows;
+	if (!hb_before_stop(block->first_key, range->stop) ||
+		hb_slice_compare(block->last_key, range->start) < 0)
+		return false;
+
+	if (hb_slice_compare(block->first_key, range->start) < 0)
+		cursor->low = hb_block_search(block, 1, block->nrows - 1, range->start);
+	if (!hb_before_stop(block->last_key, range->stop))
+		cursor->high = hb_block_gallop(block, cursor->low, block->nrows - 1, range->stop, false);
+	if (cursor->low == cursor->high)
+		return false;
+
+	hb_block_set_window(block, cursor->low, cursor->high);
+	if (course->eager)
+		hb_block_decode_all(block);
+	return true;
+}
+
+/* Move by some entries, at most to the nearest one of the next block. */
+static inline bool
+move(HbCursor *cursor, int delta)
+{
+	cursor->row += delta;
+	if (cursor->row >= cursor->high)
+	{
+		if (cursor->high < cursor->block->nrows || !enter_block(cursor, cursor->blockno + 1))
+			return false;
+		cursor->row = cursor->low;
+	}
+	else if (cursor->row < cursor->low)
+	{
+		if (cursor->low > 0 || !enter_block(cursor, cursor->blockno - 1))
+			return false;
+		cursor->row = cursor->high - 1;
+	}
+	return true;
+}
+
+static inline bool
+has_flag(HbCursor *cursor, uint32 flag)
+{
+	return !cursor->block->plain && (hb_block_flags(cursor->block, cursor->row) & flag);
+}
+
+/* Move to the newest entry of this key, or with delta 1 to its oldest. */
+static inline void
+move_within_key(HbCursor *cursor, int delta)
+{
+	while (has_flag(cursor, delta < 0 ? HB_ENTRY_FOLLOWS : HB_ENTRY_FOLLOWED))
+		if (!move(cursor, delta))
+			hb_file_corrupted(cursor->block->rel, &cursor->run->files[0], 0, "store file");
+}
+
+static bool
+start_run(HbCursor *cursor)
+{
+	const HbRange *range = &cursor->course->range;
+	Relation rel = cursor->block->rel;
+	int last = (int) cursor->run->head.nblocks - 1;
+
+	if (!cursor->course->backward)
+	{
+		if (!enter_block(cursor, hb_run_search(rel, cursor->run, range->start)))
+			return false;
+		cursor->row = cursor->low;
+		return true;
+	}
+
+	/* The block that the stop falls in may hold only later keys. */
+	if (range->stop.data)
+		last = Min(last, hb_run_search(rel, cursor->run, range->stop));
+	if (!enter_block(cursor, last) && !enter_block(cursor, last - 1))
+		return false;
+	cursor->row = cursor->high - 1;
+	move_within_key(cursor, -1);
+	return true;
+}
+
+bool
+hb_cursor_start(HbCursor *cursor)
+{
+	const HbCourse *course = cursor->course;
+
+	cursor->key.data = NULL;
+	cursor->reading = false;
+	if (cursor->run)
+		return start_run(cursor);
+	return land_on_node(cursor, course->backward ? hb_memstore_seek_before(cursor->memstore, course->range.stop) : hb_memstore_seek(cursor->memstore, course->range.start));
+}
+
+bool
+hb_cursor_advance(HbCursor *cursor, int count)
+{
+	int direction = cursor->course->backward ? -1 : 1;
+
+	if (cursor->run == NULL)
+		return land_on_node(cursor, direction < 0 ? hb_memstore_seek_before(cursor->memstore, cursor->key) : cursor->node->next[0]);
+
+	cursor->key.data = NULL;
+	cursor->reading = false;
+	move_within_key(cursor, direction);
+	if (!move(cursor, direction * count))
+		return false;
+	if (direction < 0)
+		move_within_key(cursor, -1);
+	return true;
+}
+
+HbSlice
+hb_cursor_key(HbCursor *cursor)
+{
+	if (cursor->key.data == NULL)
+		cursor->key = hb_block_key(cursor->block, cursor->row);
+	return cursor->key;
+}
+
+bool
+hb_cursor_has_entry(HbCursor *cursor)
+{
+	if (cursor->run == NULL)
+		return cursor->unread != NULL;
+	return !cursor->reading || has_flag(cursor, HB_ENTRY_FOLLOWED);
+}
+
+void
+hb_cursor_entry(HbCursor *cursor, const bool *wanted, HbEntry *entry)
+{
+	if (cursor->run == NULL)
+	{
+		hb_record_unpack(cursor->course->layout, cursor->unread->record,
+						 &cursor->unread->stamp, entry);
+		cursor->unread = cursor->unread->older;
+		return;
+	}
+	if (cursor->reading && !move(cursor, 1))
+		hb_file_corrupted(cursor->block->rel, &cursor->run->files[0], 0, "store file");
+	cursor->reading = true;
+	hb_block_entry(cursor->block, cursor->row, wanted, entry);
+	entry->flags &= ~(HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED);
+}
+
+/* The rows from the cursor's on that come before limit. */
+static int
+count_before(HbCursor *cursor, const HbSlice *limit)
+{
+	HbBlock *block = cursor->block;
+	int row = cursor->row;
+	int first;
+
+	if (!cursor->course->backward)
+	{
+		if (limit == NULL || hb_slice_compare(block->last_key, *limit) < 0)
+			return cursor->high - row;
+		return hb_block_gallop(block, row + 1, cursor->high, *limit, false) - row;
+	}
+	if (limit == NULL || hb_slice_compare(block->first_key, *limit) > 0)
+		return row + 1 - cursor->low;
+
+	first = hb_block_gallop(block, cursor->low, row, *limit, true);
+	if (first < row && hb_slice_equal(hb_block_key(block, first), *limit))
+		first++;
+	cursor->key.data = NULL; /* that overwrote it */
+	return row + 1 - first;
+}
+
+int
+hb_cursor_span(HbCursor *cursor, const HbSlice *limit)
+{
+	const uint32 mask = HB_ENTRY_KIND_MASK | HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED;
+	int direction = cursor->course->backward ? -1 : 1;
+	int count;
+
+	if (cursor->run == NULL || has_flag(cursor, mask))
+		return 0;
+	count = count_before(cursor, limit);
+	for (int i = 1; i < count && !cursor->block->plain; i++)
+		if ((hb_block_flags(cursor->block, cursor->row + direction * i) & mask) != HB_PUT)
+			return i;
+	return count;
+}

@@ -1,0 +1,64 @@
+/*
+ * cursor.h
+ *		A position among the keys of one source: a memstore or a run.
+ *
+ * A cursor stands on a key, and can hand out that key's entries, newest first.
+ */
+#ifndef HB_CURSOR_H
+#define HB_CURSOR_H
+
+#include "store/block.h"
+#include "store/memstore.h"
+
+/* What the cursors of one merge have in common. */
+typedef struct HbCourse
+{
+	const HbLayout *layout;
+	HbRange range;
+	bool backward;
+	bool eager; /* every entry will be read in full */
+} HbCourse;
+
+typedef struct HbCursor
+{
+	const HbCourse *course;
+	uint64 rank;
+	HbSlice key; /* use hb_cursor_key; data is NULL until that is called */
+
+	/* For a memstore */
+	const HbMemstore *memstore;
+	const HbMemNode *node;
+	const HbMemEntry *unread;
+
+	/* For a run */
+	const HbRun *run;
+	HbBlock *block;
+	int blockno;
+	int row;
+	int low; /* the block's rows that are in the range */
+	int high;
+	bool reading; /* row is at an entry that was handed out */
+} HbCursor;
+
+/* Go to the first key of the course; false if there is none. */
+extern bool hb_cursor_start(HbCursor *cursor);
+
+/* Go past this key, or past the span of count keys; false at the end. */
+extern bool hb_cursor_advance(HbCursor *cursor, int count);
+
+/* Valid until the cursor moves or hands out an entry. */
+extern HbSlice hb_cursor_key(HbCursor *cursor);
+
+/* Does the key have an entry that was not handed out yet? */
+extern bool hb_cursor_has_entry(HbCursor *cursor);
+
+/* Hand it out, all but its key.  Valid until the next call. */
+extern void hb_cursor_entry(HbCursor *cursor, const bool *wanted, HbEntry *entry);
+
+/*
+ * How many keys, from this one on, come before limit (NULL for none), are in
+ * this block, and each have a put as their only entry here.
+ */
+extern int hb_cursor_span(HbCursor *cursor, const HbSlice *limit);
+
+#endif /* HB_CURSOR_H */

@@ -1,0 +1,326 @@
+/*
+ * mempool.c
+ *		The memstores in shared memory.
+ *
+ * Locks: a memstore's adder lock, then the pool's.  Neither is held while the
+ * log is read.  The pool's lock, shared, is enough to pin a memstore.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pages/shmem.h"
+#include "storage/shmem.h"
+#include "store/log.h"
+#include "store/mempool.h"
+#include "utils/freepage.h"
+#include "utils/memutils.h"
+
+#define MAX_MEMSTORES 4096
+#define ADDER_LOCKS 32
+
+/* A memstore grows by a quarter, within these bounds. */
+#define MIN_CHUNK 8192
+#define MAX_CHUNK (256 * 1024)
+
+typedef struct Chunk
+{
+	struct Chunk *next;
+	Size npages;
+} Chunk;
+
+typedef struct MemstoreKey
+{
+	uint64 store;
+	uint64 rank;
+} MemstoreKey;
+
+typedef struct Slot
+{
+	MemstoreKey key;
+	Oid dbid;
+	pg_atomic_uint32 pins;
+	bool discarded;
+	TimestampTz last_used;
+	Chunk *chunks;
+	MemoryContext context; /* instead of chunks, if it is private */
+
+	uint64 added;			  /* offset in the segment after the last record */
+	pg_atomic_uint64 batched; /* and after the last whole batch */
+	HbMemstore memstore;
+} Slot;
+
+int hb_memstore_size;
+
+static FreePageManager *pool; /* its pages are numbered from itself */
+static HTAB *slots;
+static LWLock *pool_lock;
+static LWLockPadded *adder_locks;
+
+static void
+init_slot(Slot *slot, MemstoreKey key)
+{
+	memset(slot, 0, sizeof(*slot));
+	slot->key = key;
+	slot->dbid = MyDatabaseId;
+	pg_atomic_init_u32(&slot->pins, 0);
+	pg_atomic_init_u64(&slot->batched, 0);
+}
+
+/* Needs the pool's lock, exclusively. */
+static void
+discard_slot(Slot *slot)
+{
+	/* Pairs with unpin: one of us sees what the other did. */
+	slot->discarded = true;
+	pg_memory_barrier();
+	if (pg_atomic_read_u32(&slot->pins) > 0)
+		return;
+
+	while (slot->chunks)
+	{
+		Chunk *chunk = slot->chunks;
+
+		slot->chunks = chunk->next;
+		FreePageManagerPut(pool, ((char *) chunk - (char *) pool) / FPM_PAGE_SIZE, chunk->npages);
+	}
+	hash_search(slots, &slot->key, HASH_REMOVE, NULL);
+}
+
+/* Evict the least recently used memstore; false if all are pinned. */
+static bool
+evict(void)
+{
+	HASH_SEQ_STATUS status;
+	Slot *slot;
+	Slot *victim = NULL;
+
+	hash_seq_init(&status, slots);
+	while ((slot = hash_seq_search(&status)) != NULL)
+		if (pg_atomic_read_u32(&slot->pins) == 0 &&
+			(victim == NULL || slot->last_used < victim->last_used))
+			victim = slot;
+	if (victim)
+		discard_slot(victim);
+	return victim != NULL;
+}
+
+void
+hb_mempool_discard(uint64 store, uint64 rank)
+{
+	MemstoreKey key = {store, rank};
+	Slot *slot;
+
+	LWLockAcquire(pool_lock, LW_EXCLUSIVE);
+	slot = hash_search(slots, &key, HASH_FIND, NULL);
+	if (slot)
+		discard_slot(slot);
+	LWLockRelease(pool_lock);
+}
+
+void
+hb_mempool_forget_database(Oid dbid)
+{
+	HASH_SEQ_STATUS status;
+	Slot *slot;
+
+	LWLockAcquire(pool_lock, LW_EXCLUSIVE);
+	hash_seq_init(&status, slots);
+	while ((slot = hash_seq_search(&status)) != NULL)
+		if (slot->dbid == dbid)
+			discard_slot(slot);
+	LWLockRelease(pool_lock);
+}
+
+static void
+unpin(void *arg)
+{
+	Slot *slot = arg;
+	MemstoreKey key = slot->key;
+
+	/* If the slot is reused in between, we merely evict a memstore early. */
+	if (pg_atomic_sub_fetch_u32(&slot->pins, 1) == 0 && slot->discarded)
+		hb_mempool_discard(key.store, key.rank);
+}
+
+/* Find or create the slot; NULL if all slots are pinned. */
+static Slot *
+pin(MemstoreKey key)
+{
+	Slot *slot;
+
+	LWLockAcquire(pool_lock, LW_SHARED);
+	slot = hash_search(slots, &key, HASH_FIND, NULL);
+	if (slot == NULL)
+	{
+		bool found;
+
+		LWLockRelease(pool_lock);
+		LWLockAcquire(pool_lock, LW_EXCLUSIVE);
+		if (hash_get_num_entries(slots) < MAX_MEMSTORES || evict())
+		{
+			slot = hash_search(slots, &key, HASH_ENTER, &found);
+			if (!found)
+				init_slot(slot, key);
+		}
+	}
+	if (slot)
+	{
+		pg_atomic_add_fetch_u32(&slot->pins, 1);
+		slot->last_used = GetCurrentStatementStartTimestamp();
+	}
+	LWLockRelease(pool_lock);
+	return slot;
+}
+
+static Chunk *
+take_chunk(Slot *slot, Size size, bool *squeezed)
+{
+	Size npages = fpm_size_to_pages(size);
+	Size first;
+	Chunk *chunk = NULL;
+
+	LWLockAcquire(pool_lock, LW_EXCLUSIVE);
+	do
+	{
+		if (FreePageManagerGet(pool, npages, &first))
+		{
+			chunk = (Chunk *) ((char *) pool + first * FPM_PAGE_SIZE);
+			*chunk = (Chunk){slot->chunks, npages};
+			slot->chunks = chunk;
+			break;
+		}
+		*squeezed = true;
+	} while (size / 1024 < (Size) hb_memstore_size / 2 && evict());
+	LWLockRelease(pool_lock);
+	return chunk;
+}
+
+static bool
+make_room(Slot *slot, size_t need, bool *squeezed)
+{
+	HbMemstore *memstore = &slot->memstore;
+	Size size;
+	Chunk *chunk;
+
+	if (need <= memstore->nfree)
+		return true;
+	size = Max(Min(memstore->bytes / 4, MAX_CHUNK), MIN_CHUNK);
+	size = TYPEALIGN(FPM_PAGE_SIZE, Max(size, need + sizeof(Chunk)));
+	chunk = slot->context ? MemoryContextAlloc(slot->context, size) : take_chunk(slot, size, squeezed);
+	if (chunk == NULL)
+		return false;
+	memstore->free = (char *) (chunk + 1);
+	memstore->nfree = size - sizeof(Chunk);
+	memstore->bytes += size;
+	return true;
+}
+
+/*
+ * Several backends may do this at once.  Each reads the records in order and
+ * adds those that no other has.  False if the pool ran out of room.
+ */
+static bool
+catch_up(Slot *slot, Relation rel, const HbSegment *segment, bool *squeezed)
+{
+	LWLock *lock = &adder_locks[(slot->key.store + slot->key.rank) % ADDER_LOCKS].lock;
+	uint64 start = pg_atomic_read_u64(&slot->batched);
+	HbLogReader log;
+	bool room = true;
+
+	pg_read_barrier();
+	if (start >= segment->size)
+		return true;
+
+	hb_log_open(&log, rel, segment, start);
+	while (room && hb_log_next(&log))
+	{
+		LWLockAcquire(lock, LW_EXCLUSIVE);
+		if (log.end > slot->added &&
+			(room = make_room(slot, hb_memstore_need(log.record), squeezed)))
+		{
+			hb_memstore_add(&slot->memstore, log.record, &log.stamp);
+			slot->added = log.end;
+			pg_write_barrier();
+			if (log.end == log.batch_end)
+				pg_atomic_write_u64(&slot->batched, log.end);
+		}
+		LWLockRelease(lock);
+	}
+	hb_log_close(&log);
+	return room;
+}
+
+static void
+free_private(void *arg)
+{
+	MemoryContextDelete(arg);
+}
+
+HbMemstoreRef
+hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment)
+{
+	MemstoreKey key = {store, segment->rank};
+	HbMemstoreRef ref = {.resource = hb_resource_create()};
+	Slot *slot = pin(key);
+
+	if (slot)
+		hb_resource_arm(ref.resource, unpin, slot);
+	if (slot == NULL || !catch_up(slot, rel, segment, &ref.squeezed))
+	{
+		MemoryContext context;
+
+		hb_resource_release(ref.resource);
+		ref.resource = hb_resource_create();
+		context = AllocSetContextCreate(TopMemoryContext, "hbase private memstore",
+										ALLOCSET_DEFAULT_SIZES);
+		hb_resource_arm(ref.resource, free_private, context);
+
+		slot = MemoryContextAlloc(context, sizeof(Slot));
+		init_slot(slot, key);
+		slot->context = context;
+		ref.squeezed = true;
+		catch_up(slot, rel, segment, &ref.squeezed);
+	}
+	ref.memstore = &slot->memstore;
+	return ref;
+}
+
+static Size
+pool_size(void)
+{
+	return mul_size(hb_memstore_size, 1024);
+}
+
+static void
+pool_attach(void *memory, LWLockPadded *locks, bool fresh)
+{
+	HASHCTL info = {.keysize = sizeof(MemstoreKey), .entrysize = sizeof(Slot)};
+	Size first = fpm_size_to_pages(sizeof(FreePageManager));
+
+	pool = memory;
+	pool_lock = &locks[ADDER_LOCKS].lock;
+	adder_locks = locks;
+	slots = ShmemInitHash("hbase_memstore slots", MAX_MEMSTORES, MAX_MEMSTORES,
+						  &info, HASH_ELEM | HASH_BLOBS);
+	if (fresh)
+	{
+		FreePageManagerInitialize(pool, memory);
+		FreePageManagerPut(pool, first, pool_size() / FPM_PAGE_SIZE - first);
+	}
+}
+
+static Size
+slots_size(void)
+{
+	return hash_estimate_size(MAX_MEMSTORES, sizeof(Slot));
+}
+
+void
+hb_mempool_init(void)
+{
+	static const HbSharedArea area = {"hbase_memstore", ADDER_LOCKS + 1,
+									  pool_size, pool_attach, slots_size};
+
+	hb_shmem_register(&area);
+}

@@ -1,0 +1,37 @@
+/*
+ * mempool.h
+ *		The memstores in shared memory.
+ *
+ * They are a cache of the log.  Whoever finds one missing or behind brings it
+ * up to date, and any that nobody is reading may be evicted.
+ */
+#ifndef HB_MEMPOOL_H
+#define HB_MEMPOOL_H
+
+#include "pages/meta.h"
+#include "pages/resource.h"
+#include "store/memstore.h"
+
+typedef struct HbMemstoreRef
+{
+	const HbMemstore *memstore;
+	HbResource *resource; /* release it when done */
+	bool squeezed;		  /* the pool was full; flushing would help */
+} HbMemstoreRef;
+
+/* hbase.memstore_size, in kB */
+extern int hb_memstore_size;
+
+/*
+ * A memstore with all that the segment holds; a private one if the pool has no
+ * room.  The caller pins a generation that lists the segment.
+ */
+extern HbMemstoreRef hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment);
+
+/* Free the memstore of a flushed segment, as soon as nobody reads it. */
+extern void hb_mempool_discard(uint64 store, uint64 rank);
+extern void hb_mempool_forget_database(Oid dbid);
+
+extern void hb_mempool_init(void);
+
+#endif /* HB_MEMPOOL_H */

@@ -1,0 +1,274 @@
+/*
+ * merge.c
+ *		The one merge, which serves scans, lookups, flush and compaction.
+ *
+ * A region has few sources, so its cursors are kept sorted by insertion.  They
+ * move only when the next step is asked for, which keeps the last one valid.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "store/bloom.h"
+#include "store/merge.h"
+
+HbMerge *
+hb_merge_create(Relation rel, const HbLayout *layout, bool eager)
+{
+	HbMerge *merge = palloc0(sizeof(HbMerge));
+
+	merge->rel = rel;
+	merge->context = CurrentMemoryContext;
+	merge->course.layout = layout;
+	merge->course.eager = eager;
+	merge->entry.cells = palloc(layout->ncolumns * sizeof(HbCell));
+	merge->cursors = palloc(0);
+	initStringInfo(&merge->key);
+	return merge;
+}
+
+/* Do all keys from one that starts with prefix up to stop start with it? */
+static bool
+stays_in_prefix(HbSlice prefix, HbSlice stop)
+{
+	uint32 last = prefix.len - 1;
+
+	if (stop.data == NULL)
+		return false;
+	if (stop.len >= prefix.len && memcmp(stop.data, prefix.data, prefix.len) == 0)
+		return true;
+
+	/* Otherwise stop has to be the first string after all that do. */
+	while (last > 0 && (uint8) prefix.data[last] == 0xFF)
+		last--;
+	return stop.len == last + 1 && memcmp(stop.data, prefix.data, last) == 0 &&
+		   (uint8) stop.data[last] == (uint8) prefix.data[last] + 1;
+}
+
+/* The whole key or leading part that the range is confined to, if any. */
+static HbSlice
+find_bloom_key(const HbMerge *merge)
+{
+	const HbLayout *layout = merge->course.layout;
+	const HbRange *range = &merge->course.range;
+	int len;
+
+	if (merge->point)
+		return range->start;
+	if (layout->nparts > 1 && range->start.len > 0 &&
+		(len = hb_part_length(&layout->parts[0], range->start)) > 0 &&
+		stays_in_prefix(hb_slice(range->start.data, len), range->stop))
+		return hb_slice(range->start.data, len);
+	return hb_slice(NULL, 0);
+}
+
+void
+hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
+{
+	merge->course.range = *range;
+	merge->point = hb_range_is_point(range);
+	merge->course.backward = backward && !merge->point;
+	merge->bloom_key = find_bloom_key(merge);
+	merge->hashed = false;
+	merge->nactive = merge->ntaken = 0;
+}
+
+static inline bool
+yields_before(const HbMerge *merge, HbCursor *a, HbCursor *b)
+{
+	int order = merge->point ? 0 : hb_slice_compare(hb_cursor_key(a), hb_cursor_key(b));
+
+	if (order == 0)
+		return a->rank > b->rank;
+	return (order < 0) != merge->course.backward;
+}
+
+static inline void
+swap_cursors(HbMerge *merge, int i, int j)
+{
+	HbCursor *cursor = merge->cursors[i];
+
+	merge->cursors[i] = merge->cursors[j];
+	merge->cursors[j] = cursor;
+}
+
+/* An idle cursor; if there is one, that which was last in this run. */
+static HbCursor *
+take_cursor(HbMerge *merge, const HbRun *run)
+{
+	int chosen = merge->ncursors;
+
+	for (int i = merge->nactive; i < merge->ncursors; i++)
+	{
+		const HbBlock *block = merge->cursors[i]->block;
+
+		if ((block != NULL) != (run != NULL))
+			continue;
+		chosen = i;
+		if (run == NULL || block->run_id == run->head.id)
+			break;
+	}
+	if (chosen == merge->ncursors)
+	{
+		MemoryContext old = MemoryContextSwitchTo(merge->context);
+		HbCursor *cursor = palloc0(sizeof(HbCursor));
+
+		cursor->course = &merge->course;
+		if (run)
+			cursor->block = hb_block_create(merge->rel, merge->course.layout);
+		merge->cursors = repalloc(merge->cursors, (chosen + 1) * sizeof(HbCursor *));
+		merge->cursors[merge->ncursors++] = cursor;
+		MemoryContextSwitchTo(old);
+	}
+	swap_cursors(merge, chosen, merge->nactive);
+	return merge->cursors[merge->nactive];
+}
+
+/* Start the cursor that was just taken, and sort it in. */
+static void
+activate_cursor(HbMerge *merge)
+{
+	if (!hb_cursor_start(merge->cursors[merge->nactive]))
+		return;
+	for (int i = merge->nactive++;
+		 i > 0 && yields_before(merge, merge->cursors[i], merge->cursors[i - 1]); i--)
+		swap_cursors(merge, i, i - 1);
+}
+
+void
+hb_merge_add_run(HbMerge *merge, const HbRun *run)
+{
+	HbCursor *cursor;
+
+	if (!hb_run_overlaps(run, &merge->course.range))
+		return;
+	if (merge->bloom_key.data)
+	{
+		if (!merge->hashed)
+			merge->bloom_hash = hb_bloom_hash(merge->bloom_key);
+		merge->hashed = true;
+		if (!hb_bloom_test(merge->rel, run, merge->course.range.start, merge->bloom_hash))
+		{
+			merge->bloom_skips++;
+			return;
+		}
+	}
+	cursor = take_cursor(merge, run);
+	cursor->run = run;
+	cursor->rank = run->head.rank;
+	activate_cursor(merge);
+}
+
+void
+hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank)
+{
+	HbCursor *cursor = take_cursor(merge, NULL);
+
+	cursor->memstore = memstore;
+	cursor->rank = rank;
+	activate_cursor(merge);
+}
+
+/* Move the cursors of the last step on, and sort them in or out. */
+static void
+finish_step(HbMerge *merge)
+{
+	while (merge->ntaken > 0)
+	{
+		int i = --merge->ntaken;
+		bool more = !merge->point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
+
+		for (; i + 1 < merge->nactive; i++)
+		{
+			if (more && yields_before(merge, merge->cursors[i], merge->cursors[i + 1]))
+				break;
+			swap_cursors(merge, i, i + 1);
+		}
+		if (!more)
+			merge->nactive--;
+	}
+}
+
+static bool
+take_span(HbMerge *merge)
+{
+	HbCursor *cursor = merge->cursors[0];
+	HbSlice limit;
+	int count;
+
+	if (merge->nactive > 1)
+		limit = hb_cursor_key(merge->cursors[1]);
+	count = hb_cursor_span(cursor, merge->nactive > 1 ? &limit : NULL);
+	if (count == 0)
+		return false;
+	merge->span = (HbBatch){
+		.first = merge->course.backward ? cursor->row + 1 - count : cursor->row,
+		.count = count,
+		.whole = count == cursor->block->nrows,
+		.block = cursor->block,
+	};
+	merge->taken_by = count;
+	return true;
+}
+
+HbMergeStep
+hb_merge_next(HbMerge *merge)
+{
+	HbCursor **cursors = merge->cursors;
+	HbSlice key;
+
+	CHECK_FOR_INTERRUPTS();
+	finish_step(merge);
+	if (merge->nactive == 0)
+		return HB_MERGE_END;
+
+	merge->ntaken = merge->point ? merge->nactive : 1;
+	while (merge->ntaken < merge->nactive &&
+		   hb_slice_equal(hb_cursor_key(cursors[0]), hb_cursor_key(cursors[merge->ntaken])))
+		merge->ntaken++;
+
+	/* For one row, decoding vectors is not worth it. */
+	if (merge->spans && merge->ntaken == 1 && !merge->point && take_span(merge))
+		return HB_MERGE_SPAN;
+
+	key = merge->point ? merge->course.range.start : hb_cursor_key(cursors[0]);
+	if (!merge->point && cursors[0]->run)
+	{
+		/* Reading its entries may take the cursor to another block. */
+		merge->key.len = 0;
+		appendBinaryStringInfoNT(&merge->key, key.data, (int) key.len);
+		key.data = merge->key.data;
+	}
+	merge->entry.key = key;
+	merge->memstore_keys += cursors[0]->memstore != NULL;
+	merge->taken_by = 1;
+	merge->reading = 0;
+	return HB_MERGE_KEY;
+}
+
+bool
+hb_merge_has_entry(HbMerge *merge)
+{
+	while (merge->reading < merge->ntaken && !hb_cursor_has_entry(merge->cursors[merge->reading]))
+		merge->reading++;
+	return merge->reading < merge->ntaken;
+}
+
+bool
+hb_merge_entry(HbMerge *merge)
+{
+	if (!hb_merge_has_entry(merge))
+		return false;
+	hb_cursor_entry(merge->cursors[merge->reading], merge->wanted, &merge->entry);
+	return true;
+}
+
+int64
+hb_merge_blocks_read(const HbMerge *merge)
+{
+	int64 reads = 0;
+
+	for (int i = 0; i < merge->ncursors; i++)
+		if (merge->cursors[i]->block)
+			reads += merge->cursors[i]->block->reads;
+	return reads;
+}

@@ -1,0 +1,68 @@
+/*
+ * merge.h
+ *		The one merge, which serves scans, lookups, flush and compaction.
+ *
+ * It goes through the keys of some sources in order.  Where one run alone has
+ * a stretch of keys, it yields them as a span of a block, unread; any other
+ * key is yielded singly, with its entries from all sources.
+ */
+#ifndef HB_MERGE_H
+#define HB_MERGE_H
+
+#include "store/cursor.h"
+
+typedef enum HbMergeStep
+{
+	HB_MERGE_END,
+	HB_MERGE_SPAN,
+	HB_MERGE_KEY
+} HbMergeStep;
+
+typedef struct HbMerge
+{
+	/* Set by the caller, once */
+	const bool *wanted; /* per column; NULL means all */
+	bool spans;			/* false: yield every key singly */
+
+	/* The current step; valid until the next */
+	HbBatch span;  /* each row is a put, visible or not */
+	HbEntry entry; /* its key at once; the rest by hb_merge_entry */
+
+	/* Totals */
+	int64 bloom_skips;
+	int64 memstore_keys;
+
+	/* Private */
+	Relation rel;
+	MemoryContext context;
+	HbCourse course;
+	bool point;
+	bool hashed;
+	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
+	uint64 bloom_hash;
+	HbCursor **cursors; /* the active ones first, in the order they yield */
+	int ncursors;
+	int nactive;
+	int ntaken;	  /* cursors that the current step is from */
+	int taken_by; /* keys that it took from each */
+	int reading;  /* which of them has the next entry */
+	StringInfoData key;
+} HbMerge;
+
+/* With eager, the merge expects every entry to be read in full. */
+extern HbMerge *hb_merge_create(Relation rel, const HbLayout *layout, bool eager);
+
+/* Start over.  Then add the sources, which must outlive this use. */
+extern void hb_merge_start(HbMerge *merge, const HbRange *range, bool backward);
+extern void hb_merge_add_run(HbMerge *merge, const HbRun *run);
+extern void hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank);
+
+extern HbMergeStep hb_merge_next(HbMerge *merge);
+
+/* After HB_MERGE_KEY: is there another entry, and read it.  Newest first. */
+extern bool hb_merge_has_entry(HbMerge *merge);
+extern bool hb_merge_entry(HbMerge *merge);
+
+extern int64 hb_merge_blocks_read(const HbMerge *merge);
+
+#endif /* HB_MERGE_H */

@@ -1,0 +1,75 @@
+/*
+ * record.h
+ *		An entry as a string of bytes, for the log, the memstore and sorting.
+ *
+ *	varint	length of the rest
+ *	varint	length of the key, and the key
+ *	varint	flags << 1 | dated
+ *	int64	timestamp, if dated; otherwise the entry has its batch's
+ *	...		for a put, cells to the end; for other kinds, the detail
+ *
+ * A cell is a varint id << 2 | dated << 1 | is bytes; an int64 timestamp if
+ * dated; and a zigzag varint, or a varint length and the bytes.
+ *
+ * Records are checksummed by whoever stores them, and trusted here.
+ */
+#ifndef HB_RECORD_H
+#define HB_RECORD_H
+
+#include "store/entry.h"
+
+/* What a record leaves to its batch. */
+typedef struct HbStamp
+{
+	TransactionId xid;
+	CommandId cid;
+	int64 ts;
+} HbStamp;
+
+static inline uint64
+hb_varint_read(const char **pos)
+{
+	const uint8 *next = (const uint8 *) *pos;
+	uint64 value = *next & 0x7F;
+
+	for (int shift = 7; *next++ & 0x80; shift += 7)
+		value |= (uint64) (*next & 0x7F) << shift;
+	*pos = (const char *) next;
+	return value;
+}
+
+static inline uint32
+hb_record_size(const char *record)
+{
+	const char *body = record;
+	uint32 len = hb_varint_read(&body);
+
+	return (uint32) (body - record) + len;
+}
+
+static inline HbSlice
+hb_record_key(const char *record)
+{
+	uint32 len;
+
+	hb_varint_read(&record);
+	len = hb_varint_read(&record);
+	return hb_slice(record, len);
+}
+
+/* Append the entry.  Unless dated, its cells' timestamps are ignored. */
+extern void hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated,
+						   StringInfo out);
+
+/*
+ * Fill in the entry, whose cells the caller provides; it points into the
+ * record.  Cells that are not the layout's are left out.
+ */
+extern void hb_record_unpack(const HbLayout *layout, const char *record,
+							 const HbStamp *stamp, HbEntry *entry);
+
+/* Report the id and type of each of the record's cells. */
+typedef void (*HbColumnVisitor)(int16 id, HbType type, void *arg);
+extern void hb_record_columns(const char *record, HbColumnVisitor visit, void *arg);
+
+#endif /* HB_RECORD_H */

@@ -1,0 +1,481 @@
+/*
+ * writer.c
+ *		Writing a run: entries are turned into vectors, a block at a time.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "pages/meta.h"
+#include "store/arena.h"
+#include "store/bloom.h"
+#include "store/chunk.h"
+#include "store/index.h"
+#include "store/writer.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+/* What a number counts for against the block size. */
+#define NUMBER_BYTES 4
+
+/* One slot of the block that is being filled. */
+typedef struct Slot
+{
+	HbVector vector; /* allocated when the first value comes */
+	int count;
+	HbVectorInfo group; /* figures of the group's finished blocks */
+} Slot;
+
+struct HbRunWriter
+{
+	const HbLayout *layout;
+	MemoryContext context;
+	HbRunHeader head;
+	HbSlice first_key;
+	StringInfoData last_key;
+	FullTransactionId next_xid;
+	HbFileWriter *files;
+	uint64 bytes;
+
+	/* The block */
+	int nslots;
+	Slot *slots;
+	int nrows;
+	bool plain;
+	int64 *room; /* per family, the bytes that it may still add */
+	bool full;
+	HbSlice block_first_key;
+	HbArena arena;
+
+	/* The group */
+	HbIndexBuilder group;
+	bool bloom;
+	uint64 *hashes;
+	int nhashes;
+	int max_hashes;
+
+	HbIndexBuilder root;
+	HbVectorEncoder *encoder;
+	StringInfoData encoded;
+	StringInfoData scratch;
+};
+
+static void
+start_block(HbRunWriter *writer)
+{
+	writer->nrows = 0;
+	writer->plain = true;
+	writer->full = false;
+	for (int i = 0; i < writer->layout->nfamilies; i++)
+		writer->room[i] = writer->layout->families[i].blocksize;
+	hb_arena_reset(&writer->arena);
+}
+
+HbRunWriter *
+hb_run_writer_begin(const HbLayout *layout, HbClaim *claim)
+{
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase run writer",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	HbRunWriter *writer = palloc0(sizeof(HbRunWriter));
+
+	writer->layout = layout;
+	writer->context = context;
+	writer->next_xid = ReadNextFullTransactionId();
+	writer->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
+	writer->slots = palloc0(writer->nslots * sizeof(Slot));
+	writer->room = palloc(layout->nfamilies * sizeof(int64));
+	writer->files = palloc(layout->nfamilies * sizeof(HbFileWriter));
+	for (int i = 0; i < layout->nfamilies; i++)
+	{
+		hb_file_begin(&writer->files[i], claim);
+		writer->bloom |= layout->families[i].bloom;
+	}
+	writer->max_hashes = HB_BLOCK_ROWS;
+	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
+	writer->encoder = hb_vector_encoder_create();
+	initStringInfo(&writer->last_key);
+	initStringInfo(&writer->encoded);
+	initStringInfo(&writer->scratch);
+	hb_index_builder_init(&writer->group);
+	hb_index_builder_init(&writer->root);
+	hb_arena_init(&writer->arena);
+	start_block(writer);
+	MemoryContextSwitchTo(old);
+	return writer;
+}
+
+static int64
+add_sums(int64 a, int64 b)
+{
+	int64 sum;
+
+	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ? HB_NO_SUM : sum;
+}
+
+static HbVectorInfo
+summarize(const HbRunWriter *writer, int slotno)
+{
+	const HbLayout *layout = writer->layout;
+	const Slot *slot = &writer->slots[slotno];
+	int column = slotno - layout->nparts;
+	HbVectorInfo info = {
+		.min = PG_INT64_MAX,
+		.max = PG_INT64_MIN,
+		.count = slot->count,
+		.tag = hb_slot_tag(layout, slotno),
+		.type = hb_slot_type(layout, slotno),
+	};
+	bool overflow = info.type != HB_NUMBER;
+
+	for (int row = 0; row < writer->nrows; row++)
+	{
+		int64 num;
+
+		if (!slot->vector.present[row])
+			continue;
+		num = info.type == HB_NUMBER ? slot->vector.nums[row] : hb_field_rank(layout, slotno, slot->vector.slices[row]);
+		info.min = Min(info.min, num);
+		info.max = Max(info.max, num);
+		overflow |= pg_add_s64_overflow(info.sum, num, &info.sum);
+	}
+	if (overflow)
+		info.sum = HB_NO_SUM;
+	if (column >= 0 && column < layout->ncolumns && layout->columns[column].unranked)
+	{
+		info.min = PG_INT64_MIN;
+		info.max = PG_INT64_MAX;
+	}
+	return info;
+}
+
+static void
+add_to_group(HbVectorInfo *group, const HbVectorInfo *block)
+{
+	if (group->count == 0)
+	{
+		*group = *block;
+		group->chunk = (HbChunk){0};
+		return;
+	}
+	group->min = Min(group->min, block->min);
+	group->max = Max(group->max, block->max);
+	group->sum = add_sums(group->sum, block->sum);
+	group->count += block->count;
+}
+
+static int
+slot_family(const HbLayout *layout, int slotno)
+{
+	int column = slotno - layout->nparts;
+
+	if (column < 0 || column >= 2 * layout->ncolumns)
+		return 0;
+	return layout->columns[column % layout->ncolumns].family;
+}
+
+static void
+write_vector(HbRunWriter *writer, int slotno)
+{
+	Slot *slot = &writer->slots[slotno];
+	int file = slot_family(writer->layout, slotno);
+	const HbFamily *family = &writer->layout->families[file];
+	HbVectorInfo info = summarize(writer, slotno);
+	HbVector vector = slot->vector;
+
+	if (slot->count == writer->nrows)
+		vector.present = NULL;
+	if (info.type != HB_NUMBER || info.min != info.max || vector.present)
+	{
+		resetStringInfo(&writer->encoded);
+		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
+						 family->encode, &writer->encoded);
+		info.chunk = hb_chunk_write(writer->files, file,
+									hb_slice(writer->encoded.data, writer->encoded.len),
+									family->compression, &writer->scratch);
+		writer->bytes += info.chunk.size;
+	}
+	hb_index_add_vector(&writer->group, &info);
+	add_to_group(&slot->group, &info);
+
+	memset(slot->vector.present, false, writer->nrows);
+	slot->count = 0;
+}
+
+static HbChunk
+write_index(HbRunWriter *writer, HbIndexBuilder *builder)
+{
+	hb_index_build(builder, &writer->encoded);
+	return hb_chunk_write(writer->files, 0, hb_slice(writer->encoded.data, writer->encoded.len),
+						  HB_COMPRESSION_LZ4, &writer->scratch);
+}
+
+static void
+finish_group(HbRunWriter *writer)
+{
+	HbVectorInfo child = {.tag = HB_TAG_GROUP, .chunk = write_index(writer, &writer->group)};
+	const HbIndex *index = (const HbIndex *) writer->encoded.data;
+	uint32 nrows = 0;
+	bool plain = true;
+
+	for (int i = 0; i < writer->nslots; i++)
+	{
+		if (writer->slots[i].group.count > 0)
+			hb_index_add_vector(&writer->root, &writer->slots[i].group);
+		writer->slots[i].group.count = 0;
+	}
+	hb_index_add_vector(&writer->root, &child);
+	if (writer->bloom)
+	{
+		child.tag = HB_TAG_BLOOM;
+		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes);
+		hb_index_add_vector(&writer->root, &child);
+		writer->nhashes = 0;
+	}
+	for (uint32 i = 0; i < index->nitems; i++)
+	{
+		nrows += index->items[i].nrows;
+		plain &= index->items[i].plain;
+	}
+	hb_index_add_item(&writer->root, hb_item_first_key(index, &index->items[0]),
+					  hb_run_writer_last_key(writer), nrows, plain);
+}
+
+static void
+finish_block(HbRunWriter *writer, bool last)
+{
+	MemoryContext old = MemoryContextSwitchTo(writer->context);
+
+	for (int i = 0; i < writer->nslots; i++)
+		if (writer->slots[i].count > 0)
+			write_vector(writer, i);
+	hb_index_add_item(&writer->group, writer->block_first_key,
+					  hb_run_writer_last_key(writer), writer->nrows, writer->plain);
+	writer->head.nblocks++;
+	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
+		finish_group(writer);
+	start_block(writer);
+	MemoryContextSwitchTo(old);
+}
+
+static pg_noinline void
+allocate_slot(HbRunWriter *writer, int slotno)
+{
+	HbVector *vector = &writer->slots[slotno].vector;
+
+	vector->present = MemoryContextAllocZero(writer->context, HB_BLOCK_ROWS);
+	if (hb_slot_type(writer->layout, slotno) == HB_NUMBER)
+		vector->nums = MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(int64));
+	else
+		vector->slices = MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(HbSlice));
+}
+
+/* Mark the row present, and return the vector for its value. */
+static inline HbVector *
+use_slot(HbRunWriter *writer, int slotno, int row)
+{
+	Slot *slot = &writer->slots[slotno];
+
+	if (unlikely(slot->vector.present == NULL))
+		allocate_slot(writer, slotno);
+	slot->count += !slot->vector.present[row];
+	slot->vector.present[row] = true;
+	return &slot->vector;
+}
+
+static inline void
+set_number(HbRunWriter *writer, int slotno, int64 num)
+{
+	use_slot(writer, slotno, writer->nrows)->nums[writer->nrows] = num;
+}
+
+static inline void
+set_bytes(HbRunWriter *writer, int slotno, HbSlice bytes)
+{
+	use_slot(writer, slotno, writer->nrows)->slices[writer->nrows] = bytes;
+}
+
+static inline void
+use_room(HbRunWriter *writer, int family, uint32 bytes)
+{
+	writer->room[family] -= bytes;
+	writer->full |= writer->room[family] <= 0;
+}
+
+static void
+add_hash(HbRunWriter *writer, HbSlice bytes)
+{
+	if (writer->nhashes == writer->max_hashes)
+	{
+		writer->max_hashes *= 2;
+		writer->hashes = repalloc(writer->hashes, writer->max_hashes * sizeof(uint64));
+	}
+	writer->hashes[writer->nhashes++] = hb_bloom_hash(bytes);
+}
+
+static void
+add_to_bloom(HbRunWriter *writer, HbSlice key)
+{
+	if (writer->layout->nparts > 1)
+	{
+		HbSlice lead = hb_slice(key.data, hb_part_length(&writer->layout->parts[0], key));
+
+		if (writer->nhashes == 0 || (uint32) writer->last_key.len < lead.len ||
+			memcmp(writer->last_key.data, lead.data, lead.len) != 0)
+			add_hash(writer, lead);
+	}
+	add_hash(writer, key);
+}
+
+static void
+add_key(HbRunWriter *writer, HbSlice key)
+{
+	const HbLayout *layout = writer->layout;
+	HbCell parts[HB_MAX_KEY_PARTS];
+
+	key = hb_arena_copy(&writer->arena, key);
+	if (writer->nrows == 0)
+		writer->block_first_key = key;
+	hb_key_split(layout, key, parts);
+	for (int i = 0; i < layout->nparts; i++)
+	{
+		if (hb_part_type(&layout->parts[i]) == HB_NUMBER)
+			set_number(writer, i, parts[i].num);
+		else
+			set_bytes(writer, i, parts[i].bytes);
+	}
+	use_room(writer, 0, key.len);
+
+	if (writer->bloom)
+		add_to_bloom(writer, key);
+	writer->last_key.len = 0;
+	appendBinaryStringInfoNT(&writer->last_key, key.data, (int) key.len);
+}
+
+static void
+add_cells(HbRunWriter *writer, const HbEntry *entry)
+{
+	const HbLayout *layout = writer->layout;
+
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		const HbColumn *column = &layout->columns[i];
+		const HbCell *cell = &entry->cells[i];
+
+		if (!cell->present)
+			continue;
+		if (column->type == HB_NUMBER)
+			set_number(writer, layout->nparts + i, cell->num);
+		else
+			set_bytes(writer, layout->nparts + i, hb_arena_copy(&writer->arena, cell->bytes));
+		use_room(writer, column->family, column->type == HB_NUMBER ? NUMBER_BYTES : cell->bytes.len);
+		if (cell->ts != entry->ts)
+			set_number(writer, hb_age_slot(layout, i), entry->ts - cell->ts);
+	}
+}
+
+static void
+add_transaction(HbRunWriter *writer, const HbEntry *entry)
+{
+	HbRunHeader *head = &writer->head;
+	FullTransactionId xid = hb_widen_xid(entry->xid, writer->next_xid);
+
+	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_XID), (int64) xid.value);
+	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_CID), entry->cid);
+	if (!FullTransactionIdIsValid(head->oldest_xid) || FullTransactionIdPrecedes(xid, head->oldest_xid))
+		head->oldest_xid = xid;
+	if (FullTransactionIdFollows(xid, head->newest_xid))
+		head->newest_xid = xid;
+}
+
+/* Tell the entry added last, which is still in the block, that it is not alone. */
+static void
+mark_followed(HbRunWriter *writer)
+{
+	int slotno = hb_system_slot(writer->layout, HB_SLOT_FLAGS);
+	const HbVector *flags = &writer->slots[slotno].vector;
+	int row = writer->nrows - 1;
+	int64 old = flags->present && flags->present[row] ? flags->nums[row] : HB_ENTRY_FRESH;
+
+	use_slot(writer, slotno, row)->nums[row] = old | HB_ENTRY_FOLLOWED;
+	writer->plain = false;
+}
+
+void
+hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
+{
+	const HbLayout *layout = writer->layout;
+	bool follows = writer->nrows > 0 && hb_slice_equal(entry->key, hb_run_writer_last_key(writer));
+	uint32 flags = entry->flags | (follows ? HB_ENTRY_FOLLOWS : 0);
+
+	Assert(writer->nrows == 0 || hb_slice_compare(entry->key, hb_run_writer_last_key(writer)) >= 0);
+	if (follows)
+		mark_followed(writer);
+	if (writer->full || writer->nrows == HB_BLOCK_ROWS)
+		finish_block(writer, false);
+	if (writer->head.nentries++ == 0)
+	{
+		MemoryContext old = MemoryContextSwitchTo(writer->context);
+
+		writer->first_key = hb_slice_copy(entry->key);
+		MemoryContextSwitchTo(old);
+	}
+
+	add_key(writer, entry->key);
+	if (hb_entry_kind(entry) == HB_PUT)
+		add_cells(writer, entry);
+	else if (entry->detail.len > 0)
+		set_bytes(writer, hb_system_slot(layout, HB_SLOT_DETAIL),
+				  hb_arena_copy(&writer->arena, entry->detail));
+	if (flags != HB_ENTRY_FRESH)
+		set_number(writer, hb_system_slot(layout, HB_SLOT_FLAGS), flags);
+	if (TransactionIdIsNormal(entry->xid))
+		add_transaction(writer, entry);
+	set_number(writer, hb_system_slot(layout, HB_SLOT_TS), entry->ts);
+
+	if (follows || hb_entry_kind(entry) != HB_PUT)
+		writer->plain = false;
+	if (hb_entry_kind(entry) != HB_PUT)
+		writer->head.nmarkers++;
+	else if (flags & HB_ENTRY_WEAK)
+		writer->head.nupdates++;
+	writer->nrows++;
+}
+
+uint64
+hb_run_writer_bytes(const HbRunWriter *writer)
+{
+	return writer->bytes;
+}
+
+HbSlice
+hb_run_writer_last_key(const HbRunWriter *writer)
+{
+	return hb_slice(writer->last_key.data, writer->last_key.len);
+}
+
+HbRun *
+hb_run_writer_finish(HbRunWriter *writer)
+{
+	HbRun *run = palloc(sizeof(HbRun));
+
+	Assert(writer->nrows > 0);
+	finish_block(writer, true);
+	run->head = writer->head;
+	run->head.root = write_index(writer, &writer->root);
+	run->head.id = hb_random_id();
+	run->head.created = GetCurrentTimestamp();
+	run->head.nfiles = writer->layout->nfamilies;
+	run->first_key = hb_slice_copy(writer->first_key);
+	run->last_key = hb_slice_copy(hb_run_writer_last_key(writer));
+	run->files = palloc(run->head.nfiles * sizeof(HbFile));
+	for (int i = 0; i < run->head.nfiles; i++)
+	{
+		HbFile file = hb_file_finish(&writer->files[i]);
+		size_t size = file.nextents * sizeof(HbExtent);
+
+		run->files[i] = file;
+		run->files[i].extents = memcpy(palloc(size), file.extents, size);
+	}
+	MemoryContextDelete(writer->context);
+	return run;
+}
