@@ -5,7 +5,7 @@
  * Whoever comes this way (pg_dump, COPY, autovacuum) has locked the store and
  * not its foreign table.  The lock order is table, then store, so to lock the
  * table now could deadlock with DDL.  Nor is there a need: DDL on the table
- * locks the store exclusively, so any lock on the store holds the table's
+ * locks the store just as strongly, so a lock on the store holds the table's
  * definition still.
  */
 #ifndef HB_API_STORE_H

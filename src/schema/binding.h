@@ -3,7 +3,8 @@
  *		The tie between a foreign table and its backing relation: an automatic
  *		dependency of the store on the table.
  *
- * Whoever locks both takes the table first.
+ * Whoever locks both takes the table first.  Some lock only the store (see
+ * api/store.h), so DDL must lock it as strongly as it does the table.
  */
 #ifndef HB_BINDING_H
 #define HB_BINDING_H

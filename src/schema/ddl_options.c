@@ -18,6 +18,7 @@
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
 #include "schema/options.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
 static const char *
@@ -189,12 +190,17 @@ refuse_key_drop(Oid relid, const char *column)
 void
 hb_ddl_columns_dropped(Oid relid)
 {
+	Oid storeid = hb_store_of(relid);
 	List *options;
 	List *key;
 	ListCell *cell;
 
-	if (!OidIsValid(hb_store_of(relid)))
+	if (!OidIsValid(storeid))
 		return;
+
+	/* Whoever is dumping or vacuuming the store has not locked the table. */
+	LockRelationOid(storeid, AccessExclusiveLock);
+
 	options = GetForeignTable(relid)->options;
 	key = hb_keyspec_parse(key_option(options));
 	foreach(cell, key)

@@ -21,6 +21,7 @@
 #include "schema/binding.h"
 #include "schema/ddl.h"
 #include "schema/ddl_rows.h"
+#include "storage/lmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -221,7 +222,11 @@ check_leaves(Oid top, bool attached)
 	ListCell *cell;
 
 	foreach(cell, tables)
+	{
+		/* A restore that is loading rows has locked only the store. */
+		LockRelationOid(hb_store_of(lfirst_oid(cell)), AccessExclusiveLock);
 		check_leaf(lfirst_oid(cell), attached);
+	}
 }
 
 void
