@@ -149,6 +149,7 @@ encode_number(const HbKeyAttr *attr, Datum value, StringInfo key)
 	const HbKeyCodec *codec = attr->codec;
 	int64 num = value_number(codec, value);
 
+	Assert(codec->width > 0);
 	if (codec->number != HB_VALUE_WORD && num == HB_NEGATIVE_ZERO)
 		num = 0;
 	hb_part_write_number(reserve(key, codec->width), codec->width,
