@@ -64,11 +64,14 @@ hb_wal_write_meta(Relation rel, Buffer buffer, HbMeta *meta,
 	MarkBufferDirty(buffer);
 	if (RelationNeedsWAL(rel))
 	{
+		XLogRecPtr lsn;
+
 		XLogBeginInsert();
 		XLogRegisterData((char *) (conflict ? conflict : &none), sizeof(none));
 		XLogRegisterBuffer(0, buffer, REGBUF_WILL_INIT | REGBUF_STANDARD | REGBUF_KEEP_DATA);
 		XLogRegisterBufData(0, (char *) meta, hb_meta_size(meta));
-		PageSetLSN(BufferGetPage(buffer), XLogInsert(HB_RMGR_ID, HB_WAL_META));
+		lsn = XLogInsert(HB_RMGR_ID, HB_WAL_META);
+		PageSetLSN(BufferGetPage(buffer), lsn);
 	}
 	END_CRIT_SECTION();
 }
