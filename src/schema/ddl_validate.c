@@ -85,7 +85,7 @@ new_values(Relation rel, TupleDesc old, char generated)
 	TupleDesc desc = RelationGetDescr(rel);
 	List *values = NIL;
 
-	for (AttrNumber attnum = 1; attnum <= desc->natts; attnum++)
+	for (int attnum = 1; attnum <= desc->natts; attnum++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, attnum - 1);
 		Node *expr;
