@@ -34,6 +34,7 @@ show_evidence() {
 		if [[ -s $file ]]; then cat "$file"; fi
 	done
 	for file in "$work"/{.,output_iso,tmp_check}/log/*; do
+		if [[ $file == */initdb.log ]] && grep -q '^Success' "$file"; then continue; fi
 		echo "--- ${file#"$work"/}"
 		grep -aE -A1 'TRAP|PANIC|terminated by signal' "$file" || true
 		tail -n 30 "$file"
