@@ -92,6 +92,8 @@ make_sandbox() {
 	umask 022
 	cp -R --parents "$bindir" "$libdir" "$sharedir" "$sandbox"
 	chmod -R a+rX "$sandbox"
+	[[ $("$sandbox$PG_CONFIG" --pkglibdir) -ef $sandbox$libdir ]] ||
+		die "The PostgreSQL in $bindir cannot run from a copy; test it with \"make install installcheck\"."
 	mkdir -m 700 "$work"
 	((EUID != 0)) || chown nobody "$work"
 	PATH=$sandbox$bindir:$PATH
