@@ -85,7 +85,7 @@ static inline int64
 value_number(const HbKeyCodec *codec, Datum value)
 {
 	HbValueCodec as_value = {.kind = codec->number, .typlen = codec->width};
-	HbCell cell;
+	HbCell cell = {0};
 
 	hb_value_encode(&as_value, value, &cell);
 	return cell.num;
