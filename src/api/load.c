@@ -18,7 +18,7 @@
 #include "lib/ilist.h"
 #include "miscadmin.h"
 #include "region/insert.h"
-#include "schema/tuple.h"
+#include "schema/rowkey.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -60,9 +60,16 @@ forget_loader(void *loader)
 }
 
 static bool
-refuse_duplicate(HbConflict *conflict, void *hrel)
+refuse_duplicate(HbConflict *conflict, void *arg)
 {
-	hb_report_duplicate(hrel, conflict->key);
+	const HbRelation *hrel = arg;
+
+	ereport(ERROR,
+			errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("duplicate row key in table \"%s\"", RelationGetRelationName(hrel->rel)),
+			errdetail("Key %s already exists.", hb_rowkey_describe(hrel->schema, conflict->key)),
+			errhint("Loading a store overwrites no rows. Truncate the table first."),
+			errtable(hrel->rel));
 }
 
 /* Those who may only insert must not get around what the owner has set up. */

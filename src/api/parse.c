@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "api/dumpform.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
@@ -17,6 +18,12 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
+
+/*
+ * Each write to a row is stamped later than the last, so a row loaded at the
+ * end of time could be updated beyond it, and then never be restored.
+ */
+#define MAX_LEAD (USECS_PER_SEC * SECS_PER_YEAR * 1000)
 
 /* How to read one attribute's base type. */
 typedef struct Input
@@ -288,8 +295,9 @@ hb_dump_parse(HbDumpParser *parser, TupleTableSlot *slot, HbParsedRow *row)
 
 	slot_getallattrs(slot);
 	ts = DatumGetTimestampTz(slot->tts_values[HB_STORE_TS]);
-	if (slot->tts_isnull[HB_STORE_TS] || TIMESTAMP_NOT_FINITE(ts))
-		malformed(parser, "\"ts\" must be a finite timestamp.");
+	if (slot->tts_isnull[HB_STORE_TS] || TIMESTAMP_NOT_FINITE(ts) ||
+		ts > GetCurrentStatementStartTimestamp() + MAX_LEAD)
+		malformed(parser, "\"ts\" must be finite, and at most 1000 years from now.");
 	history = get_strings(parser, slot, HB_STORE_HISTORY);
 	if (history.count % HB_HISTORY_NFIELDS != 0)
 		malformed(parser, "\"history\" must hold groups of a kind, a name, a timestamp and a value.");
