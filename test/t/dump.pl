@@ -1,0 +1,163 @@
+# pg_dump and pg_restore carry over every table whole, however they are run.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use HBaseSample qw(create_sample describe_sample);
+use HBaseTest   qw(start_node);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_node('main', extra => [ '--encoding=UTF8', '--no-locale' ]);
+my $dir  = PostgreSQL::Test::Utils::tempdir;
+
+create_sample($node, 'postgres');
+
+sub new_database
+{
+	my ($name, $sql) = @_;
+
+	$node->safe_psql('postgres', "CREATE DATABASE $name TEMPLATE template0");
+	$node->safe_psql($name,      $sql) if defined $sql;
+	return $name;
+}
+
+sub dump_to
+{
+	my ($file, @options) = @_;
+
+	$node->command_ok(
+		[ 'pg_dump', '--no-sync', '-f', "$dir/$file", @options, 'postgres' ],
+		"pg_dump @options");
+	return "$dir/$file";
+}
+
+sub run_script
+{
+	my ($database, $file, @options) = @_;
+
+	$node->command_ok(
+		[ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', $file, @options, $database ],
+		"$database: the script runs");
+	return $database;
+}
+
+sub restore
+{
+	my ($database, $archive, @options) = @_;
+
+	$node->command_ok(
+		[ 'pg_restore', '--exit-on-error', '-d', $database, @options, $archive ],
+		"$database: pg_restore @options");
+	return $database;
+}
+
+sub is_copy
+{
+	my ($database, %options) = @_;
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is(
+		describe_sample($node, $database,  %options),
+		describe_sample($node, 'postgres', %options),
+		"$database: same as the original");
+}
+
+is( $node->safe_psql(
+		'postgres', <<~'SQL'),
+		SELECT count(*), count(*) FILTER (WHERE 'version' = ANY (history)),
+			count(*) FILTER (WHERE 'current' = ANY (history)) > 0
+		FROM tuned_store
+		SQL
+	'5916|103|t',
+	'the sample has versions to lose');
+
+my $archive = dump_to('custom', '-Fc');
+
+is_copy(run_script(new_database('plain'), dump_to('plain.sql')));
+is_copy(restore(new_database('custom'),   $archive));
+is_copy(restore(new_database('atomic'),   $archive, '--single-transaction'));
+is_copy(restore(new_database('no_am'),    $archive, '--no-table-access-method'));
+is_copy(
+	restore(
+		new_database('parallel'), dump_to('directory', '-Fd', '-j2'), '-j4'));
+is_copy(
+	run_script(new_database('inserts'), dump_to('inserts.sql', '--inserts')));
+is_copy(
+	run_script(
+		new_database('many_inserts'),
+		dump_to('many.sql', '--column-inserts', '--rows-per-insert=100')));
+
+# --clean replaces what is there.
+$node->safe_psql('custom', 'DELETE FROM tuned; INSERT INTO tuned VALUES (-5, 50)');
+is_copy(restore('custom', $archive, '--clean'));
+is_copy(run_script('plain', dump_to('clean.sql', '--clean', '--if-exists')));
+
+# Definitions and rows can travel apart.
+run_script(new_database('apart'), dump_to('schema.sql', '-s'));
+is_copy('apart', aspects => [qw(definitions privileges)]);
+is($node->safe_psql('apart', 'SELECT count(*) FROM tuned'),
+	0, 'a table restored without rows is empty');
+is_copy(run_script('apart', dump_to('data.sql', '-a', '--disable-triggers')));
+
+restore(new_database('no_owner'), $archive, '--no-owner', '--no-acl');
+is_copy('no_owner', aspects => [qw(definitions rows)]);
+unlike(describe_sample($node, 'no_owner', aspects => ['privileges']),
+	qr/alice|bob/, 'tables and stores go to whoever restores them');
+
+# An ordinary role dumps and restores its own schema.
+new_database(
+	'one_schema', 'CREATE EXTENSION hbase_fdw;
+	GRANT USAGE ON FOREIGN SERVER hbase TO alice;
+	GRANT CREATE ON DATABASE one_schema TO alice');
+run_script('one_schema', dump_to('theirs.sql', '-n', 'theirs', '-U', 'alice'),
+	'-U', 'alice');
+is_copy('one_schema', schemas => 'theirs');
+
+# One table needs its store named too.
+new_database($_, 'CREATE EXTENSION hbase_fdw') for qw(paired alone);
+run_script('paired', dump_to('paired.sql', '-t', 'renamed', '-t', 'renamed_store'));
+is( $node->safe_psql('paired', 'TABLE renamed'),
+	"1|a3|b1||42\n2|a2|b2||42",
+	'one table, with its store');
+run_script('alone', dump_to('alone.sql', '-t', 'renamed'));
+like(($node->psql('alone', 'TABLE renamed'))[2],
+	qr/ERROR: .*store/, 'without its store it is an error, not empty');
+
+# Neither side's settings matter.
+my $odd_dump = do
+{
+	local $ENV{PGOPTIONS} =
+		'-c DateStyle=SQL,DMY -c IntervalStyle=sql_standard -c TimeZone=Asia/Kathmandu '
+	  . '-c extra_float_digits=-10 -c bytea_output=escape';
+	dump_to('odd', '-Fc', '--encoding=GB18030', '--quote-all-identifiers');
+};
+{
+	local $ENV{PGOPTIONS} =
+		'-c DateStyle=German,YMD -c IntervalStyle=sql_standard -c TimeZone=America/Lima '
+	  . '-c xmloption=document';
+	restore(new_database('odd'), $odd_dump);
+}
+is_copy('odd');
+
+# What was restored is as durable and as usable as the original.
+$node->stop('immediate');
+$node->start;
+is_copy('parallel');
+for my $database (qw(postgres parallel))
+{
+	is( $node->safe_psql(
+			$database, <<~'SQL'),
+			UPDATE tuned SET v = 7000 WHERE k = 200;
+			SELECT hbase.flush('tuned'), hbase.major_compact('tuned') \gset
+			SELECT max(v) FROM tuned;
+			SELECT history[i + 3] FROM tuned_store, generate_series(1, cardinality(history), 4) i
+				WHERE rowkey = '{200}' AND history[i:i + 1] = '{version,cf:v}';
+			SQL
+		"7000\n203\n202",
+		"$database: a new version pushes the oldest out");
+}
+
+done_testing();
