@@ -63,15 +63,22 @@ analyze_statement(const HbUtility *original, List *rels)
 	return utility;
 }
 
-/* The command before it has used up the portal's snapshot. */
+/* Run a command, and then the ANALYZE, if there is one. */
 static void
-run_analyze(HbUtility *utility)
+run_both(HbUtility *utility, HbUtility *analyze)
 {
+	MemoryContext portal = CurrentMemoryContext;
 	Snapshot snapshot;
 
+	hb_ddl_run(utility);
+	if (analyze == NULL)
+		return;
+
+	/* That has left us in a transaction's memory, and without a snapshot. */
+	MemoryContextSwitchTo(portal);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	snapshot = GetActiveSnapshot();
-	hb_ddl_run(utility);
+	hb_ddl_run(analyze);
 	if (ActiveSnapshotSet() && GetActiveSnapshot() == snapshot)
 		PopActiveSnapshot();
 }
@@ -91,9 +98,7 @@ process_database(HbUtility *utility)
 			rels = lappend(rels, makeVacuumRelation(NULL, lfirst_oid(cell), NIL));
 	}
 	analyze = analyze_statement(utility, rels);
-	hb_ddl_run(utility);
-	if (rels != NIL)
-		run_analyze(&analyze);
+	run_both(utility, rels != NIL ? &analyze : NULL);
 }
 
 /*
@@ -147,9 +152,7 @@ process_named(HbUtility *utility, bool with_analyze)
 		foreach(cell, rels)
 			lfirst_node(VacuumRelation, cell)->va_cols = NIL;
 	}
-	hb_ddl_run(utility);
-	if (found && with_analyze)
-		run_analyze(&analyze);
+	run_both(utility, found && with_analyze ? &analyze : NULL);
 }
 
 void
