@@ -103,6 +103,7 @@ ALTER DOMAIN positive SET NOT NULL;
 -- Values nested in others cannot be checked or converted
 CREATE TYPE pair AS (x seven, y int);
 ALTER TABLE t ADD p pair DEFAULT (1, 2);
+ALTER TABLE t ALTER p DROP DEFAULT;
 ALTER DOMAIN seven SET NOT NULL;
 ALTER TYPE pair ALTER ATTRIBUTE y TYPE text;
 ALTER TYPE pair ADD ATTRIBUTE z int;

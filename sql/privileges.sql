@@ -106,7 +106,7 @@ TABLE alike;
 DROP OWNED BY regress_hb_reader;
 DROP ROLE regress_hb_reader;
 TABLE alike;
-DROP OWNED BY regress_hb_owner, regress_hb_heir CASCADE;
+DROP OWNED BY regress_hb_owner CASCADE;
 SELECT to_regclass('t'), to_regclass('t_store');
 
 RESET search_path;

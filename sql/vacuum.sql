@@ -47,6 +47,7 @@ SELECT reltuples FROM pg_class WHERE oid = 'u'::regclass;
 VACUUM t (v);
 VACUUM t, missing;
 BEGIN;
+ANALYZE;
 VACUUM ANALYZE t;
 ROLLBACK;
 
