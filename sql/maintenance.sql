@@ -153,6 +153,15 @@ SELECT pg_relation_size(oid) < :size AS smaller, reltuples, relminmxid FROM stor
 TABLE regions;
 TABLE differences;
 
+-- Plain VACUUM gives back a free tail
+CALL on_both($$INSERT INTO %I SELECT i, i, md5(i::text) FROM generate_series(3000, 22999) i$$);
+SELECT hbase.flush('t');
+SELECT pg_relation_size('t_store') AS size \gset
+CALL on_both('DELETE FROM %I');
+VACUUM t_store;
+SELECT pg_relation_size(oid) < :size AS smaller, reltuples FROM store;
+TABLE differences;
+
 -- A table that is new in this transaction is truncated in place
 BEGIN;
 CREATE FOREIGN TABLE fresh (k int) SERVER hbase OPTIONS (rowkey 'k');

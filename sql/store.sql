@@ -174,6 +174,12 @@ DECLARE c SCROLL CURSOR FOR SELECT rowkey FROM t_store;
 MOVE 2 FROM c;
 FETCH PRIOR FROM c;
 ROLLBACK;
+BEGIN;
+TRUNCATE t;
+COPY t_store (rowkey, ts) FROM stdin (FREEZE);
+{f,1}	2020-01-01 00:00+00
+\.
+ROLLBACK;
 
 -- Loading is no way around a trigger
 CREATE ROLE regress_store_loader;

@@ -269,6 +269,8 @@ hb_load_rows(Relation store, TupleTableSlot **slots, int nslots, CommandId cid,
 {
 	Loader *loader = find_loader(store);
 
+	if (options & TABLE_INSERT_FROZEN)
+		hb_am_refuse(store, "use COPY FREEZE on");
 	if (loader == NULL || loader->cid != cid)
 		loader = begin_load(store, cid);
 	load_batch(loader, slots, nslots);
