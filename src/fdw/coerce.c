@@ -97,23 +97,31 @@ coerce_local(Oid type, Timestamp local)
 	return nearest(day, date_cmp_timestamp_internal(DatumGetDateADT(day), local));
 }
 
-/* The zone's offset, if it is the same for ZONE_MARGIN on both sides. */
-static bool
-steady_offset(TimestampTz instant, int64 *offset)
+/* The extremes of the local time that the zone's offsets near an instant give it. */
+static void
+local_bounds(TimestampTz instant, Timestamp *least, Timestamp *greatest)
 {
 	pg_time_t from = timestamptz_to_time_t(instant - ZONE_MARGIN);
-	pg_time_t change;
-	long before;
-	long after;
-	int dst_before;
-	int dst_after;
-	int found = pg_next_dst_boundary(&from, &before, &dst_before, &change,
-									 &after, &dst_after, session_timezone);
+	pg_time_t until = timestamptz_to_time_t(instant + ZONE_MARGIN);
+	int more = 1;
 
-	if (found < 0 || (found > 0 && change <= timestamptz_to_time_t(instant + ZONE_MARGIN)))
-		return false;
-	*offset = before * USECS_PER_SEC;
-	return true;
+	*least = DT_NOEND;
+	*greatest = DT_NOBEGIN;
+	while (more > 0 && from <= until)
+	{
+		pg_time_t change = from;
+		long offset;
+		long next_offset;
+		int dst;
+
+		more = pg_next_dst_boundary(&from, &offset, &dst, &change, &next_offset, &dst,
+									session_timezone);
+		if (more < 0)
+			elog(ERROR, "could not determine the time zone's offset");
+		*least = Min(*least, instant + offset * USECS_PER_SEC);
+		*greatest = Max(*greatest, instant + offset * USECS_PER_SEC);
+		from = change;
+	}
 }
 
 /*
@@ -126,18 +134,13 @@ coerce_instant(Oid type, TimestampTz instant)
 {
 	Timestamp least = DT_NOBEGIN;
 	Timestamp greatest = DT_NOEND;
-	int64 offset;
 
 	if (TIMESTAMP_NOT_FINITE(instant))
 		return coerce_local(type, instant);
-
 	if (IS_VALID_TIMESTAMP(instant - ZONE_MARGIN) && IS_VALID_TIMESTAMP(instant + ZONE_MARGIN))
-	{
-		if (steady_offset(instant, &offset))
-			return coerce_local(type, instant + offset);
-		least = instant - ZONE_MARGIN;
-		greatest = instant + ZONE_MARGIN;
-	}
+		local_bounds(instant, &least, &greatest);
+	if (least == greatest)
+		return coerce_local(type, least);
 	return (HbNearest){coerce_local(type, least).least,
 					   coerce_local(type, greatest).greatest, false, 0};
 }
