@@ -1,0 +1,96 @@
+-- Seeded queries over seeded key designs must answer as they do on a heap table.
+\set ECHO none
+\i test/read_helpers.sql
+\set ECHO all
+DO $$ BEGIN PERFORM setseed(0.25); END $$;
+CREATE FUNCTION twin.pick(anyarray) RETURNS anyelement LANGUAGE sql
+    AS 'SELECT $1[1 + floor(random() * cardinality($1))]';
+
+-- No two values of a type are equal, so that every answer has one spelling.
+CREATE TABLE twin.types (type text, pool text[]);
+INSERT INTO types VALUES
+    ('int2', '{-32768,-1,0,1,2,255,256,32767}'),
+    ('int8', '{-9223372036854775808,-256,0,1,2,3,65535,9223372036854775807}'),
+    ('float8', '{-Infinity,-1.5,0,1e-300,2,3,Infinity,NaN}'),
+    ('numeric', '{-1e20,-1,0,0.5,1,1.00000000000000000001,100,NaN}'),
+    ('text COLLATE "C"', '{"",a,aa,ab,b,B,abcdefgh1,abcdefgh2}'),
+    ('varchar COLLATE linguistic', '{"",a,aa,ab,b,B,abcdefgh1,abcdefgh2}'),
+    ('char(4) COLLATE "C"', '{"",a,aa,ab,"a b",b,B,zzzz}'),
+    ('bytea', '{\\x,\\x00,\\x0000,\\x0001,\\x01,\\xfe,\\xff,\\xffff}'),
+    ('timestamptz', '{-infinity,1999-12-31,2000-01-01,2000-01-02,2026-01-01,2027-01-01,2028-01-01,infinity}'),
+    ('inet', '{0.0.0.0/0,10.0.0.0/8,10.0.0.1/8,10.0.0.1,10.0.0.2,255.255.255.255,::/0,::1}');
+CREATE TABLE twin.columns AS
+SELECT tbl, col, chosen.*
+FROM (SELECT 't' || i AS tbl, col FROM generate_series(1, 10) i, unnest('{a,b,c,v,w}'::text[]) col) x,
+     LATERAL (SELECT * FROM types WHERE col IS NOT NULL AND tbl IS NOT NULL ORDER BY random() LIMIT 1) chosen;
+
+CREATE FUNCTION twin.literal(t text, c text) RETURNS text LANGUAGE sql AS $$
+    SELECT format(CASE WHEN random() < 0.2 THEN '(SELECT %L::%s)' ELSE '%L::%s' END,
+                  CASE WHEN random() < 0.97 THEN pick(pool) END, split_part(type, ' ', 1))
+    FROM columns WHERE (tbl, col) = (t, c)
+$$;
+CREATE FUNCTION twin.condition(t text, depth int) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    c text = pick('{a,a,a,b,b,c,v,w}'::text[]);
+    d text = pick('{b,b,c,v}'::text[]);
+    op text = pick('{<,<=,>,>=}'::text[]);
+BEGIN
+    RETURN CASE floor(random() * CASE WHEN depth > 0 THEN 14 ELSE 6 END)
+        WHEN 0 THEN format('%s IN (%s, %s, %s)', c, literal(t, c), literal(t, c), literal(t, c))
+        WHEN 1 THEN format('(%s, %s) %s (%s, %s)', c, d, op, literal(t, c), literal(t, d))
+        WHEN 2 THEN format('%s %s', c, pick(ARRAY['IS NULL', 'IS NOT NULL', '<> ' || literal(t, c)]))
+        WHEN 3 THEN format('%s %s %s', c, op, literal(t, c))
+        WHEN 4 THEN format('%s %s %s', literal(t, c), pick(ARRAY[op, '=']), c)
+        WHEN 5 THEN format('%s = %s', c, literal(t, c))
+        ELSE format('(%s %s %s)', condition(t, depth - 1), pick('{AND,AND,OR}'::text[]), condition(t, depth - 1))
+    END;
+END $$;
+
+DO $$
+DECLARE
+    t record;
+BEGIN
+    FOR t IN SELECT tbl, string_agg(col || ' ' || type, ', ' ORDER BY col) AS definition,
+                    array_agg(format('(%L::%s[])', pool, split_part(type, ' ', 1)) ORDER BY col) AS pools
+             FROM columns GROUP BY tbl ORDER BY tbl LOOP
+        CALL make(t.tbl, t.definition,
+                  format('a%s, b%s, c%s', pick('{""," desc"}'::text[]), pick('{""," desc"}'::text[]),
+                         pick('{""," desc"}'::text[])),
+                  $o$, blocksize '1kB'$o$);
+        CALL run(format('INSERT INTO %s SELECT %s[i / 64 + 1], %s[i / 8 %% 8 + 1], %s[i %% 8 + 1],
+                         %s[i / 60 + 1], %s[i * i %% 11] FROM generate_series(0, 511) i WHERE i %% 7 > 0',
+                        VARIADIC t.tbl || t.pools));
+    END LOOP;
+END $$;
+
+INSERT INTO queries
+SELECT format(pick(ARRAY[
+           'SELECT * FROM %s WHERE %s',
+           'SELECT * FROM %s WHERE %s ORDER BY a %3$s, b %4$s, c',
+           'SELECT * FROM %s WHERE %s ORDER BY %5$s %3$s, a, b, c LIMIT 7',
+           'SELECT %5$s FROM %1$s WHERE %2$s ORDER BY 1 %3$s LIMIT 40',
+           'SELECT DISTINCT ON (a) * FROM %s WHERE %s ORDER BY a %3$s, b %4$s, c',
+           'SELECT %6$s(%5$s) FROM %1$s WHERE %2$s',
+           'SELECT count(*), count(w), %6$s(%5$s) FROM %1$s WHERE %2$s']),
+       tbl, condition(tbl, 2), pick('{ASC,DESC}'::text[]), pick('{ASC,DESC}'::text[]), col,
+       CASE WHEN type = 'bytea' THEN 'count' ELSE pick('{min,max}'::text[]) END)
+FROM columns, generate_series(1, 20);
+SELECT count(*) FROM queries;
+
+TABLE differences;
+CALL flush();
+TABLE differences;
+DO $$
+DECLARE
+    t text;
+BEGIN
+    FOR t IN SELECT DISTINCT tbl FROM columns ORDER BY tbl LOOP
+        CALL run(format('DELETE FROM %s WHERE b = %s', t, literal(t, 'b')));
+        CALL run(format('UPDATE %s SET v = %s WHERE %s', t, literal(t, 'v'), condition(t, 1)));
+    END LOOP;
+END $$;
+TABLE differences;
+CALL flush(compact => true);
+TABLE differences;
+
+CALL finish();
