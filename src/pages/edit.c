@@ -13,31 +13,82 @@
 #include "pages/space.h"
 
 static void
-create_metapage(Relation rel, HbMeta *meta)
+write_new_metapage(HbTree tree, BlockNumber block, BlockNumber next, HbMeta *meta)
 {
 	Buffer buffer;
 
 	memset(meta, 0, sizeof(*meta));
 	meta->magic = HB_MAGIC;
 	meta->version = HB_FORMAT_VERSION;
+	meta->tree = tree.id;
+	meta->block = block;
+	meta->next = next;
 	meta->incarnation = hb_random_id();
 	meta->nsegments = 1;
 	meta->segments[0].rank = 1;
 
-	buffer = hb_page_fresh(rel, HB_META_BLOCK);
-	hb_wal_write_meta(rel, buffer, meta, NULL);
+	buffer = hb_page_fresh(tree.rel, block);
+	hb_wal_write_meta(tree.rel, buffer, meta, NULL);
 	UnlockReleaseBuffer(buffer);
 }
 
+static void
+set_next_tree(HbTree tree, BlockNumber next)
+{
+	HbMeta meta;
+	Buffer buffer = hb_meta_lock(tree, BUFFER_LOCK_EXCLUSIVE, &meta);
+
+	meta.next = next;
+	hb_wal_write_meta(tree.rel, buffer, &meta, NULL);
+	UnlockReleaseBuffer(buffer);
+}
+
+static void
+create_tree(HbTree tree, HbMeta *meta)
+{
+	HbTree main_tree = {tree.rel, HB_MAIN_TREE};
+
+	if (!hb_meta_read(main_tree, meta))
+		write_new_metapage(main_tree, HB_META_BLOCK, 0, meta);
+	if (tree.id == HB_MAIN_TREE)
+		return;
+	write_new_metapage(tree, hb_space_find(tree.rel, 1, 1).start, meta->next, meta);
+	set_next_tree(main_tree, meta->block);
+}
+
 void
-hb_edit_begin(HbEdit *edit, Relation rel)
+hb_drop_trees(Relation rel, const uint64 *keep, int nkeep)
+{
+	HbTree previous = {rel, HB_MAIN_TREE};
+	HbMeta meta;
+
+	if (!hb_meta_read(previous, &meta) || meta.next == 0)
+		return;
+	hb_lock(rel, HB_LOCK_EDIT, true);
+	hb_meta_read(previous, &meta);
+	while (hb_meta_next(rel, &meta))
+	{
+		int i = 0;
+
+		while (i < nkeep && keep[i] != meta.tree)
+			i++;
+		if (i < nkeep)
+			previous.id = meta.tree;
+		else
+			set_next_tree(previous, meta.next);
+	}
+	hb_unlock(rel, HB_LOCK_EDIT);
+}
+
+void
+hb_edit_begin(HbEdit *edit, HbTree tree)
 {
 	memset(edit, 0, sizeof(*edit));
-	edit->rel = rel;
-	hb_lock(rel, HB_LOCK_EDIT, true);
-	if (!hb_meta_read(rel, &edit->meta))
-		create_metapage(rel, &edit->meta);
-	hb_manifest_image_read(rel, &edit->meta, &edit->image);
+	edit->rel = tree.rel;
+	hb_lock(tree.rel, HB_LOCK_EDIT, true);
+	if (!hb_meta_read(tree, &edit->meta))
+		create_tree(tree, &edit->meta);
+	hb_manifest_image_read(tree.rel, &edit->meta, &edit->image);
 }
 
 bool
@@ -157,7 +208,7 @@ void
 hb_edit_commit(HbEdit *edit)
 {
 	HbMeta meta;
-	Buffer buffer = hb_meta_lock(edit->rel, BUFFER_LOCK_EXCLUSIVE, &meta);
+	Buffer buffer = hb_meta_lock((HbTree){edit->rel, edit->meta.tree}, BUFFER_LOCK_EXCLUSIVE, &meta);
 
 	if (edit->size > 0)
 	{

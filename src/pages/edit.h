@@ -32,8 +32,8 @@ typedef struct HbEdit
 	pg_crc32c crc;
 } HbEdit;
 
-/* Also gives a store that was never written to its metapage. */
-extern void hb_edit_begin(HbEdit *edit, Relation rel);
+/* Also gives a tree that was never written to its metapage. */
+extern void hb_edit_begin(HbEdit *edit, HbTree tree);
 
 /* With new_segment, this rank is above all older sources and below the tail. */
 static inline uint64
@@ -53,5 +53,11 @@ extern void hb_edit_stage(HbEdit *edit, const StringInfoData *body,
 extern void hb_edit_commit(HbEdit *edit);
 
 extern void hb_edit_end(HbEdit *edit);
+
+/*
+ * Free all trees but the main one and those listed.  Nobody may be able to
+ * read them again, here or on a standby.
+ */
+extern void hb_drop_trees(Relation rel, const uint64 *keep, int nkeep);
 
 #endif /* HB_EDIT_H */

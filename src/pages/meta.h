@@ -1,9 +1,11 @@
 /*
  * meta.h
- *		The metapage: page 0, from which everything else is found.
+ *		Metapages, from which everything else is found.
  *
- * It names the manifest and lists the log's segments.  Every change to a table
- * takes effect by one WAL record that changes this page.
+ * A store holds one or more trees, each with a log and a manifest of its own.
+ * The table's rows are the main tree, whose metapage is page 0; the others are
+ * chained to it.  A metapage names the manifest and lists the log's segments.
+ * Every change to a tree takes effect by one WAL record that changes that page.
  */
 #ifndef HB_META_H
 #define HB_META_H
@@ -15,8 +17,16 @@
 #define HB_MAGIC 0x48424657 /* "HBFW" */
 #define HB_FORMAT_VERSION 1
 
+#define HB_MAIN_TREE 0
+
 #define HB_MAX_SEGMENTS 8
 #define HB_SEGMENT_EXTENTS 48
+
+typedef struct HbTree
+{
+	Relation rel;
+	uint64 id;
+} HbTree;
 
 /*
  * A stretch of the log.  Only the last segment is appended to; the others are
@@ -38,7 +48,10 @@ typedef struct HbMeta
 	uint32 version;
 	pg_crc32c crc; /* of the rest, through the last segment in use */
 	int32 nsegments;
-	uint64 incarnation; /* random: tells this store from all earlier ones */
+	uint64 tree;
+	BlockNumber block;	/* of this page */
+	BlockNumber next;	/* the next tree's metapage; 0 if none */
+	uint64 incarnation; /* random: tells this tree from all earlier ones */
 	uint64 generation;	/* counts manifests */
 	int64 clock;		/* no timestamp that we gave out is later */
 
@@ -87,13 +100,16 @@ hb_widen_xid(TransactionId xid, FullTransactionId near)
 }
 
 /*
- * Copy the metapage, and return its buffer locked in the given mode.  A store
+ * Copy the metapage, and return its buffer locked in the given mode.  A tree
  * that was never written to gives InvalidBuffer.
  */
-extern Buffer hb_meta_lock(Relation rel, int mode, HbMeta *meta);
+extern Buffer hb_meta_lock(HbTree tree, int mode, HbMeta *meta);
 
-/* The same, keeping no lock; false for a store that was never written to. */
-extern bool hb_meta_read(Relation rel, HbMeta *meta);
+/* The same, keeping no lock; false for a tree that was never written to. */
+extern bool hb_meta_read(HbTree tree, HbMeta *meta);
+
+/* Replace a copy by that of the next tree.  The caller holds HB_LOCK_EDIT. */
+extern bool hb_meta_next(Relation rel, HbMeta *meta);
 
 /* Bring the checksum up to date. */
 extern void hb_meta_seal(HbMeta *meta);
@@ -102,7 +118,7 @@ extern void hb_meta_seal(HbMeta *meta);
 extern TransactionId hb_meta_oldest_xid(const HbMeta *meta);
 
 /*
- * What shared memory knows a store by.  The file's name is not enough, as
+ * What shared memory knows a tree by.  The file's name is not enough, as
  * TRUNCATE may keep it; nor is the incarnation, as CREATE DATABASE copies it.
  */
 extern uint64 hb_store_key(const RelFileLocator *locator, const HbMeta *meta);

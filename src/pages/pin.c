@@ -66,11 +66,11 @@ unpin(void *arg)
 }
 
 HbResource *
-hb_pin(Relation rel, HbMeta *meta)
+hb_pin(HbTree tree, HbMeta *meta)
 {
 	BackendPins *mine = &backends[MyProcNumber];
 	HbResource *resource = hb_resource_create();
-	Buffer buffer = hb_meta_lock(rel, BUFFER_LOCK_SHARE, meta);
+	Buffer buffer = hb_meta_lock(tree, BUFFER_LOCK_SHARE, meta);
 	uint64 store;
 	TransactionId oldest_xid;
 	Pin *pin;
@@ -80,7 +80,7 @@ hb_pin(Relation rel, HbMeta *meta)
 		hb_resource_release(resource);
 		return NULL;
 	}
-	store = hb_store_key(&hb_locator(rel), meta);
+	store = hb_store_key(&hb_locator(tree.rel), meta);
 	pin = find_slot(mine, store, meta->generation);
 	oldest_xid = hb_older_xid(hb_meta_oldest_xid(meta),
 							  pin->count > 0 ? pin->oldest_xid : InvalidTransactionId);

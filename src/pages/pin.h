@@ -15,7 +15,7 @@
  * Copy the metapage and pin its generation until the resource is released.
  * NULL for a store that was never written to.
  */
-extern HbResource *hb_pin(Relation rel, HbMeta *meta);
+extern HbResource *hb_pin(HbTree tree, HbMeta *meta);
 
 /*
  * Does anyone pin a generation from born up to, but not including, died?  If

@@ -53,41 +53,58 @@ hb_compare_extents(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+static void
+add_extents(StringInfo used, const HbExtent *extents, int count)
+{
+	appendBinaryStringInfo(used, (const char *) extents, (int) (count * sizeof(HbExtent)));
+}
+
+static void
+add_tree(StringInfo used, Relation rel, const HbMeta *meta)
+{
+	HbManifestImage image;
+
+	add_extents(used, &(HbExtent){meta->block, 1}, 1);
+	add_extents(used, &meta->manifest_extent, 1);
+	for (int i = 0; i < meta->nsegments; i++)
+		add_extents(used, meta->segments[i].extents, meta->segments[i].nextents);
+	hb_manifest_image_read(rel, meta, &image);
+	for (int i = 0; i < image.nleases; i++)
+		add_extents(used, &image.leases[i].extent, 1);
+	hb_manifest_image_free(&image);
+}
+
+/* Read the main metapage, and return the key that the store's claims have. */
+static uint64
+read_main_meta(Relation rel, HbMeta *meta)
+{
+	if (!hb_meta_read((HbTree){rel, HB_MAIN_TREE}, meta))
+		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(rel));
+	return hb_store_key(&hb_locator(rel), meta);
+}
+
 /* Every extent that is in use, in order. */
 static HbExtent *
 used_extents(Relation rel, int *count)
 {
 	HbMeta meta;
-	HbManifestImage image;
-	HbExtent *used;
-	uint64 store;
-	int n = 0;
+	uint64 store = read_main_meta(rel, &meta);
+	StringInfoData used;
 
-	if (!hb_meta_read(rel, &meta))
-		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(rel));
-	hb_manifest_image_read(rel, &meta, &image);
-	store = hb_store_key(&hb_locator(rel), &meta);
+	initStringInfo(&used);
+	do
+		add_tree(&used, rel, &meta);
+	while (hb_meta_next(rel, &meta));
 
 	LWLockAcquire(claims_lock, LW_SHARED);
-	used = palloc(sizeof(HbExtent) *
-				  (2 + claims->count + image.nleases + meta.nsegments * HB_SEGMENT_EXTENTS));
 	for (int i = 0; i < claims->count; i++)
 		if (claims->extents[i].store == store)
-			used[n++] = claims->extents[i].extent;
+			add_extents(&used, &claims->extents[i].extent, 1);
 	LWLockRelease(claims_lock);
 
-	used[n++] = (HbExtent){HB_META_BLOCK, 1};
-	used[n++] = meta.manifest_extent;
-	for (int i = 0; i < image.nleases; i++)
-		used[n++] = image.leases[i].extent;
-	for (int i = 0; i < meta.nsegments; i++)
-		for (int j = 0; j < meta.segments[i].nextents; j++)
-			used[n++] = meta.segments[i].extents[j];
-	hb_manifest_image_free(&image);
-
-	qsort(used, n, sizeof(HbExtent), hb_compare_extents);
-	*count = n;
-	return used;
+	*count = (int) (used.len / sizeof(HbExtent));
+	qsort(used.data, *count, sizeof(HbExtent), hb_compare_extents);
+	return (HbExtent *) used.data;
 }
 
 /* The lowest gap of at least min pages; the last one runs to MaxBlockNumber. */
@@ -207,9 +224,7 @@ take_pages(HbClaim *claim, BlockNumber npages)
 
 		hb_lock(claim->rel, HB_LOCK_EDIT, true);
 		claim->spare = hb_space_find(claim->rel, Max(step / 32, 1), step);
-		hb_meta_read(claim->rel, &meta);
-		record_claim((ClaimedExtent){hb_store_key(&hb_locator(claim->rel), &meta),
-									 claim->id, claim->spare});
+		record_claim((ClaimedExtent){read_main_meta(claim->rel, &meta), claim->id, claim->spare});
 		hb_unlock(claim->rel, HB_LOCK_EDIT);
 		claim->npages += claim->spare.npages;
 	}

@@ -20,13 +20,13 @@
 static LWLockPadded *tail_locks;
 
 LWLock *
-hb_tail_lock(Relation rel, HbMeta *meta)
+hb_tail_lock(HbTree tree, HbMeta *meta)
 {
-	LWLock *lock = &tail_locks[murmurhash32(RelationGetRelid(rel)) % TAIL_LOCKS].lock;
+	LWLock *lock = &tail_locks[murmurhash32(RelationGetRelid(tree.rel) + (uint32) tree.id) % TAIL_LOCKS].lock;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	if (!hb_meta_read(rel, meta))
-		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(rel));
+	if (!hb_meta_read(tree, meta))
+		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(tree.rel));
 	return lock;
 }
 
@@ -49,12 +49,13 @@ hb_tail_has_room(const HbMeta *meta, size_t len)
 }
 
 void
-hb_tail_grow(Relation rel, size_t len)
+hb_tail_grow(HbTree tree, size_t len)
 {
+	Relation rel = tree.rel;
 	HbMeta meta;
 
 	hb_lock(rel, HB_LOCK_EDIT, true);
-	if (hb_meta_read(rel, &meta) && !hb_tail_has_room(&meta, len))
+	if (hb_meta_read(tree, &meta) && !hb_tail_has_room(&meta, len))
 	{
 		HbSegment *tail = hb_meta_tail(&meta);
 		BlockNumber have = segment_pages(tail);
@@ -78,7 +79,7 @@ hb_tail_grow(Relation rel, size_t len)
 		hb_wal_write_page(rel, buffer, "", 0);
 		UnlockReleaseBuffer(buffer);
 
-		buffer = hb_meta_lock(rel, BUFFER_LOCK_EXCLUSIVE, &meta);
+		buffer = hb_meta_lock(tree, BUFFER_LOCK_EXCLUSIVE, &meta);
 		tail->extents[tail->nextents++] = extent;
 		hb_wal_write_meta(rel, buffer, &meta, NULL);
 		UnlockReleaseBuffer(buffer);
@@ -106,7 +107,7 @@ hb_tail_append(Relation rel, const HbMeta *meta, const char *data, size_t len,
 			LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 		if (piece == len)
 		{
-			meta_buffer = ReadBuffer(rel, HB_META_BLOCK);
+			meta_buffer = ReadBuffer(rel, meta->block);
 			LockBuffer(meta_buffer, BUFFER_LOCK_EXCLUSIVE);
 		}
 		hb_wal_append(rel, buffer, offset, data, piece, meta_buffer, &advance);

@@ -13,12 +13,12 @@
 #include "storage/lwlock.h"
 
 /* Lock the tail and copy the metapage.  Release the result when done. */
-extern LWLock *hb_tail_lock(Relation rel, HbMeta *meta);
+extern LWLock *hb_tail_lock(HbTree tree, HbMeta *meta);
 
 extern bool hb_tail_has_room(const HbMeta *meta, size_t len);
 
 /* Make room for len more bytes, without the tail lock.  Others may take it. */
-extern void hb_tail_grow(Relation rel, size_t len);
+extern void hb_tail_grow(HbTree tree, size_t len);
 
 /* All of the bytes join the log, or none.  Needs the lock, and room. */
 extern void hb_tail_append(Relation rel, const HbMeta *meta, const char *data,

@@ -106,7 +106,7 @@ try_append(HbAppend *append, const HbView *view)
 	for (;;)
 	{
 		HbMeta meta;
-		LWLock *lock = hb_tail_lock(rel, &meta);
+		LWLock *lock = hb_tail_lock(hb_tree(view->table), &meta);
 		bool overtaken = is_overtaken(append, view, &meta);
 		bool room = hb_tail_has_room(&meta, append->batch.len);
 
@@ -115,7 +115,7 @@ try_append(HbAppend *append, const HbView *view)
 		LWLockRelease(lock);
 		if (room || overtaken)
 			return !overtaken;
-		hb_tail_grow(rel, append->batch.len);
+		hb_tail_grow(hb_tree(view->table), append->batch.len);
 	}
 }
 

@@ -270,7 +270,7 @@ static bool
 key_passes(const HbBest *best, HbMerge *merge)
 {
 	const HbLayout *layout = best->view->table->layout;
-	HbCell parts[HB_MAX_KEY_PARTS];
+	HbCell parts[HB_MAX_TREE_PARTS];
 
 	if (best->field < layout->nparts)
 	{

@@ -201,14 +201,14 @@ install_files(Load *load)
 			hb_flush_sealed(load->table);
 			continue;
 		}
-		hb_edit_begin(&edit, load->table->store);
+		hb_edit_begin(&edit, hb_tree(load->table));
 		if (hb_meta_tail(&edit.meta)->rank == hb_meta_tail(&load->checked.meta)->rank)
 		{
 			edit.new_segment = true;
 			edit.clock = load->ts;
 			hb_revision_stage(load->revision, &edit);
 
-			lock = hb_tail_lock(load->table->store, &meta);
+			lock = hb_tail_lock(hb_tree(load->table), &meta);
 			collides = segment_collides(load, hb_meta_tail(&meta));
 			installed = !collides;
 			if (installed)

@@ -162,8 +162,13 @@ compact_major(HbPruner *pruner, const HbRegion *region, void *arg)
 void
 hb_compact(const HbTable *table, bool major)
 {
-	hb_flush_sealed(table);
-	hb_each_region(table, major ? compact_major : compact_minor, NULL, true);
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
+
+		hb_flush_sealed(&tree);
+		hb_each_region(&tree, major ? compact_major : compact_minor, NULL, true);
+	}
 }
 
 void

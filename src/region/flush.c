@@ -42,7 +42,7 @@ flush_segments(const HbTable *table, uint64 last_rank)
 {
 	HbMeta meta;
 
-	while (hb_meta_read(table->store, &meta) && meta.nsegments > 1 &&
+	while (hb_meta_read(hb_tree(table), &meta) && meta.nsegments > 1 &&
 		   meta.segments[0].rank <= last_rank)
 	{
 		HbPruner pruner;
@@ -65,9 +65,9 @@ seal_tail(const HbTable *table, uint64 rank)
 	LWLock *lock;
 	bool sealed;
 
-	hb_edit_begin(&edit, table->store);
+	hb_edit_begin(&edit, hb_tree(table));
 	edit.new_segment = true;
-	lock = hb_tail_lock(table->store, &meta);
+	lock = hb_tail_lock(hb_tree(table), &meta);
 	sealed = hb_meta_tail(&meta)->rank != rank || hb_meta_tail(&meta)->size == 0;
 	if (!sealed && meta.nsegments < HB_MAX_SEGMENTS)
 	{
@@ -95,11 +95,15 @@ flush_through(const HbTable *table, uint64 rank, bool wait)
 void
 hb_flush(const HbTable *table)
 {
-	HbMeta meta;
-
 	hb_insert_publish_pending(table->store, InvalidCommandId);
-	if (hb_meta_read(table->store, &meta))
-		flush_through(table, hb_meta_tail(&meta)->rank, true);
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
+		HbMeta meta;
+
+		if (hb_meta_read(hb_tree(&tree), &meta))
+			flush_through(&tree, hb_meta_tail(&meta)->rank, true);
+	}
 }
 
 void
@@ -107,7 +111,7 @@ hb_flush_sealed(const HbTable *table)
 {
 	HbMeta meta;
 
-	if (hb_meta_read(table->store, &meta) && meta.nsegments > 1)
+	if (hb_meta_read(hb_tree(table), &meta) && meta.nsegments > 1)
 		flush_through(table, meta.segments[meta.nsegments - 2].rank, true);
 }
 
@@ -152,7 +156,7 @@ hb_flush_after_load(const HbTable *table)
 {
 	HbMeta meta;
 
-	if (hb_meta_read(table->store, &meta) &&
+	if (hb_meta_read(hb_tree(table), &meta) &&
 		(table->layout->auto_maintenance || meta.nsegments > HB_MAX_SEGMENTS / 2))
 		hb_flush_sealed(table);
 	hb_compact_after_write(table);

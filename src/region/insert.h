@@ -16,6 +16,7 @@
 
 #include "region/table.h"
 #include "store/entry.h"
+#include "store/version.h"
 
 typedef struct HbInserter HbInserter;
 
@@ -57,6 +58,10 @@ extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells
 /* A row as hb_scan_next_history gave it: key, ts and cells count. */
 extern void hb_insert_history(HbInserter *inserter, const HbEntry *entries,
 							  int nentries);
+
+/* A row as hb_cell_scan_retained gave it. */
+extern void hb_insert_versions(HbInserter *inserter, HbSlice key,
+							   const HbVersion *versions, int nversions);
 
 /* Publish now.  Returns how many rows were skipped since the last call. */
 extern int64 hb_insert_publish(HbInserter *inserter);

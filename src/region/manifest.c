@@ -21,6 +21,7 @@
 typedef struct CachedManifest
 {
 	MemoryContext context;
+	uint64 tree;
 	uint64 id;
 	int refs; /* the cache has one */
 	HbManifest *manifest;
@@ -29,7 +30,7 @@ typedef struct CachedManifest
 typedef struct CacheEntry
 {
 	Oid storeid;
-	CachedManifest *cached;
+	List *manifests; /* of CachedManifest, one per tree */
 } CacheEntry;
 
 static HTAB *cache;
@@ -237,8 +238,45 @@ forget_store(Datum arg, Oid storeid)
 {
 	CacheEntry *entry = hash_search(cache, &storeid, HASH_REMOVE, NULL);
 
-	if (entry)
-		drop_reference(entry->cached);
+	if (entry == NULL)
+		return;
+	for (int i = 0; i < list_length(entry->manifests); i++)
+		drop_reference(list_nth(entry->manifests, i));
+	list_free(entry->manifests);
+}
+
+static CachedManifest *
+find_cached(Oid storeid, uint64 id)
+{
+	CacheEntry *entry = hash_search(cache, &storeid, HASH_FIND, NULL);
+
+	for (int i = 0; entry && i < list_length(entry->manifests); i++)
+		if (((CachedManifest *) list_nth(entry->manifests, i))->id == id)
+			return list_nth(entry->manifests, i);
+	return NULL;
+}
+
+static void
+remember(Oid storeid, CachedManifest *cached)
+{
+	bool found;
+	CacheEntry *entry = hash_search(cache, &storeid, HASH_ENTER, &found);
+	MemoryContext old;
+	ListCell *cell;
+
+	if (!found)
+		entry->manifests = NIL;
+	foreach(cell, entry->manifests)
+	{
+		if (((CachedManifest *) lfirst(cell))->tree != cached->tree)
+			continue;
+		drop_reference(lfirst(cell));
+		entry->manifests = foreach_delete_current(entry->manifests, cell);
+	}
+	old = MemoryContextSwitchTo(TopMemoryContext);
+	entry->manifests = lappend(entry->manifests, cached);
+	MemoryContextSwitchTo(old);
+	cached->refs++;
 }
 
 /* Its context is under the current one until it is known to be complete. */
@@ -255,7 +293,7 @@ load_manifest(const HbTable *table, const HbMeta *meta)
 	context = AllocSetContextCreate(CurrentMemoryContext, "hbase manifest", ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
 	cached = palloc(sizeof(CachedManifest));
-	*cached = (CachedManifest){context, meta ? meta->manifest_id : 0, 0,
+	*cached = (CachedManifest){context, table->layout->tree, meta ? meta->manifest_id : 0, 0,
 							   hb_manifest_parse(&image, table->layout)};
 	MemoryContextSwitchTo(old);
 	hb_manifest_image_free(&image);
@@ -266,7 +304,6 @@ const HbManifest *
 hb_manifest_get(const HbTable *table, const HbMeta *meta, HbResource **resource)
 {
 	Oid storeid = RelationGetRelid(table->store);
-	CacheEntry *entry;
 	CachedManifest *cached;
 
 	if (cache == NULL)
@@ -278,21 +315,14 @@ hb_manifest_get(const HbTable *table, const HbMeta *meta, HbResource **resource)
 	}
 
 	*resource = hb_resource_create();
-	entry = hash_search(cache, &storeid, HASH_FIND, NULL);
-	if (entry && meta && entry->cached->id == meta->manifest_id)
-		cached = entry->cached;
-	else
+	cached = meta ? find_cached(storeid, meta->manifest_id) : NULL;
+	if (cached == NULL)
 	{
 		cached = load_manifest(table, meta);
 
 		/* One that is not stored yet follows the options, which may change. */
 		if (cached->id != 0)
-		{
-			forget_store((Datum) 0, storeid);
-			entry = hash_search(cache, &storeid, HASH_ENTER, NULL);
-			entry->cached = cached;
-			cached->refs++;
-		}
+			remember(storeid, cached);
 		MemoryContextSetParent(cached->context, TopMemoryContext);
 	}
 	cached->refs++;

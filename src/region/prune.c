@@ -21,6 +21,7 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	pruner->context = AllocSetContextCreate(CurrentMemoryContext, "hbase rewrite",
 											ALLOCSET_DEFAULT_SIZES);
 	pruner->caller_context = MemoryContextSwitchTo(pruner->context);
+	pruner->target = target;
 	pruner->horizon = GetOldestNonRemovableTransactionId(table->store);
 	hb_view_open(&pruner->view, table);
 	layout = hb_view_full_layout(&pruner->view);
@@ -38,7 +39,7 @@ hb_prune_commit(HbPruner *pruner, bool drop_segment)
 	hb_revision_finish_range(pruner->revision);
 	if (drop_segment || !hb_revision_is_empty(pruner->revision))
 	{
-		hb_edit_begin(&edit, hb_revision_store(pruner->revision));
+		hb_edit_begin(&edit, hb_tree(pruner->target));
 		edit.drop_segment = drop_segment;
 		edit.clock = pruner->view.meta.clock;
 		hb_revision_stage(pruner->revision, &edit);

@@ -19,6 +19,7 @@ typedef struct HbPruner
 	TransactionId horizon; /* all that committed before it is seen by all */
 
 	/* Private */
+	const HbTable *target;
 	HbFold fold;
 	MemoryContext context;
 	MemoryContext caller_context;

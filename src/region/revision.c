@@ -38,9 +38,9 @@ hb_reclaim(const HbTable *table)
 	HbMeta meta;
 	HbEdit edit;
 
-	if (!hb_meta_read(table->store, &meta))
+	if (!hb_meta_read(hb_tree(table), &meta))
 		return;
-	hb_edit_begin(&edit, table->store);
+	hb_edit_begin(&edit, hb_tree(table));
 	if (hb_edit_can_reclaim(&edit))
 	{
 		hb_manifest_stage(hb_manifest_parse(&edit.image, table->layout), &edit);
@@ -145,12 +145,6 @@ hb_revision_note_frozen(HbRevision *revision, TransactionId xid)
 {
 	if (TransactionIdIsNormal(xid) && TransactionIdFollows(xid, revision->frozen_xid))
 		revision->frozen_xid = xid;
-}
-
-Relation
-hb_revision_store(const HbRevision *revision)
-{
-	return revision->table->store;
 }
 
 bool

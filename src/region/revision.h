@@ -36,7 +36,6 @@ extern void hb_revision_freeze(HbRevision *revision, const HbRange *range,
 /* Snapshots that do not see this transaction cannot read the new runs. */
 extern void hb_revision_note_frozen(HbRevision *revision, TransactionId xid);
 
-extern Relation hb_revision_store(const HbRevision *revision);
 extern bool hb_revision_is_empty(const HbRevision *revision);
 extern uint64 hb_revision_bytes(const HbRevision *revision);
 

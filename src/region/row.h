@@ -20,6 +20,7 @@
 
 #include "access/tableam.h"
 #include "region/table.h"
+#include "store/version.h"
 
 typedef struct HbRowWriter HbRowWriter;
 
@@ -54,5 +55,44 @@ extern TM_Result hb_row_delete(HbRowWriter *writer, HbSlice key, Snapshot snapsh
  */
 extern TM_Result hb_row_insert(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
 							   const HbCell *cells, HbRowState *state);
+
+/*
+ * Cell writes.  They need no row to exist, and lock the key if none does.
+ *
+ * A version's ts may be HB_UNSTAMPED: now, or for HB_VERSION_DELETE_VERSION
+ * that of the newest version.  HB_TS_NEWEST is now or, if that is later, just
+ * after all that the row holds.
+ *
+ * With a snapshot, the result is TM_Updated if the key has changes that it does
+ * not see.  Otherwise it is TM_Ok, and this transaction's own writes never
+ * stand in the way.
+ */
+#define HB_TS_NEWEST (PG_INT64_MIN + 1)
+
+/* Apply the versions, in this order, under the row's lock. */
+extern TM_Result hb_row_mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
+							   const HbVersion *versions, int nversions);
+
+/*
+ * Decides what to write, from the newest version of one cell (NULL if there is
+ * none): fills in *write, or returns false to write nothing.  It is called with
+ * no lock held, again if another writer gets in between, and must not use the
+ * table.
+ */
+typedef bool (*HbCellModifier)(const HbVersion *current, HbVersion *write, void *arg);
+
+/* Read, modify and write atomically.  Of cell, the column and qualifier count. */
+extern TM_Result hb_row_modify(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
+							   const HbVersion *cell, HbCellModifier modify, void *arg);
+
+/*
+ * For constraints and triggers: lock the key, and give the row as it is and as
+ * hb_row_mutate would leave it (NULL where there is none), wide columns in
+ * full.  Both are valid until the writer's next call.  Timestamps that were
+ * left open are filled in.
+ */
+extern TM_Result hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
+								HbVersion *versions, int nversions,
+								const HbCell **before, const HbCell **after);
 
 #endif /* HB_ROW_H */

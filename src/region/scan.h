@@ -35,6 +35,13 @@ extern HbScan *hb_scan_begin(const HbTable *table, Snapshot snapshot,
 							 const bool *wanted);
 
 /*
+ * Read only these members of a wide column: ascending, disjoint ranges of
+ * qualifiers, which must stay valid.  Call it before a seek.
+ */
+extern void hb_scan_limit_members(HbScan *scan, int column, const HbRange *qualifiers,
+								  int nqualifiers);
+
+/*
  * Start, or start again, on ranges that are ascending and disjoint.  They must
  * stay valid until the next seek.  A range of one key is recognized by its
  * stop being its start plus a zero byte.  Going backward, batches come in

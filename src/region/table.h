@@ -8,8 +8,8 @@
 #ifndef HB_TABLE_H
 #define HB_TABLE_H
 
+#include "pages/meta.h"
 #include "store/layout.h"
-#include "utils/relcache.h"
 
 /* The caller keeps both valid, and the relation locked, while it is in use. */
 typedef struct HbTable
@@ -17,6 +17,19 @@ typedef struct HbTable
 	Relation store;
 	const HbLayout *layout;
 } HbTable;
+
+static inline HbTree
+hb_tree(const HbTable *table)
+{
+	return (HbTree){table->store, table->layout->tree};
+}
+
+/* Number 0 is the table itself, and 1 to layout->nsubtrees are its subtrees. */
+static inline HbTable
+hb_table_tree(const HbTable *table, int number)
+{
+	return (HbTable){table->store, number == 0 ? table->layout : table->layout->subtrees[number - 1]};
+}
 
 typedef struct HbRegionInfo
 {

@@ -134,16 +134,32 @@ static HbVacuumResult
 vacuum_result(const HbTable *table, TransactionId horizon)
 {
 	HbVacuumResult result = {horizon, hb_table_estimate(table, NULL, 0).rows};
-	HbMeta meta;
 
-	if (hb_meta_read(table->store, &meta))
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
 	{
-		uint64 store = hb_store_key(&hb_locator(table->store), &meta);
+		HbTable tree = hb_table_tree(table, i);
+		HbMeta meta;
+		uint64 store;
 
+		if (!hb_meta_read(hb_tree(&tree), &meta))
+			continue;
+		store = hb_store_key(&hb_locator(table->store), &meta);
 		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_meta_oldest_xid(&meta));
 		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_pin_oldest_xid(store));
 	}
 	return result;
+}
+
+/* What DDL has removed cannot come back: vacuum runs in no one's transaction. */
+static void
+drop_unused_trees(const HbTable *table)
+{
+	const HbLayout *layout = table->layout;
+	uint64 *ids = palloc(layout->nsubtrees * sizeof(uint64));
+
+	for (int i = 0; i < layout->nsubtrees; i++)
+		ids[i] = layout->subtrees[i]->tree;
+	hb_drop_trees(table->store, ids, layout->nsubtrees);
 }
 
 HbVacuumResult
@@ -152,25 +168,30 @@ hb_vacuum(const HbTable *table, bool truncate)
 	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
 	HbMeta meta;
 
-	if (!hb_meta_read(table->store, &meta))
+	if (!hb_meta_read(hb_tree(table), &meta))
 		return (HbVacuumResult){horizon, 0};
 
+	drop_unused_trees(table);
 	hb_flush(table);
-	hb_each_region(table, vacuum_region, NULL, true);
-	hb_compact_after_write(table);
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
 
-	/* The first edit frees space; the next two move the manifest down into it. */
-	for (int i = 0; i < 3; i++)
-		hb_reclaim(table);
+		hb_each_region(&tree, vacuum_region, NULL, true);
+		hb_compact_after_write(&tree);
+
+		/* One edit frees space; two more move the manifest down into it. */
+		for (int edits = 0; edits < 3; edits++)
+			hb_reclaim(&tree);
+	}
 	if (truncate)
 		truncate_free_tail(table->store);
 	return vacuum_result(table, horizon);
 }
 
-HbVacuumResult
-hb_rewrite(const HbTable *table, Relation target_store)
+static void
+rewrite_tree(const HbTable *table, Relation target_store)
 {
-	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
 	HbLayout layout = *table->layout;
 	HbTable target = {target_store, &layout};
 	HbPruner pruner;
@@ -196,5 +217,18 @@ hb_rewrite(const HbTable *table, Relation target_store)
 		hb_prune_merge(&pruner, true);
 	}
 	hb_prune_commit(&pruner, false);
-	return vacuum_result(&target, horizon);
+}
+
+HbVacuumResult
+hb_rewrite(const HbTable *table, Relation target_store)
+{
+	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
+
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
+
+		rewrite_tree(&tree, target_store);
+	}
+	return vacuum_result(&(HbTable){target_store, table->layout}, horizon);
 }

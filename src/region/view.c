@@ -16,7 +16,7 @@ hb_view_open(HbView *view, const HbTable *table)
 	HbMeta *meta = &view->meta;
 
 	view->table = table;
-	view->pin = hb_pin(table->store, meta);
+	view->pin = hb_pin(hb_tree(table), meta);
 	if (view->pin == NULL)
 		memset(meta, 0, offsetof(HbMeta, segments));
 	view->store = hb_store_key(&hb_locator(table->store), meta);
@@ -35,7 +35,7 @@ hb_view_open_for_write(HbView *view, const HbTable *table)
 		return;
 	hb_view_close(view);
 
-	hb_edit_begin(&edit, table->store);
+	hb_edit_begin(&edit, hb_tree(table));
 	if (edit.meta.manifest_size == 0)
 	{
 		hb_manifest_stage(hb_manifest_parse(&edit.image, table->layout), &edit);

@@ -139,6 +139,7 @@ add_column(HbSchema *schema, Relation rel, AttrNumber attnum, int family,
 	schema->layout.columns[index] = (HbColumn){.id = attnum,
 											   .type = hb_value_type(codec),
 											   .family = family,
+											   .qualifier = hb_slice(qualifier, qualifier ? strlen(qualifier) : 0),
 											   .rank = codec->rank};
 	return index;
 }
@@ -279,5 +280,6 @@ hb_schema_build(Relation rel)
 	if (options.splits != NIL)
 		hb_splits_encode(schema, options.splits);
 	schema->layout.settled = is_settled(schema);
+	hb_layout_complete(&schema->layout);
 	return schema;
 }

@@ -16,6 +16,7 @@
 #include "commands/defrem.h"
 #include "common/string.h"
 #include "compat.h"
+#include "datatype/timestamp.h"
 #include "schema/options.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
@@ -73,7 +74,10 @@ static const Choice block_encoding_choices[] = {
 	{NULL}};
 
 static const Choice bloom_choices[] = {
-	{"none", false}, {"row", true}, {"rowcol", UNSUPPORTED}, {NULL}};
+	{"none", HB_BLOOM_NONE}, {"row", HB_BLOOM_ROW}, {"rowcol", HB_BLOOM_ROWCOL}, {NULL}};
+
+static const Choice mob_policy_choices[] = {
+	{"daily", HB_MOB_DAILY}, {"weekly", HB_MOB_WEEKLY}, {"monthly", HB_MOB_MONTHLY}, {NULL}};
 
 static const Choice duplicate_choices[] = {
 	{"error", false}, {"overwrite", true}, {NULL}};
@@ -88,12 +92,15 @@ static const HbTableOptions table_defaults = {
 			   .compaction_min = 3,
 			   .compaction_max = 10,
 			   .compaction_ratio = 1.2,
+			   .major_compaction_period = 7 * USECS_PER_DAY,
 			   .auto_maintenance = true},
 	.family = {.versions = 1,
 			   .compression = HB_COMPRESSION_LZ4,
 			   .encode = true,
 			   .blocksize = 64 * KB,
-			   .bloom = true}};
+			   .bloom = HB_BLOOM_ROW,
+			   .blockcache = true,
+			   .mob_threshold = 100 * KB}};
 
 static void report_invalid(const Option *option, const char *value,
 						   const char *hint) pg_attribute_noreturn();
@@ -140,10 +147,11 @@ find_choice(const Option *option, const char *value)
 	return found->value;
 }
 
+/* Like PostgreSQL's own enum settings, this counts on enums being ints. */
 static void
-parse_compression(const Option *option, const char *value, void *field)
+parse_enum(const Option *option, const char *value, void *field)
 {
-	*(HbCompression *) field = (HbCompression) find_choice(option, value);
+	*(int *) field = find_choice(option, value);
 }
 
 static void
@@ -282,10 +290,22 @@ static const Option table_options[] = {
 	{"splits", parse_splits, TABLE_FIELD(splits)},
 
 	{"versions", parse_count, FAMILY_FIELD(versions), 1},
-	{"compression", parse_compression, FAMILY_FIELD(compression), .choices = compression_choices},
+	{"compression", parse_enum, FAMILY_FIELD(compression), .choices = compression_choices},
 	{"data_block_encoding", parse_switch, FAMILY_FIELD(encode), .choices = block_encoding_choices},
 	{"blocksize", parse_small_size, FAMILY_FIELD(blocksize), KB, 16 * MB},
-	{"bloomfilter", parse_switch, FAMILY_FIELD(bloom), .choices = bloom_choices},
+	{"bloomfilter", parse_enum, FAMILY_FIELD(bloom), .choices = bloom_choices},
+
+	{"blockcache", parse_boolean, FAMILY_FIELD(blockcache)},
+	{"in_memory", parse_boolean, FAMILY_FIELD(in_memory)},
+	{"cache_data_on_write", parse_boolean, FAMILY_FIELD(cache_data_on_write)},
+	{"cache_index_on_write", parse_boolean, FAMILY_FIELD(cache_index_on_write)},
+	{"cache_blooms_on_write", parse_boolean, FAMILY_FIELD(cache_blooms_on_write)},
+	{"evict_blocks_on_close", parse_boolean, FAMILY_FIELD(evict_blocks_on_close)},
+	{"prefetch_blocks_on_open", parse_boolean, FAMILY_FIELD(prefetch_blocks_on_open)},
+
+	{"is_mob", parse_boolean, FAMILY_FIELD(is_mob)},
+	{"mob_threshold", parse_small_size, FAMILY_FIELD(mob_threshold), 0, 512 * MB},
+	{"mob_compact_partition_policy", parse_enum, FAMILY_FIELD(mob_policy), .choices = mob_policy_choices},
 
 	{"max_filesize", parse_size, TABLE_FIELD(layout.max_filesize), 64 * KB, TB},
 	{"memstore_flushsize", parse_size, TABLE_FIELD(layout.memstore_flushsize), 64 * KB, 1024 * MB},
@@ -300,16 +320,6 @@ static const Option table_options[] = {
 	{"ttl_column"},
 	{"keep_deleted_cells"},
 	{"new_version_behavior"},
-	{"blockcache"},
-	{"in_memory"},
-	{"cache_data_on_write"},
-	{"cache_index_on_write"},
-	{"cache_blooms_on_write"},
-	{"evict_blocks_on_close"},
-	{"prefetch_blocks_on_open"},
-	{"is_mob"},
-	{"mob_threshold"},
-	{"mob_compact_partition_policy"},
 	{"replication_scope"},
 	{"numregions"},
 	{"splitalgo"},

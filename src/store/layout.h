@@ -10,10 +10,14 @@
 #ifndef HB_LAYOUT_H
 #define HB_LAYOUT_H
 
+#include "lib/stringinfo.h"
 #include "store/value.h"
 
 #define HB_MAX_KEY_BYTES 65536
 #define HB_MAX_KEY_PARTS 32
+
+/* A subtree has the table's parts, and as many again of its own. */
+#define HB_MAX_TREE_PARTS (2 * HB_MAX_KEY_PARTS + 1)
 #define HB_MAX_FAMILIES 100
 #define HB_MAX_REGIONS 10000
 #define HB_MAX_ROW_BYTES (512 * 1024 * 1024)
@@ -47,7 +51,15 @@ typedef struct HbColumn
 {
 	int16 id; /* positive, permanent and never reused: the attnum */
 	HbType type;
-	int family; /* index into HbLayout.families */
+	int family;		   /* index into HbLayout.families */
+	HbSlice qualifier; /* data is NULL for a column that is no cell to users */
+
+	/*
+	 * It stands for all of its family's qualifiers that have no column.  Its
+	 * value is an object (see store/object.h) whose members are kept in a
+	 * subtree, each as a row.
+	 */
+	bool wide;
 
 	/*
 	 * For bytes: a number that never falls as the value rises, for the block
@@ -66,18 +78,74 @@ typedef enum HbCompression
 	HB_COMPRESSION_ZSTD
 } HbCompression;
 
+typedef enum HbBloom
+{
+	HB_BLOOM_NONE,
+	HB_BLOOM_ROW,
+	HB_BLOOM_ROWCOL
+} HbBloom;
+
+typedef enum HbMobPolicy
+{
+	HB_MOB_DAILY,
+	HB_MOB_WEEKLY,
+	HB_MOB_MONTHLY
+} HbMobPolicy;
+
+typedef enum HbKeepDeleted
+{
+	HB_KEEP_NONE,
+	HB_KEEP_ALL,
+	HB_KEEP_UNTIL_TTL
+} HbKeepDeleted;
+
 typedef struct HbFamily
 {
 	const char *name;
 	int versions;
+	int min_versions;
+	int64 ttl; /* microseconds from a cell's timestamp; 0 is forever */
+	HbKeepDeleted keep_deleted;
+	bool legacy; /* new_version_behavior 'false' */
 	HbCompression compression;
 	bool encode;   /* false: data_block_encoding 'none' */
 	int blocksize; /* a block ends once this family has so many bytes in it */
-	bool bloom;
+	HbBloom bloom;
+
+	bool blockcache;
+	bool in_memory;
+	bool cache_data_on_write;
+	bool cache_index_on_write;
+	bool cache_blooms_on_write;
+	bool evict_blocks_on_close;
+	bool prefetch_blocks_on_open;
+
+	bool is_mob;
+	int mob_threshold;
+	HbMobPolicy mob_policy;
 } HbFamily;
+
+/* Whole rows expire by the time in one part of their key. */
+typedef struct HbRowTtl
+{
+	int64 ttl;		 /* microseconds; 0 if rows do not */
+	int part;		 /* an HB_PART_NUMBER that counts from 2000-01-01 UTC */
+	int64 unit;		 /* in so many microseconds */
+	bool descending; /* the number is complemented */
+} HbRowTtl;
+
+struct HbLayout;
+
+/*
+ * Compute, from a row of the table, the row of an index: append its key, which
+ * no other row may share, and fill in its cells.  False if it has none.
+ */
+typedef bool (*HbIndexer)(const struct HbLayout *index, HbSlice key, const HbCell *cells,
+						  StringInfo index_key, HbCell *index_cells);
 
 typedef struct HbLayout
 {
+	uint64 tree; /* 0 for the table's own rows */
 	int nparts;
 	HbKeyPart *parts;
 	int ncolumns;	   /* may be zero */
@@ -102,8 +170,29 @@ typedef struct HbLayout
 	int compaction_min;
 	int compaction_max;
 	double compaction_ratio;
+	int64 major_compaction_period; /* microseconds; 0 is never */
 	bool auto_maintenance;
+	HbRowTtl row_ttl;
+
+	/*
+	 * The other trees in the table's store, which every write keeps in step:
+	 * indexes, and those that hb_layout_complete adds for wide columns.
+	 */
+	int nsubtrees;
+	struct HbLayout **subtrees;
+	HbIndexer indexer; /* of an index */
+	void *indexer_arg;
+
+	/* Set by hb_layout_complete */
+	int source_column; /* of a subtree: the wide column that it is for, or -1 */
+	bool has_wide;
+	bool expiring;		 /* some family has a ttl */
+	bool retentive;		 /* some family is legacy, or keeps deleted cells */
+	bool single_version; /* a whole row supersedes all that came before */
 } HbLayout;
+
+/* Call it last, in the memory context of the layout. */
+extern void hb_layout_complete(HbLayout *layout);
 
 static inline int
 hb_layout_nfields(const HbLayout *layout)

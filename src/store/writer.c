@@ -88,7 +88,7 @@ hb_run_writer_begin(const HbLayout *layout, HbClaim *claim)
 	for (int i = 0; i < layout->nfamilies; i++)
 	{
 		hb_file_begin(&writer->files[i], claim);
-		writer->bloom |= layout->families[i].bloom;
+		writer->bloom |= layout->families[i].bloom != HB_BLOOM_NONE;
 	}
 	writer->max_hashes = HB_BLOCK_ROWS;
 	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
@@ -330,7 +330,7 @@ static void
 add_key(HbRunWriter *writer, HbSlice key)
 {
 	const HbLayout *layout = writer->layout;
-	HbCell parts[HB_MAX_KEY_PARTS];
+	HbCell parts[HB_MAX_TREE_PARTS];
 
 	key = hb_arena_copy(&writer->arena, key);
 	if (writer->nrows == 0)
@@ -423,7 +423,7 @@ hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 	add_key(writer, entry->key);
 	if (hb_entry_kind(entry) == HB_PUT)
 		add_cells(writer, entry);
-	else if (entry->detail.len > 0)
+	if (entry->detail.len > 0)
 		set_bytes(writer, hb_system_slot(layout, HB_SLOT_DETAIL),
 				  hb_arena_copy(&writer->arena, entry->detail));
 	if (flags != HB_ENTRY_FRESH)

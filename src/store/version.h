@@ -1,0 +1,46 @@
+/*
+ * version.h
+ *		HBase's view of a row: versions of cells, and delete markers.
+ */
+#ifndef HB_VERSION_H
+#define HB_VERSION_H
+
+#include "store/layout.h"
+
+/* In the order in which HBase sorts those of one cell and timestamp. */
+typedef enum HbVersionKind
+{
+	HB_VERSION_DELETE_ROW,			  /* all, up to ts */
+	HB_VERSION_DELETE_FAMILY,		  /* a family, up to ts */
+	HB_VERSION_DELETE_COLUMN,		  /* a cell, up to ts */
+	HB_VERSION_DELETE_FAMILY_VERSION, /* a family, at ts */
+	HB_VERSION_DELETE_VERSION,		  /* a cell, at ts */
+	HB_VERSION_PUT,
+
+	/*
+	 * SQL wrote the row at ts, so it exists even without cells.  Only a row's
+	 * deletion, or the expiry of every family, ends that.
+	 */
+	HB_VERSION_ROW
+} HbVersionKind;
+
+typedef struct HbVersion
+{
+	HbVersionKind kind;
+	int family;		   /* -1 for a row */
+	int column;		   /* -1 for a row or a family */
+	HbSlice qualifier; /* the column's, or which of a wide column's; else empty */
+	HbCell cell;	   /* ts; for a put also the value, bytes if the column is wide */
+	int64 ttl;		   /* of a put, in microseconds from ts; 0 if it has none */
+} HbVersion;
+
+/* Which versions to read. */
+typedef struct HbVersionFilter
+{
+	int versions; /* at most so many of each cell */
+	int64 min_ts; /* inclusive */
+	int64 max_ts; /* exclusive */
+	bool raw;	  /* what is stored, markers too, rather than what it means */
+} HbVersionFilter;
+
+#endif /* HB_VERSION_H */
