@@ -64,7 +64,8 @@ stored_default(TupleDesc desc, AttrNumber attnum)
 static bool
 generation_changed(TupleDesc old, TupleDesc new, AttrNumber attnum)
 {
-	return strcmp(stored_default(old, attnum), stored_default(new, attnum)) != 0;
+	return TupleDescAttr(new, attnum - 1)->attgenerated &&
+		   strcmp(stored_default(old, attnum), stored_default(new, attnum)) != 0;
 }
 
 /* A NULL that has to pass the domain's constraints. */
@@ -92,7 +93,7 @@ new_values(Relation rel, TupleDesc old, char generated)
 
 		if (attr->attisdropped || attr->attgenerated != generated)
 			continue;
-		if (attnum <= old->natts && !(generated && generation_changed(old, desc, attnum)))
+		if (attnum <= old->natts && !generation_changed(old, desc, attnum))
 			continue;
 		expr = build_column_default(rel, attnum);
 		if (expr == NULL && DomainHasConstraints(attr->atttypid))
@@ -103,6 +104,26 @@ new_values(Relation rel, TupleDesc old, char generated)
 	return values;
 }
 
+/* Filling a key column would add rows instead of changing them. */
+static void
+refuse_filling_key(Oid relid, const List *values)
+{
+	const HbSchema *schema = hb_ddl_schema(relid);
+	ListCell *cell;
+
+	foreach(cell, values)
+	{
+		AttrNumber attnum = lfirst_node(TargetEntry, cell)->resno;
+
+		if (schema->field_of[attnum - 1] < schema->layout.nparts && hb_rows_exist(relid))
+			ereport(ERROR,
+					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot recompute row key column \"%s\" of table \"%s\" because it has rows",
+						   get_attname(relid, attnum, false), get_rel_name(relid)),
+					errhint("Create a new table, and copy the rows with INSERT ... SELECT."));
+	}
+}
+
 bool
 hb_ddl_fill_columns(Oid relid, TupleDesc old)
 {
@@ -111,6 +132,7 @@ hb_ddl_fill_columns(Oid relid, TupleDesc old)
 							   new_values(rel, old, ATTRIBUTE_GENERATED_STORED));
 
 	table_close(rel, NoLock);
+	refuse_filling_key(relid, values);
 	if (values != NIL)
 		hb_rows_fill(relid, values);
 	return values != NIL;
@@ -130,7 +152,8 @@ column_checks(Relation rel, TupleDesc old, bool rewritten)
 
 		if (attr->attisdropped || !hb_not_null_is_valid(desc, i))
 			continue;
-		if (!rewritten && i < old->natts && hb_not_null_is_valid(old, i))
+		if (!rewritten && i < old->natts && hb_not_null_is_valid(old, i) &&
+			!generation_changed(old, desc, attr->attnum))
 			continue;
 		column = hb_ddl_column_var(RelationGetRelid(rel), attr->attnum);
 		check = hb_row_check(hb_ddl_is_not_null(column), ERRCODE_NOT_NULL_VIOLATION,
