@@ -59,16 +59,18 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 			lookup->cmax = entry->cid;
 		return false;
 	}
-	if (lookup->snapshot == InvalidSnapshot || hb_entry_visible(entry, lookup->snapshot))
-		return true;
-
-	lookup->unseen |= change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
+	if (lookup->snapshot != InvalidSnapshot)
+	{
+		if (hb_entry_visible(entry, lookup->snapshot))
+			return true;
+		lookup->unseen |= change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
+	}
 	if (hb_entry_kind(entry) == HB_DELETE_ROW)
 	{
 		lookup->unseen_delete = true;
 		lookup->moved_to = entry->detail.len > 0 ? hb_arena_copy(&lookup->fold.arena, hb_slice(entry->detail.data + 1, entry->detail.len - 1)) : hb_slice(NULL, 0);
 	}
-	return false;
+	return lookup->snapshot == InvalidSnapshot;
 }
 
 static void

@@ -36,6 +36,7 @@ struct HbRowWriter
 	HbLookup lookup;
 	HbAppend append;
 	StringInfoData key; /* the caller's may be a result of the last call */
+	bool repeats;		/* see hb_row_writer_allow_repeats */
 };
 
 HbRowWriter *
@@ -47,7 +48,14 @@ hb_row_writer_create(const HbTable *table, CommandId cid)
 	hb_lookup_init(&writer->lookup, table, cid);
 	hb_append_init(&writer->append, cid);
 	initStringInfo(&writer->key);
+	writer->repeats = false;
 	return writer;
+}
+
+void
+hb_row_writer_allow_repeats(HbRowWriter *writer)
+{
+	writer->repeats = true;
 }
 
 static TM_Result
@@ -119,6 +127,8 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 	{
 		hb_view_open_for_write(&view, &writer->table);
 		hb_lookup(lookup, &view, hb_slice(writer->key.data, key.len));
+		if (writer->repeats && lookup->cmax == lookup->cid)
+			lookup->self_modified = false;
 		result = judge(lookup, request->action);
 		if (result == TM_Ok)
 		{

@@ -35,6 +35,9 @@ typedef struct HbRowState
 /* Lives in the current memory context, and holds nothing between calls. */
 extern HbRowWriter *hb_row_writer_create(const HbTable *table, CommandId cid);
 
+/* From now on, a row that command cid itself changed is not TM_SelfModified. */
+extern void hb_row_writer_allow_repeats(HbRowWriter *writer);
+
 extern TM_Result hb_row_lock(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
 							 LockTupleMode mode, LockWaitPolicy policy,
 							 HbRowState *state);
