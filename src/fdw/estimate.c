@@ -171,25 +171,31 @@ hb_estimate_best_share(const HbScanEstimate *scan, double n)
 	return Min(1, n * Max(HB_BLOCK_ROWS / scan->scanned, 10 / scan->rows));
 }
 
-/* Every row would have the same ctid and xmin, which misleads whoever trusts them. */
-static void
-refuse_system_columns(PlannerInfo *root, Index relid, Relation rel)
+/*
+ * Every row would have the same ctid and xmin, which misleads whoever trusts
+ * them.  The columns are numbered as in an RTE.
+ */
+void
+hb_refuse_system_columns(Relation rel, const Bitmapset *columns)
 {
-	const Bitmapset *selected;
-
-	while (root->append_rel_array != NULL && root->append_rel_array[relid] != NULL &&
-		   OidIsValid(root->append_rel_array[relid]->parent_reloid))
-		relid = root->append_rel_array[relid]->parent_relid;
-	selected = hb_selected_columns(root->parse, root->simple_rte_array[relid]);
-
 	for (AttrNumber attnum = SelfItemPointerAttributeNumber; attnum > TableOidAttributeNumber; attnum--)
-		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, selected))
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns))
 			ereport(ERROR,
 					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("system column \"%s\" is not available in hbase_fdw table \"%s\"",
 						   NameStr(SystemAttributeDefinition(attnum)->attname),
 						   RelationGetRelationName(rel)),
 					errhint("Identify rows by their row key."));
+}
+
+/* Those that the user refers to, in the table or through a parent. */
+static const Bitmapset *
+selected_columns(PlannerInfo *root, Index relid)
+{
+	while (root->append_rel_array != NULL && root->append_rel_array[relid] != NULL &&
+		   OidIsValid(root->append_rel_array[relid]->parent_reloid))
+		relid = root->append_rel_array[relid]->parent_relid;
+	return hb_selected_columns(root->parse, root->simple_rte_array[relid]);
 }
 
 void
@@ -199,7 +205,7 @@ hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	HbRelation *hrel = hb_relation_open(foreign, AccessShareLock);
 	HbRelInfo *info = palloc(sizeof(HbRelInfo));
 
-	refuse_system_columns(root, rel->relid, foreign);
+	hb_refuse_system_columns(foreign, selected_columns(root, rel->relid));
 
 	info->schema = hrel->schema;
 	info->table = hb_table_estimate(&hrel->table, NULL, 0);

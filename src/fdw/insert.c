@@ -11,7 +11,9 @@
 #include "access/xact.h"
 #include "commands/copy.h"
 #include "executor/executor.h"
+#include "fdw/planner.h"
 #include "fdw/target.h"
+#include "optimizer/optimizer.h"
 #include "utils/rel.h"
 
 static HbOnDuplicate
@@ -135,6 +137,17 @@ begin_buffering(HbTarget *target)
 	hb_statement_add_inserter(target);
 }
 
+/* An INSERT plans no scan of its table, which is what would refuse them. */
+static void
+refuse_returned_system_columns(const HbTarget *target)
+{
+	Bitmapset *columns = NULL;
+
+	pull_varattnos((Node *) target->info->ri_returningList,
+				   target->mtstate->resultRelInfo->ri_RangeTableIndex, &columns);
+	hb_refuse_system_columns(target->hrel->rel, columns);
+}
+
 /*
  * This waits for the first row, because core sets up RETURNING, check options
  * and ON CONFLICT after it has called the wrapper to begin.
@@ -145,6 +158,9 @@ prepare_insert(HbTarget *target)
 	MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
 	const ResultRelInfo *info = target->info;
 	const TriggerDesc *triggers = info->ri_TrigDesc;
+
+	if (info->ri_returningList != NIL)
+		refuse_returned_system_columns(target);
 
 	/* COPY checks partition bounds itself. */
 	target->check_partition = info->ri_RelationDesc->rd_rel->relispartition &&
@@ -206,11 +222,6 @@ insert_now(HbTarget *target, TupleTableSlot *slot)
 			hb_report_duplicate(target->hrel, hb_key_slice(&target->key));
 		if (result == TM_Updated && IsolationUsesXactSnapshot())
 			hb_report_concurrent(result);
-		if (result == TM_SelfModified && target->on_duplicate == HB_DUPLICATE_UPDATE)
-			ereport(ERROR,
-					errcode(ERRCODE_CARDINALITY_VIOLATION),
-					errmsg("ON CONFLICT DO UPDATE command cannot affect row a second time"),
-					errhint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values."));
 	} while (target->on_duplicate != HB_DUPLICATE_SKIP &&
 			 !hb_upsert_existing(target, slot, &stored));
 

@@ -83,8 +83,10 @@ hb_overwrite_begin(HbTarget *target)
 
 	overwrite->named = ExecGetInsertedCols(target->info, target->estate);
 	overwrite->user = GetUserId();
-	overwrite->final_row = hb_target_slot(target);
 	hb_target_assign(target, overwrite->named);
+
+	/* COPY drops the executor's slots before its last rows are published. */
+	overwrite->final_row = MakeSingleTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
 
 	overwrite->columns = palloc(schema->layout.ncolumns * sizeof(bool));
 	for (int column = 0; column < schema->layout.ncolumns; column++)

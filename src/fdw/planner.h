@@ -50,6 +50,7 @@ typedef enum HbAggPathItem
 /* estimate.c */
 
 extern void hb_estimate_init(void);
+extern void hb_refuse_system_columns(Relation rel, const Bitmapset *columns);
 extern void hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 
 /* For a scan some of whose arguments come from the other side of a join. */

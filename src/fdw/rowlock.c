@@ -62,12 +62,6 @@ hb_lock_newest(HbRowWriter *writer, StringInfo key, Snapshot snapshot, HbRowLock
 		{
 			resetStringInfo(key);
 			appendBinaryStringInfo(key, state->moved_to.data, state->moved_to.len);
-
-			/* Only the snapshot tells whether this command has been there. */
-			result = hb_row_lock(writer, hb_key_slice(key), snapshot,
-								 lock->mode, lock->policy, state);
-			if (result != TM_Updated && result != TM_Deleted)
-				break;
 		}
 		result = hb_row_lock(writer, hb_key_slice(key), InvalidSnapshot,
 							 lock->mode, lock->policy, state);

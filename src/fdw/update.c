@@ -216,12 +216,8 @@ bool
 hb_update_locked(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row)
 {
 	HbRowState state;
-	TM_Result result = write_row(target, old_row, new_row, target->snapshot, &state);
+	TM_Result result = write_row(target, old_row, new_row, InvalidSnapshot, &state);
 
-	if (result == TM_Updated || result == TM_Deleted ||
-		(result == TM_SelfModified && state.cmax == target->cid &&
-		 target->on_duplicate == HB_DUPLICATE_OVERWRITE))
-		result = write_row(target, old_row, new_row, InvalidSnapshot, &state);
 	if (result != TM_Ok)
 		pass_over(target, result, &state);
 	return result == TM_Ok;

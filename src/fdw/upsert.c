@@ -38,29 +38,42 @@ hb_upsert_begin(HbTarget *target)
 		hb_target_assign(target, ExecGetUpdatedCols(info, target->estate));
 }
 
+static void
+report_second_time(const HbTarget *target)
+{
+	if (target->overwrite != NULL)
+		ereport(ERROR,
+				errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+				errmsg("row to be overwritten was already modified by an operation triggered by the current command"),
+				errhint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows."));
+	ereport(ERROR,
+			errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("ON CONFLICT DO UPDATE command cannot affect row a second time"),
+			errhint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values."));
+}
+
 /* Lock the row that has the key in hand and read it; false if there is none. */
 static bool
 lock_existing(HbTarget *target)
 {
-	HbRowWriter *writer = hb_target_writer(target);
 	HbSlice key = hb_key_slice(&target->key);
 	LockTupleMode mode = target->sets_key && target->overwrite == NULL ?
 							 LockTupleExclusive :
 							 LockTupleNoKeyExclusive;
+	Snapshot snapshot = IsolationUsesXactSnapshot() ? target->snapshot : InvalidSnapshot;
 	HbRowState state;
-	TM_Result result = TM_SelfModified;
+	TM_Result result;
 
 	CHECK_FOR_INTERRUPTS();
-	if (IsolationUsesXactSnapshot())
-	{
-		result = hb_row_lock(writer, key, target->snapshot, mode, LockWaitBlock, &state);
-		if (result == TM_Updated || (result == TM_Deleted && state.cells != NULL))
-			hb_report_concurrent(TM_Updated);
-	}
-	if (result == TM_SelfModified)
-		result = hb_row_lock(writer, key, InvalidSnapshot, mode, LockWaitBlock, &state);
-	if (result != TM_Ok)
+	if (target->overwrite != NULL)
+		hb_row_writer_allow_repeats(hb_target_writer(target));
+	result = hb_row_lock(hb_target_writer(target), key, snapshot, mode, LockWaitBlock, &state);
+	if (state.cells == NULL)
 		return false;
+	if (result == TM_SelfModified)
+		report_second_time(target);
+	if (result != TM_Ok)
+		hb_report_concurrent(TM_Updated);
 
 	hb_slot_from_cells(target->hrel, key, state.cells, target->old_row);
 	return true;
