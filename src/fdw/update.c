@@ -87,6 +87,7 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 	TM_Result result = hb_lock_newest(hb_target_writer(target), &target->key,
 									  target->snapshot, &lock);
 	TupleTableSlot *newest;
+	MemoryContext caller;
 
 	if (result != TM_Ok)
 	{
@@ -99,7 +100,11 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 	newest = EvalPlanQualSlot(epq, rel, rti);
 	hb_slot_from_cells(target->hrel, hb_key_slice(&target->key), lock.state.cells, newest);
 	EvalPlanQualSetSlot(epq, plan_slot);
+
+	/* The re-check's executor state is made in this context, and is reused. */
+	caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
 	plan_slot = EvalPlanQual(epq, rel, rti, newest);
+	MemoryContextSwitchTo(caller);
 	return TupIsNull(plan_slot) ? NULL : plan_slot;
 }
 
