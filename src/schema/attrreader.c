@@ -5,7 +5,7 @@
  * The type is looked at once per call, not per row.  By-reference datums are
  * laid end to end in one buffer that the next call reuses, and a row whose
  * slice is that of the row before, as in a run or a dictionary, shares its
- * datum.  Only the rarer key types allocate per row.
+ * datum.  Only objects and the rarer key types allocate per row.
  */
 #include "postgres.h"
 
@@ -165,6 +165,28 @@ read_bytes(HbAttrReader *reader, const Rows *rows, HbValueKind kind,
 	}
 }
 
+/* Free the datums of the last call, and make room for this one's. */
+static MemoryContext
+switch_to_scratch(HbAttrReader *reader)
+{
+	if (reader->scratch == NULL)
+		reader->scratch = AllocSetContextCreate(reader->context, "hbase_fdw values",
+												ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(reader->scratch);
+	return MemoryContextSwitchTo(reader->scratch);
+}
+
+static void
+read_objects(HbAttrReader *reader, const Rows *rows)
+{
+	const HbSlice *slices = rows->vector->slices + rows->first;
+	MemoryContext caller = switch_to_scratch(reader);
+
+	for (int i = 0; i < rows->count; i++)
+		rows->values[i] = rows->isnull[i] ? 0 : hb_wide_decode(slices[i]);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 read_column(HbAttrReader *reader, const Rows *rows, HbValueKind kind)
 {
@@ -174,6 +196,8 @@ read_column(HbAttrReader *reader, const Rows *rows, HbValueKind kind)
 		read_bytes(reader, rows, HB_VALUE_VARLENA, NULL);
 	else if (kind == HB_VALUE_PLAIN)
 		read_bytes(reader, rows, HB_VALUE_PLAIN, NULL);
+	else if (kind == HB_VALUE_OBJECT)
+		read_objects(reader, rows);
 	else
 		read_numbers(rows, kind, false);
 }
@@ -198,12 +222,8 @@ decode_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 
 	if (attr->exact_column >= 0)
 		exact = hb_batch_vector(batch, schema->layout.nparts + attr->exact_column);
-	if (reader->scratch == NULL)
-		reader->scratch = AllocSetContextCreate(reader->context, "hbase_fdw key values",
-												ALLOCSET_DEFAULT_SIZES);
-	MemoryContextReset(reader->scratch);
 
-	caller = MemoryContextSwitchTo(reader->scratch);
+	caller = switch_to_scratch(reader);
 	for (int i = 0; i < rows->count; i++)
 	{
 		int row = rows->first + i;

@@ -9,6 +9,8 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
 #include "foreign/foreign.h"
 #include "parser/parse_relation.h"
 #include "schema/binding.h"
@@ -93,6 +95,26 @@ build_key(HbSchema *schema, Relation rel, const List *specs)
 	}
 }
 
+static void
+build_row_ttl(HbSchema *schema, Relation rel, const char *name)
+{
+	AttrNumber attnum = (AttrNumber) attnameAttNum(rel, name, false);
+	int part = attnum != InvalidAttrNumber ? schema->field_of[attnum - 1] : -1;
+	Oid type = part >= 0 ? schema->key[part].type : InvalidOid;
+	HbRowTtl *row_ttl = &schema->layout.row_ttl;
+
+	if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID)
+		ereport(ERROR,
+				errcode(attnum != InvalidAttrNumber ? ERRCODE_INVALID_TABLE_DEFINITION : ERRCODE_UNDEFINED_COLUMN),
+				errmsg("ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
+					   name, RelationGetRelationName(rel)),
+				errhint("Name a key column of type timestamptz, timestamp or date."));
+
+	row_ttl->part = part;
+	row_ttl->unit = type == DATEOID ? USECS_PER_DAY : 1;
+	row_ttl->descending = schema->key[part].descending;
+}
+
 /* The family's index, or -1. */
 static int
 find_family(const HbLayout *layout, const char *name)
@@ -145,6 +167,22 @@ add_column(HbSchema *schema, Relation rel, AttrNumber attnum, int family,
 }
 
 static void
+make_wide(HbSchema *schema, Relation rel, int index)
+{
+	HbColumn *column = &schema->layout.columns[index];
+	Oid type = attribute(rel, column->id)->atttypid;
+
+	if (type != JSONBOID)
+		ereport(ERROR,
+				errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("column \"%s\" of type %s cannot have the qualifier \"*\"",
+					   column_name(rel, column->id), format_type_be(type)),
+				errhint("Declare the column as jsonb."));
+	column->wide = true;
+	schema->columns[index].codec = hb_wide_codec(&schema->layout, column->family);
+}
+
+static void
 add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
 				 const HbTableOptions *options, HbColumnOptions column)
 {
@@ -152,6 +190,7 @@ add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
 	const char *qualifier = column.qualifier ? column.qualifier : pstrdup(column_name(rel, attnum));
 	int family = find_or_add_family(layout, options,
 									column.family ? column.family : HB_DEFAULT_FAMILY);
+	int index;
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
@@ -166,7 +205,12 @@ add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
 						   layout->families[family].name, qualifier),
 					errhint("Give one of them another family or qualifier."));
 	}
-	schema->field_of[attnum - 1] = layout->nparts + add_column(schema, rel, attnum, family, qualifier);
+
+	index = add_column(schema, rel, attnum, family, qualifier);
+	schema->field_of[attnum - 1] = layout->nparts + index;
+	schema->columns[index].as_string = column.as_string;
+	if (strcmp(qualifier, HB_WIDE_QUALIFIER) == 0)
+		make_wide(schema, rel, index);
 }
 
 static void
@@ -275,6 +319,8 @@ hb_schema_build(Relation rel)
 		schema->field_of[i] = -1;
 
 	build_key(schema, rel, options.rowkey != NIL ? options.rowkey : implicit_key(rel));
+	if (options.ttl_column != NULL)
+		build_row_ttl(schema, rel, options.ttl_column);
 	build_columns(schema, rel, &options);
 	check_families_exist(&schema->layout, rel, options.families);
 	if (options.splits != NIL)

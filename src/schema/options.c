@@ -19,6 +19,7 @@
 #include "datatype/timestamp.h"
 #include "schema/options.h"
 #include "utils/builtins.h"
+#include "utils/datetime.h"
 #include "utils/formatting.h"
 #include "utils/guc.h"
 #include "utils/varlena.h"
@@ -28,6 +29,9 @@
 #define TB (MB * MB)
 
 #define MAX_FAMILY_NAME 127
+
+/* Low enough that no timestamp overflows by it. */
+#define MAX_DURATION_YEARS 1000
 
 typedef struct Option Option;
 
@@ -50,9 +54,6 @@ struct Option
 	int64 max;
 	const Choice *choices;
 };
-
-/* A choice that is known but not supported yet. */
-#define UNSUPPORTED (-1)
 
 static const Choice compression_choices[] = {
 	{"none", HB_COMPRESSION_NONE},
@@ -83,7 +84,13 @@ static const Choice duplicate_choices[] = {
 	{"error", false}, {"overwrite", true}, {NULL}};
 
 static const Choice encoding_choices[] = {
-	{"binary", true}, {"string", UNSUPPORTED}, {NULL}};
+	{"binary", false}, {"string", true}, {NULL}};
+
+static const Choice keep_deleted_choices[] = {
+	{"false", HB_KEEP_NONE}, {"true", HB_KEEP_ALL}, {"ttl", HB_KEEP_UNTIL_TTL}, {NULL}};
+
+static const Choice forever[] = {{"forever"}, {NULL}};
+static const Choice never[] = {{"0"}, {NULL}};
 
 static const HbTableOptions table_defaults = {
 	.layout = {.max_filesize = 256 * MB,
@@ -123,28 +130,16 @@ append_name(StringInfo list, const char *name)
 static int
 find_choice(const Option *option, const char *value)
 {
-	const Choice *found = NULL;
 	StringInfoData valid;
-	const char *hint;
 
 	initStringInfo(&valid);
 	for (const Choice *choice = option->choices; choice->name != NULL; choice++)
 	{
 		if (pg_strcasecmp(choice->name, value) == 0)
-			found = choice;
-		if (choice->value != UNSUPPORTED)
-			append_name(&valid, choice->name);
+			return choice->value;
+		append_name(&valid, choice->name);
 	}
-	hint = psprintf("Valid values are: %s.", valid.data);
-
-	if (found == NULL)
-		report_invalid(option, value, hint);
-	if (found->value == UNSUPPORTED)
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("value \"%s\" of option \"%s\" is not supported yet", value, option->name),
-				errhint("%s", hint));
-	return found->value;
+	report_invalid(option, value, psprintf("Valid values are: %s.", valid.data));
 }
 
 /* Like PostgreSQL's own enum settings, this counts on enums being ints. */
@@ -165,6 +160,13 @@ parse_boolean(const Option *option, const char *value, void *field)
 {
 	if (!parse_bool(value, field))
 		report_invalid(option, value, "Valid values are: true, false.");
+}
+
+static void
+parse_negated(const Option *option, const char *value, void *field)
+{
+	parse_boolean(option, value, field);
+	*(bool *) field = !*(bool *) field;
 }
 
 static void
@@ -225,6 +227,40 @@ parse_small_size(const Option *option, const char *value, void *field)
 	*(int *) field = (int) size;
 }
 
+/* An interval in microseconds, as extract(epoch) counts; 0 unless it has a unit. */
+static double
+duration_of(const char *value)
+{
+	char buffer[MAXDATELEN + MAXDATEFIELDS];
+	char *fields[MAXDATEFIELDS];
+	int types[MAXDATEFIELDS];
+	int nfields;
+	int kind;
+	struct pg_itm_in parts = {0};
+
+	if (ParseDateTime(value, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &nfields) != 0 ||
+		nfields == 0 || types[nfields - 1] == DTK_NUMBER || strpbrk(value, "+-") != NULL ||
+		DecodeInterval(fields, types, nfields, INTERVAL_FULL_RANGE, &kind, &parts) != 0 ||
+		kind != DTK_DELTA)
+		return 0;
+	return (double) parts.tm_usec +
+		   (parts.tm_mday + (double) parts.tm_mon * DAYS_PER_MONTH + parts.tm_year * DAYS_PER_YEAR) * USECS_PER_DAY;
+}
+
+/* The option's first choice is the word for no limit, which is kept as 0. */
+static void
+parse_duration(const Option *option, const char *value, void *field)
+{
+	double duration = duration_of(value);
+
+	if (pg_strcasecmp(value, option->choices->name) != 0 &&
+		(duration <= 0 || duration > MAX_DURATION_YEARS * DAYS_PER_YEAR * USECS_PER_DAY))
+		report_invalid(option, value,
+					   psprintf("Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
+								MAX_DURATION_YEARS, option->choices->name));
+	*(int64 *) field = (int64) duration;
+}
+
 static void
 parse_rowkey(const Option *option, const char *value, void *field)
 {
@@ -262,21 +298,19 @@ parse_family(const Option *option, const char *value, void *field)
 }
 
 static void
-parse_qualifier(const Option *option, const char *value, void *field)
+parse_string(const Option *option, const char *value, void *field)
 {
-	if (strcmp(value, "*") == 0)
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("qualifier \"*\" is not supported yet"),
-				errhint("Give each qualifier a column, or keep them together in an ordinary jsonb column."));
 	*(char **) field = pstrdup(value);
 }
 
 static void
-parse_encoding(const Option *option, const char *value, void *field)
+parse_column_name(const Option *option, const char *value, void *field)
 {
-	(void) find_choice(option, value);
-	*(char **) field = pstrdup(value);
+	List *names;
+
+	if (!SplitIdentifierString(pstrdup(value), ',', &names) || list_length(names) != 1)
+		report_invalid(option, value, "Name one column of the row key.");
+	*(char **) field = linitial(names);
 }
 
 #define TABLE_FIELD(field) offsetof(HbTableOptions, field), false
@@ -290,6 +324,12 @@ static const Option table_options[] = {
 	{"splits", parse_splits, TABLE_FIELD(splits)},
 
 	{"versions", parse_count, FAMILY_FIELD(versions), 1},
+	{"min_versions", parse_count, FAMILY_FIELD(min_versions), 0},
+	{"ttl", parse_duration, FAMILY_FIELD(ttl), .choices = forever},
+	{"ttl_column", parse_column_name, TABLE_FIELD(ttl_column)},
+	{"keep_deleted_cells", parse_enum, FAMILY_FIELD(keep_deleted), .choices = keep_deleted_choices},
+	{"new_version_behavior", parse_negated, FAMILY_FIELD(legacy)},
+
 	{"compression", parse_enum, FAMILY_FIELD(compression), .choices = compression_choices},
 	{"data_block_encoding", parse_switch, FAMILY_FIELD(encode), .choices = block_encoding_choices},
 	{"blocksize", parse_small_size, FAMILY_FIELD(blocksize), KB, 16 * MB},
@@ -313,24 +353,19 @@ static const Option table_options[] = {
 	{"compaction_min", parse_count, TABLE_FIELD(layout.compaction_min), 2},
 	{"compaction_max", parse_count, TABLE_FIELD(layout.compaction_max), 2},
 	{"compaction_ratio", parse_ratio, TABLE_FIELD(layout.compaction_ratio), .max = 1000},
+	{"major_compaction_period", parse_duration, TABLE_FIELD(layout.major_compaction_period), .choices = never},
 	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
 
-	{"min_versions"},
-	{"ttl"},
-	{"ttl_column"},
-	{"keep_deleted_cells"},
-	{"new_version_behavior"},
 	{"replication_scope"},
 	{"numregions"},
 	{"splitalgo"},
 	{"splits_file"},
-	{"major_compaction_period"},
 	{NULL}};
 
 static const Option column_options[] = {
 	{"family", parse_family, COLUMN_FIELD(family)},
-	{"qualifier", parse_qualifier, COLUMN_FIELD(qualifier)},
-	{"encoding", parse_encoding, COLUMN_FIELD(encoding), .choices = encoding_choices},
+	{"qualifier", parse_string, COLUMN_FIELD(qualifier)},
+	{"encoding", parse_switch, COLUMN_FIELD(as_string), .choices = encoding_choices},
 	{NULL}};
 
 /* Suggest the nearest supported name if one is near, or else list them all. */
@@ -418,6 +453,12 @@ apply_family_option(HbTableOptions *result, DefElem *def, const char *dot)
 				errmsg("option \"%s\" cannot be set for one family", option->name),
 				errhint("Write \"%s\" instead of \"%s\" to set it for the table.",
 						option->name, def->defname));
+	if (result->ttl_column != NULL && strcmp(option->name, "ttl") == 0)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"%s\" cannot be used with \"ttl_column\"", def->defname),
+				errdetail("With \"ttl_column\", all families of a row expire together."),
+				errhint("Set \"ttl\" for the table."));
 
 	if (family == NULL)
 	{
@@ -429,10 +470,35 @@ apply_family_option(HbTableOptions *result, DefElem *def, const char *dot)
 	apply_option(option, def, family);
 }
 
+/* With ttl_column, it is rows that expire and not cells. */
+static void
+move_ttl_to_rows(HbTableOptions *result, bool ttl_given)
+{
+	if (!ttl_given)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"ttl_column\" needs the option \"ttl\""),
+				errhint("Say how long rows live, as in ttl '30 days'."));
+	result->layout.row_ttl.ttl = result->family.ttl;
+	result->family.ttl = 0;
+}
+
+static void
+check_versions(const HbFamily *family)
+{
+	if (family->min_versions > family->versions)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"min_versions\" (%d) cannot exceed \"versions\" (%d)",
+					   family->min_versions, family->versions),
+				errhint("Set both options."));
+}
+
 HbTableOptions
 hb_options_parse_table(List *options)
 {
 	HbTableOptions result = table_defaults;
+	bool ttl_given = false;
 	ListCell *lc;
 
 	foreach(lc, options)
@@ -444,7 +510,10 @@ hb_options_parse_table(List *options)
 			continue;
 		option = find_option(table_options, def->defname);
 		apply_option(option, def, option->per_family ? (void *) &result.family : &result);
+		ttl_given |= strcmp(def->defname, "ttl") == 0;
 	}
+	if (result.ttl_column != NULL)
+		move_ttl_to_rows(&result, ttl_given);
 
 	/* A family's own attributes win, wherever they stand in the list. */
 	foreach(lc, options)
@@ -456,6 +525,9 @@ hb_options_parse_table(List *options)
 			apply_family_option(&result, def, dot);
 	}
 
+	check_versions(&result.family);
+	foreach(lc, result.families)
+		check_versions(lfirst(lc));
 	if (result.layout.compaction_min > result.layout.compaction_max)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),

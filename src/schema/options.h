@@ -24,6 +24,7 @@ typedef struct HbTableOptions
 {
 	List *rowkey; /* of HbKeySpec; NIL if not given */
 	char *store;
+	char *ttl_column; /* if given, the ttl is in layout.row_ttl and in no family */
 	bool overwrite;
 	List *splits;	 /* of C strings */
 	HbLayout layout; /* only what follows the splits is set */
@@ -36,7 +37,7 @@ typedef struct HbColumnOptions
 {
 	char *family;
 	char *qualifier;
-	char *encoding;
+	bool as_string; /* encoding 'string' */
 } HbColumnOptions;
 
 /* options.c; the lists are of DefElem */

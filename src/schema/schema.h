@@ -37,6 +37,7 @@ typedef struct HbColumnAttr
 	Oid type;			   /* with domains resolved */
 	const char *qualifier; /* NULL for a key's exact_column */
 	const HbValueCodec *codec;
+	bool as_string; /* encoding 'string' */
 } HbColumnAttr;
 
 typedef struct HbSchema

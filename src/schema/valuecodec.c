@@ -3,7 +3,8 @@
  *		Choosing how a type's values are stored, and reading single ones.
  *
  * Invariant: decoding gives back the datum that a heap table would, bit for
- * bit, except that all NaNs of a float type are one.
+ * bit, except that all NaNs of a float type are one.  Wide columns have rules
+ * of their own, in wide.c.
  */
 #include "postgres.h"
 
@@ -65,6 +66,15 @@ hb_value_codec(Oid type)
 	return codec;
 }
 
+const HbValueCodec *
+hb_wide_codec(const HbLayout *layout, int family)
+{
+	HbValueCodec *codec = palloc(sizeof(HbValueCodec));
+
+	*codec = (HbValueCodec){HB_VALUE_OBJECT, -1, HB_ORDER_NEVER, .layout = layout, .family = family};
+	return codec;
+}
+
 bool
 hb_collation_is_bytewise(Oid collation)
 {
@@ -94,6 +104,8 @@ hb_value_decode(const HbValueCodec *codec, const HbCell *cell)
 		return hb_number_to_datum(codec->kind, cell->num);
 	if (codec->kind == HB_VALUE_PLAIN)
 		return PointerGetDatum(hb_slice_copy(cell->bytes).data);
+	if (codec->kind == HB_VALUE_OBJECT)
+		return hb_wide_decode(cell->bytes);
 
 	varlena = palloc(VARHDRSZ + cell->bytes.len);
 	SET_VARSIZE(varlena, VARHDRSZ + cell->bytes.len);

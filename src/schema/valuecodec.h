@@ -10,7 +10,7 @@
 #include "fmgr.h"
 #include "compat.h"
 #include "schema/keybytes.h"
-#include "schema/schema.h"
+#include "schema/wide.h"
 
 typedef enum HbValueKind
 {
@@ -22,7 +22,8 @@ typedef enum HbValueKind
 	/* Bytes */
 	HB_VALUE_STRING,  /* a varlena's payload that is read without alignment */
 	HB_VALUE_VARLENA, /* any other varlena's payload */
-	HB_VALUE_PLAIN	  /* all the bytes of any other by-reference datum */
+	HB_VALUE_PLAIN,	  /* all the bytes of any other by-reference datum */
+	HB_VALUE_OBJECT	  /* the jsonb of a wide column, as in store/object.h */
 } HbValueKind;
 
 /* When numbers or ranks follow the type's default btree order. */
@@ -39,10 +40,16 @@ struct HbValueCodec
 	int16 typlen;
 	HbValueOrder order;
 	int64 (*rank)(HbSlice value); /* for HbColumn */
+
+	/* For HB_VALUE_OBJECT: whose cells it holds */
+	const HbLayout *layout;
+	int family;
 };
 
 /* The type must not be a domain.  The result is palloc'd. */
 extern const HbValueCodec *hb_value_codec(Oid type);
+
+extern const HbValueCodec *hb_wide_codec(const HbLayout *layout, int family);
 
 /* Does text sort in byte order under this collation? */
 extern bool hb_collation_is_bytewise(Oid collation);
@@ -93,7 +100,10 @@ hb_number_to_datum(HbValueKind kind, int64 num)
 	return (Datum) num;
 }
 
-/* Sets the cell's value alone.  It may point into the datum or palloc'd memory. */
+/*
+ * Sets the cell's value, which may point into the datum or palloc'd memory.  The
+ * rest stays as it is, except that an object without members is not present.
+ */
 static inline void
 hb_value_encode(const HbValueCodec *codec, Datum value, HbCell *cell)
 {
@@ -117,6 +127,10 @@ hb_value_encode(const HbValueCodec *codec, Datum value, HbCell *cell)
 		case HB_VALUE_PLAIN:
 			plain = DatumGetPointer(value);
 			cell->bytes = hb_slice(plain, codec->typlen > 0 ? codec->typlen : strlen(plain) + 1);
+			break;
+		case HB_VALUE_OBJECT:
+			cell->bytes = hb_wide_encode(codec->layout, codec->family, value);
+			cell->present = cell->bytes.len > 0;
 			break;
 	}
 }

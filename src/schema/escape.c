@@ -1,0 +1,93 @@
+/*
+ * escape.c
+ *		HBase's \xNN notation.
+ *
+ * Invariant: unescaping what was escaped gives the same bytes.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "schema/escape.h"
+
+#define ESCAPE_LENGTH 4
+
+static const char digits[16] = "0123456789ABCDEF";
+
+/* The byte that an escape at this position stands for, or -1 if none is there. */
+static int
+escape_at(HbSlice text, uint32 pos)
+{
+	const char *high;
+	const char *low;
+
+	if (text.data[pos] != '\\' || text.len - pos < ESCAPE_LENGTH || text.data[pos + 1] != 'x')
+		return -1;
+	high = memchr(digits, text.data[pos + 2], sizeof(digits));
+	low = memchr(digits, text.data[pos + 3], sizeof(digits));
+	return high && low ? (int) ((high - digits) * 16 + (low - digits)) : -1;
+}
+
+static void
+append_byte(StringInfo out, uint8 byte, bool escaped)
+{
+	char escape[ESCAPE_LENGTH] = {'\\', 'x', digits[byte >> 4], digits[byte & 0x0F]};
+
+	if (escaped)
+		appendBinaryStringInfo(out, escape, ESCAPE_LENGTH);
+	else
+		appendStringInfoCharMacro(out, (char) byte);
+}
+
+void
+hb_escape_binary(HbSlice bytes, StringInfo out)
+{
+	for (uint32 i = 0; i < bytes.len; i++)
+	{
+		uint8 byte = bytes.data[i];
+
+		append_byte(out, byte, byte < ' ' || byte > '~' || byte == '\\');
+	}
+}
+
+static bool
+is_text(HbSlice bytes)
+{
+	for (uint32 i = 0; i < bytes.len; i++)
+	{
+		uint8 byte = bytes.data[i];
+
+		if (byte < ' ' ? byte != '\t' && byte != '\n' && byte != '\r' : byte == 0x7F)
+			return false;
+	}
+	return pg_verifymbstr(bytes.data, (int) bytes.len, true);
+}
+
+void
+hb_escape_text(HbSlice bytes, StringInfo out)
+{
+	if (!is_text(bytes))
+		hb_escape_binary(bytes, out);
+	else
+		for (uint32 i = 0; i < bytes.len; i++)
+			append_byte(out, bytes.data[i], escape_at(bytes, i) >= 0);
+}
+
+HbSlice
+hb_unescape(HbSlice text)
+{
+	char *bytes;
+	uint32 len = 0;
+
+	if (text.len == 0 || memchr(text.data, '\\', text.len) == NULL)
+		return text;
+
+	bytes = palloc(text.len);
+	for (uint32 i = 0; i < text.len;)
+	{
+		int byte = escape_at(text, i);
+
+		bytes[len++] = (char) (byte >= 0 ? byte : text.data[i]);
+		i += byte >= 0 ? ESCAPE_LENGTH : 1;
+	}
+	return hb_slice(bytes, len);
+}

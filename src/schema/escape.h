@@ -1,0 +1,26 @@
+/*
+ * escape.h
+ *		Bytes as text, with HBase's \xNN for what is not text, and back.
+ *
+ * As in HBase, only upper-case digits make an escape, and any other backslash
+ * stands for itself.  hb_unescape undoes both ways of escaping.
+ */
+#ifndef HB_ESCAPE_H
+#define HB_ESCAPE_H
+
+#include "lib/stringinfo.h"
+#include "store/value.h"
+
+/* As Bytes.toStringBinary: all but printable ASCII is escaped, and backslash. */
+extern void hb_escape_binary(HbSlice bytes, StringInfo out);
+
+/*
+ * Text in the database's encoding stays as it is, but for a backslash that
+ * would be taken for an escape.  Other bytes go as for hb_escape_binary.
+ */
+extern void hb_escape_text(HbSlice bytes, StringInfo out);
+
+/* The result is the text itself if that has no backslash, else palloc'd. */
+extern HbSlice hb_unescape(HbSlice text);
+
+#endif /* HB_ESCAPE_H */
