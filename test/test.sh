@@ -58,7 +58,7 @@ run() {
 
 	if ((bad > 0)); then
 		printf '%-44s FAILED %d of %d\n' "$name" "$bad" $((good + bad))
-		grep -avE "$ok" "$output" || true
+		grep -avE "$ok" "$output" | head -n 100 || true
 		show_evidence
 	elif ((good > 0)); then
 		printf '%-44s ok %6d %5d s\n' "$name" "$good" $((SECONDS - start))
@@ -73,13 +73,18 @@ installcheck() {
 		REGRESS= ISOLATION= TAP_TESTS= PROVE_FLAGS=--verbose "$@"
 }
 
-# run_suite NAME MAKE-VARIABLE PATH...: the files share one server.
+# run_suite MAKE-VARIABLE EXPECTED-DIRECTORY PATH...: the files share a server.
 run_suite() {
 	local names
-	names=$(chosen "${@:3}" | sed 's|.*/||; s|\.[a-z]*$||' | paste -sd ' ')
-	[[ -n $names ]] || return 0
-	run "$1" installcheck "$2=$names"
-	find "$work" -path '*/results/*.out' -exec cp -t build/results {} +
+	mapfile -t names < <(chosen "${@:3}" | sed 's|.*/||; s|\.[a-z]*$||')
+	((${#names[@]} > 0)) || return 0
+
+	# Without its expected file, a new test would stop the whole suite.
+	as_server_user mkdir -p "$2"
+	as_server_user env --chdir="$2" touch "${names[@]/%/.out}"
+	run "${3%/*}" installcheck "$1=${names[*]}"
+	mkdir -p "build/results/$2"
+	find "$work" -path '*/results/*.out' -exec cp -t "build/results/$2" {} +
 }
 
 unit_test() {
@@ -98,13 +103,12 @@ if ! install_extension; then
 fi
 tar -c --exclude='*.o' Makefile @(sql|expected|src|test) | as_server_user tar -x
 rm -rf build/results
-mkdir build/results
 
 for file in $(chosen test/unit/test_*.c); do
 	run "$file" unit_test "$file"
 done
-run_suite sql REGRESS sql/!(*--*).sql
-run_suite test/specs ISOLATION test/specs/*.spec
+run_suite REGRESS expected sql/!(*--*).sql
+run_suite ISOLATION test/expected test/specs/*.spec
 for file in $(chosen test/t/*.pl); do
 	run "$file" installcheck TAP_TESTS=1 PROVE_TESTS="$file"
 done
