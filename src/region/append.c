@@ -22,6 +22,13 @@ hb_append_init(HbAppend *append, CommandId cid)
 }
 
 void
+hb_append_free(HbAppend *append)
+{
+	pfree(append->offsets);
+	pfree(append->batch.data);
+}
+
+void
 hb_append_reset(HbAppend *append, TransactionId xid)
 {
 	append->xid = xid;

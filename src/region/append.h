@@ -21,6 +21,7 @@ typedef struct HbAppend
 } HbAppend;
 
 extern void hb_append_init(HbAppend *append, CommandId cid);
+extern void hb_append_free(HbAppend *append);
 
 /* Start over, for this transaction ID. */
 extern void hb_append_reset(HbAppend *append, TransactionId xid);

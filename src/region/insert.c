@@ -20,6 +20,13 @@
 /* Through the log, they are locked and appended so many bytes at a time. */
 #define BATCH_BYTES 32768
 
+/*
+ * A statement may have an inserter for each of many partitions, so one keeps
+ * little that it is not using.  Small blocks make its context give back what
+ * is freed, and batch buffers beyond this size are dropped after use.
+ */
+#define MAX_BLOCK (16 * 1024)
+
 struct HbInserter
 {
 	dlist_node node;
@@ -54,7 +61,8 @@ HbInserter *
 hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 {
 	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase inserter",
-												  ALLOCSET_DEFAULT_SIZES);
+												  ALLOCSET_DEFAULT_MINSIZE,
+												  ALLOCSET_DEFAULT_INITSIZE, MAX_BLOCK);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbInserter *inserter = palloc0(sizeof(HbInserter));
 
@@ -231,6 +239,15 @@ publish_to_log(HbInserter *inserter)
 }
 
 static void
+drop_batch_buffers(HbInserter *inserter)
+{
+	pfree(inserter->row.data);
+	initStringInfo(&inserter->row);
+	hb_append_free(&inserter->append);
+	hb_append_init(&inserter->append, inserter->admitter.options.cid);
+}
+
+static void
 publish(HbInserter *inserter)
 {
 	uint64 bytes = hb_sorter_bytes(inserter->sorter);
@@ -242,6 +259,8 @@ publish(HbInserter *inserter)
 		count_published(inserter);
 	else
 		publish_to_log(inserter);
+	if (inserter->row.maxlen > MAX_BLOCK)
+		drop_batch_buffers(inserter);
 	hb_sorter_reset(inserter->sorter);
 	account(inserter);
 	inserter->publishing = false;

@@ -14,7 +14,7 @@ plan skip_all => 'peak memory is read from /proc'
 my $ROWS = 400_000;    # of over 200 bytes each
 my $PARTITIONS = 200;
 my $BUFFER_MB = 4;
-my $ALLOWANCE_MB = 24;
+my $ALLOWANCE_MB = 20;
 
 my $node =
   start_node('main', conf => "hbase.write_buffer = '${BUFFER_MB}MB'");
