@@ -40,15 +40,26 @@ has_var(List *vars, AttrNumber attnum)
 	return false;
 }
 
-static bool
-are_ordinary_columns(List *vars)
+/* A scan tuple of just these columns, or NIL for one of the table's shape. */
+static List *
+narrow_tlist(const HbSchema *schema, List *vars)
 {
+	List *tlist = add_to_flat_tlist(NIL, vars);
+	bool same_shape = list_length(tlist) == schema->natts;
 	ListCell *cell;
 
-	foreach(cell, vars)
-		if (((Var *) lfirst(cell))->varattno <= 0)
-			return false;
-	return true;
+	foreach(cell, tlist)
+	{
+		const TargetEntry *entry = lfirst(cell);
+		AttrNumber attnum = ((Var *) entry->expr)->varattno;
+
+		if (attnum <= 0)
+			return NIL;
+		same_shape &= attnum == entry->resno;
+	}
+
+	/* The executor copies the table's descriptor faster than it builds one. */
+	return same_shape ? NIL : tlist;
 }
 
 /* For each column of the scan tuple, its attnum if exprs need it, or zero. */
@@ -152,8 +163,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	vars = own_vars(rel, list_make3(tlist, output, inner_quals(&plan)));
 	if (root->parse->commandType != CMD_SELECT || root->rowMarks != NIL)
 		recheck = extract_actual_clauses(pushdown->enforced, false);
-	else if (are_ordinary_columns(vars))
-		scan_tlist = add_to_flat_tlist(NIL, vars);
+	else
+		scan_tlist = narrow_tlist(schema, vars);
 
 	plan.output_attnums = needed_attnums(rel, scan_tlist, output);
 	return finish_plan(&plan, rel, tlist, quals, scan_tlist, recheck);

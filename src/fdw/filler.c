@@ -38,8 +38,8 @@ hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
 		column = &filler->columns[filler->ncolumns++];
 		column->position = foreach_current_index(cell);
 		column->reader = hb_attr_reader_create(schema, lfirst_int(cell), wanted);
-		column->values = palloc(sizeof(Datum) * filler->capacity);
-		column->isnull = palloc(sizeof(bool) * filler->capacity);
+		column->values = palloc((sizeof(Datum) + sizeof(bool)) * filler->capacity);
+		column->isnull = (bool *) (column->values + filler->capacity);
 	}
 	return filler;
 }
