@@ -19,6 +19,9 @@ INSERT INTO queries VALUES
     ('SELECT * FROM wanted w WHERE NOT EXISTS (SELECT FROM calls c WHERE (c.phone, c.n) = (w.phone, w.n))'),
     ('SELECT * FROM wanted a, wanted b, calls c WHERE c.phone = a.phone AND c.n = b.n'),
     ('SELECT * FROM calls JOIN people ON id = owner WHERE phone = ''200'''),
+    ('SELECT * FROM wanted w LEFT JOIN LATERAL
+      (SELECT coalesce(owner, w.n) FROM calls WHERE phone = w.phone AND n = 3) c ON true'),
+    ('SELECT * FROM wanted w, LATERAL (SELECT max(owner), count(*) FROM calls WHERE phone = w.phone AND n > w.n) c'),
     ('SELECT count(*), max(b.name) FROM people a JOIN people b USING (id)'),
     ('SELECT count(*), sum(a.owner - b.n) FROM calls a FULL JOIN calls b USING (phone, n)');
 TABLE differences;

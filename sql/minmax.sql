@@ -20,6 +20,10 @@ FROM unnest(ARRAY[
                   'v < 50 AND b', $$p = 'none'$$, 'now() IS NULL']) condition;
 INSERT INTO queries VALUES
     ('SELECT max(v) FROM t HAVING count(*) > 10'),
+    ('SELECT count(*) FROM t GROUP BY GROUPING SETS ((), ())'),
+    ('SELECT count(t), max(v), rank() OVER () FROM t WHERE t IS NOT NULL'),
+    ('SELECT max(v) FILTER (WHERE v IN (SELECT k FROM t WHERE k < 9)) FROM t WHERE (SELECT true)'),
+    ('SELECT max(v), min(k) FROM (SELECT k, v FROM t UNION ALL SELECT v, k FROM t) u WHERE k > 5'),
     ('SELECT 1 FROM t HAVING min(v) > 10'),
     ('SELECT (SELECT max(t.v) + i FROM generate_series(1, 1) i) FROM t'),
     ('SELECT i, (SELECT max(v) FILTER (WHERE v < i) FROM t HAVING min(v) < i) FROM generate_series(-2, 9) i'),
@@ -69,7 +73,7 @@ FROM generate_series(1, 60000) i;
 CALL flush(compact => true);
 SELECT query, blocks('SELECT ' || query) <= most AS few
 FROM (VALUES ('max(v) FROM wide', 0), ('min(v), max(v), count(*), count(v), avg(v) FROM wide', 0),
-             ('max(k) FROM wide', 1), ('max(s) FROM wide', 1),
+             ('max(k) FROM wide', 1), ('max(k), count(*) FROM wide', 1), ('max(s) FROM wide', 1),
              ($$max(v) FROM wide WHERE k LIKE 'a long prefix 12%'$$, 2),
              ('max(v) FROM wide WHERE w < 8', 6), ('max(v) FROM wide WHERE w % 5 > 0', 6)) cases (query, most);
 

@@ -23,6 +23,12 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+/*
+ * A walk of less than this share of the scan is kept beside a shared one, in
+ * which a column that rises with the key would have every block read.
+ */
+#define SHORT_WALK 0.05
+
 /* Can the scan evaluate this for a row, from its ordinary columns? */
 static bool
 is_row_expression(const RelOptInfo *rel, Node *expr)
@@ -117,27 +123,43 @@ choose_walk(const HbRelInfo *info, const HbAggSpec *spec)
 	return (spec->kind == HB_AGG_MAX) != schema->key[field].descending ? HB_WALK_BACKWARD : HB_WALK_FORWARD;
 }
 
+/* How much of a whole scan the aggregate's walk amounts to. */
+static double
+walk_share(const HbScanEstimate *scan, const HbAggSpec *spec)
+{
+	if (spec->walk == HB_WALK_ALL)
+		return 1;
+	return spec->walk == HB_WALK_BEST ? hb_estimate_best_share(scan, 1) : 1 / scan->rows;
+}
+
 /*
- * Decide the walks, and return how many whole scans they amount to.  If one
- * has to be made anyway, or the others add up to more, they all share it.
+ * Decide the walks, and return how many whole scans they amount to.  If that
+ * would be more than one, all but the short walks give way to a shared one.
  */
 static double
 choose_walks(const HbRelInfo *info, HbAggSpec *specs, int count)
 {
-	double share = 0;
-	bool whole = false;
+	double apart = 0;
+	double together = 1;
 
 	for (HbAggSpec *spec = specs; spec < specs + count; spec++)
 	{
 		spec->walk = choose_walk(info, spec);
-		whole |= spec->walk == HB_WALK_ALL;
-		share += spec->walk == HB_WALK_BEST ? hb_estimate_best_share(&info->scan, 1) : 1 / info->scan.rows;
+		apart += walk_share(&info->scan, spec);
 	}
-	if (!whole && share <= 1)
-		return share;
+	if (apart <= 1)
+		return apart;
+
 	for (HbAggSpec *spec = specs; spec < specs + count; spec++)
-		spec->walk = HB_WALK_ALL;
-	return 1;
+	{
+		double share = walk_share(&info->scan, spec);
+
+		if (share < SHORT_WALK)
+			together += share;
+		else
+			spec->walk = HB_WALK_ALL;
+	}
+	return Min(apart, together);
 }
 
 /* The distinct aggregates in exprs, or NIL if anything else needs a row. */
