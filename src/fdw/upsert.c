@@ -113,6 +113,19 @@ evaluate_do_update(const HbTarget *target, TupleTableSlot *excluded)
 	return ExecProject(action->oc_ProjInfo);
 }
 
+static bool
+fire_before_triggers(const HbTarget *target, HeapTuple old_tuple, TupleTableSlot *new_row)
+{
+	/* Their functions are cached in the current context. */
+	MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
+	bool allowed;
+
+	ExecMaterializeSlot(new_row);
+	allowed = hb_before_update_triggers(target->estate, target->info, old_tuple, new_row);
+	MemoryContextSwitchTo(caller);
+	return allowed;
+}
+
 /* Replace the locked row, with triggers.  Returns whether that was done. */
 static bool
 update_existing(HbTarget *target, TupleTableSlot *new_row)
@@ -125,9 +138,8 @@ update_existing(HbTarget *target, TupleTableSlot *new_row)
 	{
 		old_tuple = ExecCopySlotHeapTuple(target->old_row);
 		old_tuple->t_tableOid = target->old_row->tts_tableOid;
-		ExecMaterializeSlot(new_row);
 		if (triggers->trig_update_before_row &&
-			!hb_before_update_triggers(target->estate, info, old_tuple, new_row))
+			!fire_before_triggers(target, old_tuple, new_row))
 			return false;
 	}
 

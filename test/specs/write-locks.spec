@@ -73,4 +73,4 @@ permutation a_save a_exclusive b_update a_undo a_commit
 permutation a_share a_save a_update flush a_undo b_share b_update a_commit
 permutation a_exclusive a_prepare flush b_share a_finish b_share
 permutation a_update a_prepare flush show b_nowait a_finish b_update
-permutation b_begin a_update b_second a_second b_update(*) b_commit a_commit show
+permutation b_begin a_update b_second a_second(b_update) b_update(*) b_commit a_commit show
