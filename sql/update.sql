@@ -84,10 +84,29 @@ CALL twin.ddl($$
 SELECT twin.run($$INSERT INTO t VALUES (1, 'a'), (11, 'b'), (21, 'c'), (22, 'd')$$);
 SELECT twin.run($$UPDATE t SET s = s || k, k = k + 2 RETURNING *$$);
 SELECT twin.run($$SELECT * FROM t FOR UPDATE$$);
+SELECT twin.run($$SELECT * FROM (SELECT k FROM t ORDER BY k FOR SHARE LIMIT 2) x LEFT JOIN t o ON o.k = x.k + 10$$);
+SELECT twin.run($$WITH l AS (SELECT a.k, b.s FROM t a LEFT JOIN t b ON b.k = a.k + 10 FOR UPDATE OF a)
+                  UPDATE t SET s = t.s FROM l WHERE l.k = t.k RETURNING l.*$$);
 SELECT twin.run($$UPDATE low SET k = 15$$);
 SELECT twin.run($$UPDATE t SET k = 13 WHERE k = 23$$);
 SELECT twin.run($$UPDATE t SET k = CASE k WHEN 23 THEN 14 ELSE k END RETURNING *$$);
 UPDATE hb.t SET k = 15 WHERE k = 3;
 SELECT twin.run($$DELETE FROM t WHERE k <> 14 RETURNING *$$);
+
+-- Inheritance: one child has a key that the parent's rows lack
+CALL twin.ddl($$
+    DROP TABLE t;
+    CREATE FOREIGN TABLE t (k int PRIMARY KEY, s text) SERVER hbase;
+    CREATE FOREIGN TABLE wider (extra int, k int PRIMARY KEY, s text) SERVER hbase;
+    CREATE FOREIGN TABLE other (id int PRIMARY KEY, k int NOT NULL, s text) SERVER hbase;
+    ALTER FOREIGN TABLE wider INHERIT t;
+    ALTER FOREIGN TABLE other INHERIT t;
+    INSERT INTO t VALUES (1, 'a');
+    INSERT INTO wider VALUES (0, 2, 'b') $$);
+SELECT twin.run($$SELECT * FROM t FOR UPDATE$$);
+SELECT twin.run($$INSERT INTO other VALUES (9, 3, 'c')$$);
+SELECT twin.run($$UPDATE t SET s = upper(s)$$);
+SELECT * FROM hb.t WHERE k = 3 FOR UPDATE;
+SELECT twin.run($$DELETE FROM t WHERE k > 1$$);
 
 CALL twin.drop();

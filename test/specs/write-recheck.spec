@@ -15,6 +15,7 @@ session a
 setup { BEGIN; }
 step a_add { UPDATE t SET v = v + 1 WHERE k = 1; }
 step a_move { UPDATE t SET k = k + 10 WHERE v = 100; }
+step a_again { UPDATE t SET k = 21 WHERE k = 11; }
 step a_delete { DELETE FROM t WHERE k = 1; }
 step a_insert { INSERT INTO t VALUES (1, 100); }
 step a_commit { COMMIT; }
@@ -45,5 +46,6 @@ permutation a_delete b_add a_commit show
 permutation a_delete a_insert b_add a_commit show
 permutation a_move b_add a_commit show
 permutation a_move b_add_all a_commit show
-permutation a_move a_move flush b_join a_commit show
+permutation a_move a_again flush b_join a_commit show
+permutation a_move b_add_all a_again a_commit show
 permutation a_move b_delete a_commit show

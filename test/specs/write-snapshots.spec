@@ -34,6 +34,7 @@ step b_delete { DELETE FROM t WHERE k = 1; }
 step b_lock { SELECT * FROM t WHERE k = 1 FOR SHARE; }
 step b_insert { INSERT INTO t VALUES (4, 1); }
 step b_batch { INSERT INTO t VALUES (4, 1), (5, 1); }
+step b_same { INSERT INTO t VALUES (3, 1); }
 step b_commit { COMMIT; }
 
 session c
@@ -52,4 +53,5 @@ permutation a_serializable b_serializable a_sum b_sum a_update b_other a_commit 
 permutation flush a_serializable b_serializable a_sum a_update flush b_sum b_other a_commit b_commit show
 permutation a_serializable b_serializable a_sum b_sum a_insert b_batch a_commit b_commit show
 permutation a_serializable b_serializable a_get b_get a_insert b_insert a_commit b_commit show
+permutation a_serializable b_serializable a_sum b_get a_insert b_same a_commit b_commit show
 permutation a_serializable b_serializable a_sum a_update a_commit b_sum b_other b_commit show
