@@ -142,6 +142,10 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 		hb_lookup_wait(lookup);
 	}
 
+	/* As in a btree, a serialization failure comes before a duplicate. */
+	if (result == TM_Updated && request->action == ACTION_INSERT)
+		hb_ssi_write(writer->table.store, hb_slice(writer->key.data, key.len));
+
 	/* Autovacuum goes by these, as for a heap. */
 	if (result == TM_Ok && (request->action == ACTION_INSERT || request->action == ACTION_UPDATE))
 		pgstat_count_heap_insert(writer->table.store, 1);
