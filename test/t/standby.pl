@@ -23,12 +23,14 @@ run(create_twins('t'), on_twins('t', insert_rows(1, 100)));
 my $standby =
   start_standby($primary, 'standby', 'max_standby_streaming_delay = 0');
 
+# A commit of its own sends the WAL of whatever came before it.
+my $send_wal = "SELECT pg_logical_emit_message(true, '', '')";
+
 sub replicates
 {
 	my ($name, @sql) = @_;
 
-	# A commit of its own sends the WAL of whatever came before it.
-	run(@sql, 'SELECT pg_logical_emit_message(true, \'\', \'\')');
+	run(@sql, $send_wal);
 	$primary->wait_for_catchup($standby);
 	return twins_agree($standby, 't', $name);
 }
@@ -75,20 +77,21 @@ for my $write ('INSERT INTO t VALUES (0)', $flush, $compact)
 		"refused on a standby: $write");
 }
 
+# A cursor on the standby is half read when the primary runs the statements.
 # The heap twin is left out here, so that any conflict is our own.
 sub cursor_outlives
 {
-	my ($name, @sql) = @_;
+	my ($name, $may_conflict, @sql) = @_;
 	my $query = 'SELECT * FROM c ORDER BY k';
 
-	run('SELECT pg_logical_emit_message(true, \'\', \'\')');
+	run($send_wal);
 	$primary->wait_for_catchup($standby);
 
 	my $original = run($query);
 	my $reader = open_session($standby, "BEGIN; DECLARE r CURSOR FOR $query");
 	my $rows = $reader->query_safe('FETCH 100 FROM r');
 
-	run(@sql);
+	run(@sql, $send_wal);
 	$primary->wait_for_catchup($standby);
 
 	# A conflict may end the session, so take whatever it says before it goes.
@@ -98,8 +101,9 @@ sub cursor_outlives
 
 	return like($reader->{stderr}, qr/conflict with recovery/,
 		"$name: a conflict")
-	  if $reader->{stderr} ne '';
-	return ok($rows eq $original, "$name: the original rows");
+	  if $may_conflict && $reader->{stderr} ne '';
+	return ok($rows eq $original, "$name: the original rows")
+	  || diag $reader->{stderr};
 }
 
 sub fill_c {
@@ -107,22 +111,39 @@ sub fill_c {
 	return insert_rows($from, $to) =~ s/@/c/r;
 }
 
-my @rewrite = ("SELECT hbase.flush('c')", "SELECT hbase.major_compact('c')");
+sub cursors_outlive
+{
+	my ($name, $may_conflict) = @_;
+	my @rewrite =
+	  ("SELECT hbase.flush('c')", "SELECT hbase.major_compact('c')");
 
-run(create_twins('c'), fill_c(1, 30_000));
-cursor_outlives('a cursor while unchanged rows move',
-	map { (@rewrite, fill_c($_ * 100_000, $_ * 100_000 + 10_000)) } 1 .. 2);
-run(fill_c(-500, 0));
-cursor_outlives(
-	'a cursor while the log is reused',
-	map { ($rewrite[0], fill_c($_ * 1000 + 40_000, $_ * 1000 + 40_500)) }
-	  1 .. 3);
-cursor_outlives(
-	'a cursor while rows are purged and replaced',
-	'DELETE FROM c',
-	@rewrite,
-	'VACUUM (FREEZE) c',
-	fill_c(50_000, 90_000));
+	run('TRUNCATE c', fill_c(1, 30_000));
+	cursor_outlives("$name, while unchanged rows move",
+		$may_conflict,
+		map { (@rewrite, fill_c($_, $_ + 10_000)) } 100_000, 200_000);
+	run(fill_c(-500, 0));
+	cursor_outlives(
+		"$name, while the log is reused",
+		$may_conflict, map { ($rewrite[0], fill_c($_, $_ + 500)) } 41_000,
+		42_000, 43_000);
+	cursor_outlives(
+		"$name, while rows are purged and replaced",
+		$may_conflict, 'DELETE FROM c',
+		@rewrite,
+		'VACUUM (FREEZE) c',
+		fill_c(50_000, 90_000));
+	return;
+}
+
+run(create_twins('c'));
+cursors_outlive('a cursor', 1);
+
+$standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');
+$standby->restart;
+$primary->poll_query_until('postgres',
+	'SELECT backend_xmin IS NOT NULL FROM pg_stat_replication')
+  or die 'the standby sent no feedback';
+cursors_outlive('a cursor with feedback', 0);
 
 $writer =
   open_session($primary, 'BEGIN;' . on_twins('t', insert_rows(501, 600)));
