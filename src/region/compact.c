@@ -168,6 +168,8 @@ hb_compact(const HbTable *table, bool major)
 
 		hb_flush_sealed(&tree);
 		hb_each_region(&tree, major ? compact_major : compact_minor, NULL, true);
+		if (major)
+			hb_compact_blobs(&tree, true);
 	}
 }
 

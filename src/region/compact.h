@@ -22,6 +22,12 @@ extern int hb_compactable_runs(const HbPruner *pruner, const HbRegion *region);
 /* Replace count of the region's runs, starting at first, by one. */
 extern void hb_compact_runs(HbPruner *pruner, const HbRegion *region, int first, int count);
 
+/*
+ * After a major compaction: rewrite the blob files that it left partly dead
+ * and, with merge, join the small ones of each date partition.
+ */
+extern void hb_compact_blobs(const HbTable *table, bool merge);
+
 /* A writer's share of compaction, after it has added runs. */
 extern void hb_compact_after_write(const HbTable *table);
 

@@ -4,7 +4,8 @@
  *
  * Stored, in the machine's byte order: the next region id and the number of
  * regions; for each its id, start key and number of runs; for each of those an
- * HbRunHeader, the first and last keys, and per file its size and extents.
+ * HbRunHeader, the first and last keys, per file its size and extents, and per
+ * blob file an HbBlobInfo.
  * Keys and extent lists have a uint32 length in bytes before them.
  */
 #include "postgres.h"
@@ -106,7 +107,7 @@ put_run(StringInfo out, const HbRun *run, StringInfo live)
 	put_value(out, run->head);
 	put_slice(out, run->first_key);
 	put_slice(out, run->last_key);
-	for (int i = 0; i < run->head.nfiles; i++)
+	for (int i = 0; i < hb_run_all_files(run); i++)
 	{
 		const HbFile *file = &run->files[i];
 		HbSlice extents = hb_slice((char *) file->extents, file->nextents * sizeof(HbExtent));
@@ -115,6 +116,8 @@ put_run(StringInfo out, const HbRun *run, StringInfo live)
 		put_slice(out, extents);
 		appendBinaryStringInfo(live, extents.data, (int) extents.len);
 	}
+	for (int i = 0; i < run->head.nblobs; i++)
+		put_value(out, run->blobs[i]);
 }
 
 static HbRun *
@@ -125,8 +128,8 @@ get_run(StringInfo in)
 	get_value(in, run->head);
 	run->first_key = get_slice(in);
 	run->last_key = get_slice(in);
-	run->files = palloc(run->head.nfiles * sizeof(HbFile));
-	for (int i = 0; i < run->head.nfiles; i++)
+	run->files = palloc(hb_run_all_files(run) * sizeof(HbFile));
+	for (int i = 0; i < hb_run_all_files(run); i++)
 	{
 		HbFile *file = &run->files[i];
 		HbSlice extents;
@@ -136,6 +139,9 @@ get_run(StringInfo in)
 		file->extents = (HbExtent *) extents.data;
 		file->nextents = (int) (extents.len / sizeof(HbExtent));
 	}
+	run->blobs = palloc(run->head.nblobs * sizeof(HbBlobInfo));
+	for (int i = 0; i < run->head.nblobs; i++)
+		get_value(in, run->blobs[i]);
 	return run;
 }
 

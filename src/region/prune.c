@@ -27,6 +27,7 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	layout = hb_view_full_layout(&pruner->view);
 	pruner->merge = hb_merge_create(table->store, layout, true);
 	pruner->block = hb_block_create(table->store, layout);
+	pruner->merge->rewriting = pruner->block->rewriting = true;
 	pruner->revision = hb_revision_begin(target, layout);
 	hb_fold_init(&pruner->fold, layout, NULL, true);
 }

@@ -30,6 +30,7 @@ struct HbRevision
 
 	HbRunWriter *writer;
 	uint64 run_limit;
+	const Bitmapset *moving;
 };
 
 void
@@ -109,7 +110,7 @@ hb_revision_finish_range(HbRevision *revision)
 	revision->writer = NULL;
 	replacement->outputs = lappend(replacement->outputs, run);
 	revision->written = lappend(revision->written, run);
-	revision->bytes += hb_run_bytes(run);
+	revision->bytes += hb_run_bytes(run) + (revision->moving ? hb_run_blob_bytes(run) : 0);
 }
 
 void
@@ -123,9 +124,16 @@ hb_revision_add(HbRevision *revision, const HbEntry *entry)
 		/* Only now is it worth an edit to find more free space. */
 		if (revision->written == NIL)
 			hb_reclaim(revision->table);
-		revision->writer = hb_run_writer_begin(revision->layout, revision->claim);
+		revision->writer = hb_run_writer_begin(revision->table->store, revision->layout,
+											   revision->claim, revision->moving);
 	}
 	hb_run_writer_add(revision->writer, entry);
+}
+
+void
+hb_revision_move_blobs(HbRevision *revision, const Bitmapset *numbers)
+{
+	revision->moving = numbers;
 }
 
 void

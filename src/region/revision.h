@@ -9,6 +9,7 @@
 #ifndef HB_REVISION_H
 #define HB_REVISION_H
 
+#include "nodes/bitmapset.h"
 #include "region/manifest.h"
 
 /* Stands for hb_edit_free_rank. */
@@ -28,6 +29,12 @@ extern void hb_revision_begin_range(HbRevision *revision, const HbRange *range,
 									List *inputs, uint64 rank);
 extern void hb_revision_add(HbRevision *revision, const HbEntry *entry);
 extern void hb_revision_finish_range(HbRevision *revision);
+
+/*
+ * Large values are normally shared with the inputs.  From the next range on,
+ * which must have one input, rewrite those in its files of these numbers.
+ */
+extern void hb_revision_move_blobs(HbRevision *revision, const Bitmapset *numbers);
 
 /* Count a run's transaction IDs before oldest_xid as frozen, in this range. */
 extern void hb_revision_freeze(HbRevision *revision, const HbRange *range,

@@ -150,10 +150,11 @@ describe_region(const HbView *view, const HbRegion *region)
 	foreach(cell, region->runs)
 	{
 		const HbRun *run = lfirst(cell);
+		double share = (double) hb_run_bytes_in(view->table->store, run, &region->range) / (double) hb_run_bytes(run);
 
 		for (int i = 0; i < run->head.nfiles; i++)
 			info.store_files += run->files[i].size > 0;
-		info.store_bytes += (int64) hb_run_bytes_in(view->table->store, run, &region->range);
+		info.store_bytes += (int64) (share * (double) (hb_run_bytes(run) + hb_run_blob_bytes(run)));
 	}
 	estimate_memstores(view, &region->range, &memstores);
 	info.memstore_bytes = (int64) memstores.bytes;

@@ -178,6 +178,7 @@ hb_vacuum(const HbTable *table, bool truncate)
 		HbTable tree = hb_table_tree(table, i);
 
 		hb_each_region(&tree, vacuum_region, NULL, true);
+		hb_compact_blobs(&tree, false);
 		hb_compact_after_write(&tree);
 
 		/* One edit frees space; two more move the manifest down into it. */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "store/blob.h"
 #include "store/block.h"
 #include "store/chunk.h"
 #include "store/index.h"
@@ -50,6 +51,7 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 	const HbVectorInfo *end = info + nvectors;
 	int nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 
+	block->has_blobs = false;
 	for (int i = 0; i < nslots; i++)
 	{
 		HbBlockSlot *slot = &block->slots[i];
@@ -59,6 +61,7 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 			info++;
 		slot->info = info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ? info : NULL;
 		slot->opened = slot->decoded = false;
+		block->has_blobs |= slot->info && slot->info->has_blobs;
 	}
 }
 
@@ -391,6 +394,45 @@ hb_block_writer(HbBlock *block, int row, HbEntry *entry)
 	return is_constant(xids) && is_constant(cids);
 }
 
+bool
+hb_block_has_blobs(const HbBlock *block, const bool *wanted)
+{
+	for (int i = 0; block->has_blobs && i < block->layout->ncolumns; i++)
+	{
+		const HbVectorInfo *info = block->slots[block->layout->nparts + i].info;
+
+		if (info && info->has_blobs && (wanted == NULL || wanted[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Turn what a vector with blobs has for a cell into the value, or a reference. */
+static pg_noinline void
+resolve_value(HbBlock *block, HbBlockSlot *slot, HbCell *cell)
+{
+	HbBlobReference reference = {block->rel, block->run};
+	const HbChunk *chunk = &reference.value.chunk;
+	StringInfo buffer = lazy_buffer(block, &slot->data->value);
+	bool is_blob = cell->bytes.data[0] == HB_VALUE_BLOB;
+
+	cell->bytes = hb_slice(cell->bytes.data + 1, cell->bytes.len - 1);
+	if (!is_blob)
+		return;
+	memcpy(&reference.value, cell->bytes.data, sizeof(HbBlobValue));
+	cell->reference = block->rewriting;
+	buffer->len = 0;
+	if (cell->reference)
+		appendBinaryStringInfoNT(buffer, (char *) &reference, sizeof(reference));
+	else
+	{
+		enlargeStringInfo(buffer, (int) chunk->raw_size);
+		hb_chunk_read(block->rel, block->run, chunk, buffer->data);
+		buffer->len = (int) chunk->raw_size;
+	}
+	cell->bytes = hb_slice(buffer->data, buffer->len);
+}
+
 void
 hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 {
@@ -410,10 +452,13 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 		cell->present = (wanted == NULL || wanted[i]) && slot_has(block, slot, row);
 		if (!cell->present)
 			continue;
+		cell->reference = false;
 		if (layout->columns[i].type == HB_NUMBER)
 			cell->num = slot_number(block, slot, row);
 		else
 			cell->bytes = slot_bytes(block, slot, row);
+		if (slot->info->has_blobs)
+			resolve_value(block, slot, cell);
 		cell->ts = entry->ts - number_or(block, hb_age_slot(layout, i), row, 0);
 	}
 }

@@ -17,7 +17,8 @@ typedef struct HbBlock
 	bool plain; /* see HbIndexItem */
 	HbSlice first_key;
 	HbSlice last_key;
-	int64 reads; /* blocks of which a vector had to be read */
+	bool rewriting; /* set by the caller: give references to large values */
+	int64 reads;	/* blocks of which a vector had to be read */
 
 	/* Private */
 	Relation rel;
@@ -27,6 +28,7 @@ typedef struct HbBlock
 	uint64 run_id;
 	int number;
 	bool counted;
+	bool has_blobs;
 	int low; /* the rows that are worth decoding */
 	int high;
 	struct HbBlockSlot *slots;
@@ -61,6 +63,9 @@ extern bool hb_block_writer(HbBlock *block, int row, HbEntry *entry);
  * Valid until the next call.
  */
 extern void hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry);
+
+/* If so, those columns (NULL means all) can only be read by hb_block_entry. */
+extern bool hb_block_has_blobs(const HbBlock *block, const bool *wanted);
 
 /* Decode the window.  Doing so also speeds up reading its rows one by one. */
 extern const HbVector *hb_block_vector(HbBlock *block, int slot);

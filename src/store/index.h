@@ -17,7 +17,8 @@ typedef struct HbVectorInfo
 	int64 sum;
 	uint32 count;
 	uint16 tag;
-	uint16 type;
+	uint8 type;
+	bool has_blobs; /* its values are as blob.h describes */
 } HbVectorInfo;
 
 /* A block, or a group of blocks. */

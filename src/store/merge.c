@@ -154,6 +154,7 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 	}
 	cursor = take_cursor(merge, run);
 	cursor->run = run;
+	cursor->block->rewriting = merge->rewriting;
 	cursor->rank = run->head.rank;
 	activate_cursor(merge);
 }
@@ -195,6 +196,9 @@ take_span(HbMerge *merge)
 	HbSlice limit;
 	int count;
 
+	/* A block's large values would not fit in memory together. */
+	if (cursor->run && hb_block_has_blobs(cursor->block, merge->wanted))
+		return false;
 	if (merge->nactive > 1)
 		limit = hb_cursor_key(merge->cursors[1]);
 	count = hb_cursor_span(cursor, merge->nactive > 1 ? &limit : NULL);

@@ -22,6 +22,7 @@ typedef struct HbMerge
 {
 	/* Set by the caller, once */
 	const bool *wanted; /* per column; NULL means all */
+	bool rewriting;		/* see HbBlock */
 	bool spans;			/* false: yield every key singly */
 
 	/* The current step; valid until the next */

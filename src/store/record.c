@@ -129,6 +129,7 @@ get_cell(const char **pos, int64 ts, HbCell *cell, HbType *type)
 	uint64 value;
 
 	cell->present = true;
+	cell->reference = false;
 	cell->ts = (tag & CELL_DATED) ? get_int64(pos) : ts;
 	value = hb_varint_read(pos);
 	*type = (tag & CELL_BYTES) ? HB_BYTES : HB_NUMBER;

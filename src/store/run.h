@@ -12,6 +12,8 @@
  * bloom filters.  The index has two levels of HbIndex: a root with an item per
  * group, and for each group of HB_GROUP_BLOCKS blocks one with an item per
  * block.
+ *
+ * Large values are in blob files, which follow the families' files: see blob.h.
  */
 #ifndef HB_RUN_H
 #define HB_RUN_H
@@ -57,13 +59,24 @@ typedef struct HbRunHeader
 
 	HbChunk root;
 	uint32 nblocks;
-	int32 nfiles;
+	int32 nfiles; /* one per family */
+	int32 nblobs; /* the blob files that follow them */
+	int32 padding;
 } HbRunHeader;
+
+/* What a run knows of a blob file.  The manifest stores it as it is. */
+typedef struct HbBlobInfo
+{
+	uint64 used; /* bytes that this run refers to */
+	int32 day;	 /* the first of its partition, from 2000-01-01 UTC */
+	int32 family;
+} HbBlobInfo;
 
 typedef struct HbRun
 {
 	HbRunHeader head;
 	HbFile *files;
+	HbBlobInfo *blobs;
 	HbSlice first_key;
 	HbSlice last_key;
 } HbRun;
@@ -143,6 +156,29 @@ hb_run_overlaps(const HbRun *run, const HbRange *range)
 		   hb_before_stop(run->first_key, range->stop);
 }
 
+static inline int
+hb_run_all_files(const HbRun *run)
+{
+	return run->head.nfiles + run->head.nblobs;
+}
+
+static inline const HbFile *
+hb_run_blob_file(const HbRun *run, int blob)
+{
+	return &run->files[run->head.nfiles + blob];
+}
+
+static inline uint64
+hb_run_blob_bytes(const HbRun *run)
+{
+	uint64 bytes = 0;
+
+	for (int i = 0; i < run->head.nblobs; i++)
+		bytes += run->blobs[i].used;
+	return bytes;
+}
+
+/* Without the blob files, which a compaction does not rewrite. */
 static inline uint64
 hb_run_bytes(const HbRun *run)
 {

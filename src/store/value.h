@@ -36,6 +36,7 @@ typedef struct HbCell
 	};
 	int64 ts; /* a TimestampTz; set by the engine unless loading history */
 	bool present;
+	bool reference; /* in a rewrite: the bytes are an HbBlobReference */
 } HbCell;
 
 /* The row keys from start up to, but not including, stop. */

@@ -22,6 +22,7 @@ typedef struct Slot
 {
 	HbVector vector; /* allocated when the first value comes */
 	int count;
+	bool has_blobs;
 	HbVectorInfo group; /* figures of the group's finished blocks */
 } Slot;
 
@@ -34,6 +35,7 @@ struct HbRunWriter
 	StringInfoData last_key;
 	FullTransactionId next_xid;
 	HbFileWriter *files;
+	HbBlobWriter *blobs;
 	uint64 bytes;
 
 	/* The block */
@@ -71,7 +73,8 @@ start_block(HbRunWriter *writer)
 }
 
 HbRunWriter *
-hb_run_writer_begin(const HbLayout *layout, HbClaim *claim)
+hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
+					const Bitmapset *moving)
 {
 	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase run writer",
 												  ALLOCSET_DEFAULT_SIZES);
@@ -90,6 +93,7 @@ hb_run_writer_begin(const HbLayout *layout, HbClaim *claim)
 		hb_file_begin(&writer->files[i], claim);
 		writer->bloom |= layout->families[i].bloom != HB_BLOOM_NONE;
 	}
+	writer->blobs = hb_blob_writer_begin(rel, layout, claim, moving);
 	writer->max_hashes = HB_BLOCK_ROWS;
 	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
 	writer->encoder = hb_vector_encoder_create();
@@ -112,6 +116,18 @@ add_sums(int64 a, int64 b)
 	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ? HB_NO_SUM : sum;
 }
 
+/* In the arena, a column's value has its HbValueForm in the byte before it. */
+static int64
+value_rank(const HbRunWriter *writer, int slotno, HbSlice bytes)
+{
+	HbBlobValue value;
+
+	if (!writer->slots[slotno].has_blobs || bytes.data[-1] == HB_VALUE_INLINE)
+		return hb_field_rank(writer->layout, slotno, bytes);
+	memcpy(&value, bytes.data, sizeof(value));
+	return value.rank;
+}
+
 static HbVectorInfo
 summarize(const HbRunWriter *writer, int slotno)
 {
@@ -124,6 +140,7 @@ summarize(const HbRunWriter *writer, int slotno)
 		.count = slot->count,
 		.tag = hb_slot_tag(layout, slotno),
 		.type = hb_slot_type(layout, slotno),
+		.has_blobs = slot->has_blobs,
 	};
 	bool overflow = info.type != HB_NUMBER;
 
@@ -133,7 +150,7 @@ summarize(const HbRunWriter *writer, int slotno)
 
 		if (!slot->vector.present[row])
 			continue;
-		num = info.type == HB_NUMBER ? slot->vector.nums[row] : hb_field_rank(layout, slotno, slot->vector.slices[row]);
+		num = info.type == HB_NUMBER ? slot->vector.nums[row] : value_rank(writer, slotno, slot->vector.slices[row]);
 		info.min = Min(info.min, num);
 		info.max = Max(info.max, num);
 		overflow |= pg_add_s64_overflow(info.sum, num, &info.sum);
@@ -161,6 +178,7 @@ add_to_group(HbVectorInfo *group, const HbVectorInfo *block)
 	group->max = Max(group->max, block->max);
 	group->sum = add_sums(group->sum, block->sum);
 	group->count += block->count;
+	group->has_blobs |= block->has_blobs;
 }
 
 static int
@@ -182,6 +200,9 @@ write_vector(HbRunWriter *writer, int slotno)
 	HbVectorInfo info = summarize(writer, slotno);
 	HbVector vector = slot->vector;
 
+	for (int row = 0; slot->has_blobs && row < writer->nrows; row++)
+		if (vector.present[row])
+			vector.slices[row] = hb_slice(vector.slices[row].data - 1, vector.slices[row].len + 1);
 	if (slot->count == writer->nrows)
 		vector.present = NULL;
 	if (info.type != HB_NUMBER || info.min != info.max || vector.present)
@@ -199,6 +220,7 @@ write_vector(HbRunWriter *writer, int slotno)
 
 	memset(slot->vector.present, false, writer->nrows);
 	slot->count = 0;
+	slot->has_blobs = false;
 }
 
 static HbChunk
@@ -351,6 +373,34 @@ add_key(HbRunWriter *writer, HbSlice key)
 	appendBinaryStringInfoNT(&writer->last_key, key.data, (int) key.len);
 }
 
+/* Returns the bytes that it takes in the block. */
+static inline uint32
+add_value(HbRunWriter *writer, int column, const HbCell *cell)
+{
+	const HbLayout *layout = writer->layout;
+	const HbFamily *family = &layout->families[layout->columns[column].family];
+	bool is_blob = cell->reference || (family->is_mob && cell->bytes.len > (uint32) family->mob_threshold);
+	HbSlice bytes = cell->bytes;
+	HbBlobValue value;
+	char *copy;
+
+	if (is_blob)
+	{
+		MemoryContext old = MemoryContextSwitchTo(writer->context);
+
+		value = hb_blob_writer_add(writer->blobs, column, cell);
+		bytes = hb_slice((char *) &value, sizeof(value));
+		writer->slots[layout->nparts + column].has_blobs = true;
+		MemoryContextSwitchTo(old);
+	}
+	copy = hb_arena_alloc(&writer->arena, bytes.len + 1);
+	copy[0] = is_blob ? HB_VALUE_BLOB : HB_VALUE_INLINE;
+	if (bytes.len > 0)
+		memcpy(copy + 1, bytes.data, bytes.len);
+	set_bytes(writer, layout->nparts + column, hb_slice(copy + 1, bytes.len));
+	return bytes.len;
+}
+
 static void
 add_cells(HbRunWriter *writer, const HbEntry *entry)
 {
@@ -365,9 +415,7 @@ add_cells(HbRunWriter *writer, const HbEntry *entry)
 			continue;
 		if (column->type == HB_NUMBER)
 			set_number(writer, layout->nparts + i, cell->num);
-		else
-			set_bytes(writer, layout->nparts + i, hb_arena_copy(&writer->arena, cell->bytes));
-		use_room(writer, column->family, column->type == HB_NUMBER ? NUMBER_BYTES : cell->bytes.len);
+		use_room(writer, column->family, column->type == HB_NUMBER ? NUMBER_BYTES : add_value(writer, i, cell));
 		if (cell->ts != entry->ts)
 			set_number(writer, hb_age_slot(layout, i), entry->ts - cell->ts);
 	}
@@ -469,12 +517,13 @@ hb_run_writer_finish(HbRunWriter *writer)
 	run->last_key = hb_slice_copy(hb_run_writer_last_key(writer));
 	run->files = palloc(run->head.nfiles * sizeof(HbFile));
 	for (int i = 0; i < run->head.nfiles; i++)
+		run->files[i] = hb_file_finish(&writer->files[i]);
+	hb_blob_writer_finish(writer->blobs, run);
+	for (HbFile *file = run->files; file < run->files + hb_run_all_files(run); file++)
 	{
-		HbFile file = hb_file_finish(&writer->files[i]);
-		size_t size = file.nextents * sizeof(HbExtent);
+		size_t size = file->nextents * sizeof(HbExtent);
 
-		run->files[i] = file;
-		run->files[i].extents = memcpy(palloc(size), file.extents, size);
+		file->extents = memcpy(palloc(size), file->extents, size);
 	}
 	MemoryContextDelete(writer->context);
 	return run;

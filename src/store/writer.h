@@ -5,17 +5,18 @@
 #ifndef HB_WRITER_H
 #define HB_WRITER_H
 
-#include "pages/space.h"
-#include "store/run.h"
+#include "store/blob.h"
 
 typedef struct HbRunWriter HbRunWriter;
 
-extern HbRunWriter *hb_run_writer_begin(const HbLayout *layout, HbClaim *claim);
+/* moving is as for hb_blob_writer_begin. */
+extern HbRunWriter *hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
+										const Bitmapset *moving);
 
 /* Keys ascend, and the entries of one key come newest first.  It is copied. */
 extern void hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry);
 
-/* Of the blocks finished so far. */
+/* Of the blocks finished so far; large values do not count. */
 extern uint64 hb_run_writer_bytes(const HbRunWriter *writer);
 
 extern HbSlice hb_run_writer_last_key(const HbRunWriter *writer);
