@@ -61,7 +61,8 @@ match_sum(const HbSchema *schema, HbAggKind kind, HbAggSpec *spec)
 	Oid type = hb_cond_column_type(schema, spec->attnum);
 
 	spec->kind = kind;
-	return order.exact && !order.inverted && (type == INT2OID || type == INT4OID || type == INT8OID);
+	return order.exact && !order.inverted &&
+		   (type == INT2OID || type == INT4OID || type == INT8OID);
 }
 
 /* Of a partial aggregate the state is wanted, which must then be its result. */
@@ -120,7 +121,9 @@ choose_walk(const HbRelInfo *info, const HbAggSpec *spec)
 	for (int part = 0; part < field; part++)
 		if (!hb_pushdown_fixes(info->pushdown, part))
 			return HB_WALK_BEST;
-	return (spec->kind == HB_AGG_MAX) != schema->key[field].descending ? HB_WALK_BACKWARD : HB_WALK_FORWARD;
+	if ((spec->kind == HB_AGG_MAX) != schema->key[field].descending)
+		return HB_WALK_BACKWARD;
+	return HB_WALK_FORWARD;
 }
 
 /* How much of a whole scan the aggregate's walk amounts to. */
@@ -169,13 +172,20 @@ collect_aggregates(List *exprs)
 	List *aggrefs = NIL;
 	ListCell *cell;
 
-	foreach(cell, pull_var_clause((Node *) exprs, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
+	foreach(cell, pull_var_clause((Node *) exprs,
+								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 	{
 		if (!IsA(lfirst(cell), Aggref))
 			return NIL;
 		aggrefs = list_append_unique(aggrefs, lfirst(cell));
 	}
 	return aggrefs;
+}
+
+static List *
+row_quals(const RelOptInfo *rel)
+{
+	return extract_actual_clauses(rel->baserestrictinfo, false);
 }
 
 static bool
@@ -186,8 +196,7 @@ is_plain_aggregation(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inp
 		   root->parse->groupClause == NIL && root->parse->groupingSets == NIL &&
 		   IS_SIMPLE_REL(input) && input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
 		   bms_is_empty(input->lateral_relids) &&
-		   is_row_expression(input, (Node *) extract_actual_clauses(input->baserestrictinfo, false)) &&
-		   is_row_expression(input, (Node *) extract_actual_clauses(input->baserestrictinfo, true));
+		   is_row_expression(input, (Node *) row_quals(input));
 }
 
 static Cost
@@ -218,6 +227,7 @@ hb_add_aggregate_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *in
 	HbPathInfo path = {HB_MODE_AGGREGATE, input->relid};
 	List *having = NIL;
 	List *aggrefs;
+	List *items;
 	HbAggSpec *specs;
 	int count;
 	Cost cost;
@@ -238,9 +248,7 @@ hb_add_aggregate_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *in
 
 	path.regions = info->scan.regions;
 	cost = estimate_cost(root, input, output, aggrefs, having, choose_walks(info, specs, count));
-	add_path(output,
-			 (Path *) hb_foreign_upper_path(root, output, 1, cost, cost,
-											list_make4(hb_plan_wrap(&path, sizeof(path)),
-													   hb_plan_wrap(specs, sizeof(HbAggSpec) * count),
-													   aggrefs, having)));
+	items = list_make4(hb_plan_wrap(&path, sizeof(path)),
+					   hb_plan_wrap(specs, sizeof(HbAggSpec) * count), aggrefs, having);
+	add_path(output, (Path *) hb_foreign_upper_path(root, output, 1, cost, cost, items));
 }

@@ -81,7 +81,8 @@ hb_aggregates_create(HbSource *source)
 	for (int i = 0; i < count; i++)
 	{
 		all->items[i].spec = &source->plan.aggs[i];
-		all->items[i].filter = ExecInitQual(list_nth(source->plan.agg_filters, i), &source->node->ps);
+		all->items[i].filter = ExecInitQual(list_nth(source->plan.agg_filters, i),
+											&source->node->ps);
 		init_aggregate(&all->items[i], source);
 	}
 	return all;

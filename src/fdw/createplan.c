@@ -83,7 +83,8 @@ needed_attnums(const RelOptInfo *rel, List *scan_tlist, List *exprs)
 
 			attnum = IsA(expr, Var) ? ((Var *) expr)->varattno : 0;
 		}
-		needed = attnum > 0 && schema->field_of[attnum - 1] >= 0 && (whole_row || has_var(vars, attnum));
+		needed = attnum > 0 && schema->field_of[attnum - 1] >= 0 &&
+				 (whole_row || has_var(vars, attnum));
 		attnums = lappend_int(attnums, needed ? attnum : 0);
 	}
 	return attnums;
@@ -126,7 +127,8 @@ static ForeignScan *
 finish_plan(HbPlan *plan, const RelOptInfo *rel, List *tlist, List *quals,
 			List *scan_tlist, List *recheck)
 {
-	ForeignScan *node = make_foreignscan(tlist, quals, rel->relid, NIL, NIL, scan_tlist, recheck, NULL);
+	ForeignScan *node = make_foreignscan(tlist, quals, rel->relid, NIL, NIL,
+										 scan_tlist, recheck, NULL);
 	List *inner = inner_quals(plan);
 
 	if (inner != NIL)
@@ -208,6 +210,7 @@ create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *in
 	HbPlan plan = start_plan(info, table->schema, table->pushdown);
 	List *aggrefs = list_nth(path->fdw_private, HB_AGG_PATH_AGGREFS);
 	List *local = order_clauses(table->pushdown->local);
+	List *columns;
 	ListCell *cell;
 
 	plan.head.naggs = list_length(aggrefs);
@@ -218,9 +221,9 @@ create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *in
 		plan.agg_filters = lappend(plan.agg_filters,
 								   make_ands_implicit(((Aggref *) lfirst(cell))->aggfilter));
 
+	columns = list_concat_copy(aggrefs, own_vars(rel, inner_quals(&plan)));
 	return finish_plan(&plan, rel, tlist, list_nth(path->fdw_private, HB_AGG_PATH_HAVING),
-					   add_to_flat_tlist(NIL, list_concat_copy(aggrefs, own_vars(rel, inner_quals(&plan)))),
-					   NIL);
+					   add_to_flat_tlist(NIL, columns), NIL);
 }
 
 ForeignScan *

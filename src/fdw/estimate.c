@@ -135,18 +135,19 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	double uncached = pages > effective_cache_size ? 1 - effective_cache_size / pages : 0;
 	Cost seek = SEEK_OPERATIONS * cpu_operator_cost + uncached * random_page_cost;
 	HbScanEstimate scan = {.scanned = clamp_row_est(ranges.rows), .regions = ranges.regions};
+	List *filtering = list_difference_ptr(pushdown->enforced, pushdown->ranging);
+	List *others = list_difference_ptr(pushdown->local, pushdown->ranging);
+	int vectors = 1 + list_length(pushdown->filters);
 	QualCost quals;
 
-	scan.passed = clamp_row_est(
-		scan.scanned * selectivity(root, rel, list_difference_ptr(pushdown->enforced, pushdown->ranging)));
-	scan.rows = clamp_row_est(
-		scan.passed * selectivity(root, rel, list_difference_ptr(pushdown->local, pushdown->ranging)));
+	scan.passed = clamp_row_est(scan.scanned * selectivity(root, rel, filtering));
+	scan.rows = clamp_row_est(scan.passed * selectivity(root, rel, others));
 
 	cost_qual_eval(&quals, pushdown->local, root);
 	scan.startup = seek + quals.startup;
 	scan.run = seek * Max(ranges.count - 1, 0) +
 			   seq_page_cost * pages * scan.scanned / Max(rel->tuples, 1) +
-			   VECTOR_OPERATIONS * cpu_operator_cost * scan.scanned * (1 + list_length(pushdown->filters)) +
+			   VECTOR_OPERATIONS * cpu_operator_cost * scan.scanned * vectors +
 			   quals.per_tuple * scan.passed;
 	return scan;
 }
@@ -178,7 +179,8 @@ hb_estimate_best_share(const HbScanEstimate *scan, double n)
 void
 hb_refuse_system_columns(Relation rel, const Bitmapset *columns)
 {
-	for (AttrNumber attnum = SelfItemPointerAttributeNumber; attnum > TableOidAttributeNumber; attnum--)
+	for (AttrNumber attnum = SelfItemPointerAttributeNumber;
+		 attnum > TableOidAttributeNumber; attnum--)
 		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns))
 			ereport(ERROR,
 					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -12,6 +12,7 @@
 #include "fdw/exec.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_relation.h"
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
 
@@ -56,7 +57,7 @@ deparse(const HbSource *source, void *expr, ExplainState *es)
 static const char *
 column_name(const HbSource *source, AttrNumber attnum)
 {
-	return quote_identifier(NameStr(TupleDescAttr(RelationGetDescr(source->hrel->rel), attnum - 1)->attname));
+	return quote_identifier(NameStr(*attnumAttName(source->hrel->rel, attnum)));
 }
 
 static void
@@ -84,9 +85,10 @@ show_conditions(const char *label, const HbSource *source, int from, int to, Exp
 	for (int i = from; i < to; i++)
 	{
 		bool continues = i > from && conds[i - 1].choice == conds[i].choice;
+		bool new_arm = continues && conds[i - 1].arm != conds[i].arm;
 
 		if (i > from)
-			appendStringInfoString(&text, continues && conds[i - 1].arm != conds[i].arm ? " OR " : " AND ");
+			appendStringInfoString(&text, new_arm ? " OR " : " AND ");
 		if (conds[i].choice != 0 && !continues)
 			appendStringInfoChar(&text, '(');
 		append_condition(&text, source, i, es);
@@ -119,7 +121,8 @@ show_mode(const HbSource *source, ExplainState *es)
 									 head->top.descending ? " DESC" : ""),
 							es);
 	for (int i = 0; i < head->distinct_parts; i++)
-		columns = lappend(columns, pstrdup(column_name(source, source->hrel->schema->key[i].attnum)));
+		columns = lappend(columns,
+						  pstrdup(column_name(source, source->hrel->schema->key[i].attnum)));
 	if (columns != NIL)
 		ExplainPropertyList("Pushed Distinct", columns, es);
 	for (int i = 0; i < head->naggs; i++)

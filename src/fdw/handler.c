@@ -32,7 +32,7 @@ void
 hb_fdw_init(void)
 {
 	DefineCustomBoolVariable("hbase.enable_pushdown",
-							 "Lets the planner hand conditions, order and aggregates to the storage engine.",
+							 "Lets scans take over conditions, order and aggregates.",
 							 "When off, every scan reads the whole table.",
 							 &hb_enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN,
 							 NULL, NULL, NULL);

@@ -295,7 +295,8 @@ choice_ranges(Builder *builder, int *next, int nconds)
 		int from = *next;
 		HbRangeSet arm;
 
-		while (*next < nconds && conds[*next].choice == choice && conds[*next].arm == conds[from].arm)
+		while (*next < nconds && conds[*next].choice == choice &&
+			   conds[*next].arm == conds[from].arm)
 			(*next)++;
 		arm = conjunction_ranges(builder, from, *next);
 

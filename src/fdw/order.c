@@ -42,7 +42,8 @@ pathkey_column(RelOptInfo *rel, const PathKey *pathkey)
 		Var *var = hb_cond_column(rel, lfirst(cell));
 
 		if (var != NULL &&
-			(found == NULL || schema->field_of[var->varattno - 1] < schema->field_of[found->varattno - 1]) &&
+			(found == NULL ||
+			 schema->field_of[var->varattno - 1] < schema->field_of[found->varattno - 1]) &&
 			find_ec_member_matching_expr(pathkey->pk_eclass, (Expr *) var, rel->relids) &&
 			column_ordering(schema, var->varattno)->btree_opf == pathkey->pk_opfamily)
 			found = var;
@@ -107,7 +108,8 @@ hb_key_var(const RelOptInfo *rel, int part)
 	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
 	Var *var = makeVar(rel->relid, schema->key[part].attnum, InvalidOid, -1, InvalidOid, 0);
 
-	get_atttypetypmodcoll(schema->relid, var->varattno, &var->vartype, &var->vartypmod, &var->varcollid);
+	get_atttypetypmodcoll(schema->relid, var->varattno,
+						  &var->vartype, &var->vartypmod, &var->varcollid);
 	return var;
 }
 

@@ -130,7 +130,8 @@ key_join_clauses(PlannerInfo *root, RelOptInfo *rel)
 		key_columns = bms_add_member(key_columns, attnum - FirstLowInvalidHeapAttributeNumber);
 		if (rel->has_eclass_joins)
 			clauses = list_concat(clauses,
-								  generate_implied_equalities_for_column(root, rel, is_wanted_column, &attnum,
+								  generate_implied_equalities_for_column(root, rel,
+																		 is_wanted_column, &attnum,
 																		 rel->lateral_referencers));
 	}
 	foreach(cell, rel->joininfo)

@@ -154,7 +154,8 @@ walk(HbTop *top)
 
 	if (top->in_nulls && top->returned >= top->needed && !top->spec->ties)
 		return false;
-	if (!(top->in_nulls ? hb_source_next(source, &top->nulls) : hb_cutoff_next(&top->cutoff, source)))
+	if (!(top->in_nulls ? hb_source_next(source, &top->nulls) :
+						  hb_cutoff_next(&top->cutoff, source)))
 		return false;
 
 	hb_filter_apply(top->in_nulls ? &top->nulls : &top->cutoff.filter, selection);
