@@ -14,6 +14,8 @@ hb_admit_init(HbAdmitter *admitter, const HbTable *table, const HbInsertOptions 
 	memset(admitter, 0, sizeof(*admitter));
 	admitter->table = *table;
 	admitter->options = *options;
+	admitter->xid = options->xid;
+	admitter->derived = hb_derived_create(table);
 	hb_lookup_init(&admitter->lookup, table, options->cid);
 	admitter->lookup.mode = LockTupleNoKeyExclusive;
 	admitter->lookup.snapshot = options->snapshot;
@@ -26,6 +28,11 @@ hb_admit_init(HbAdmitter *admitter, const HbTable *table, const HbInsertOptions 
 void
 hb_admit_reset(HbAdmitter *admitter)
 {
+	if (admitter->derived)
+	{
+		hb_derived_discard(admitter->derived);
+		hb_derived_begin(admitter->derived, &(HbStamp){admitter->xid, admitter->options.cid});
+	}
 	admitter->started = false;
 	admitter->inserted = admitter->overwritten = admitter->skipped = 0;
 }
@@ -84,40 +91,34 @@ meet_conflict(HbAdmitter *admitter, HbEntry *proposed)
 		admitter->skipped++;
 }
 
-int
-hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
-		 HbEntry **entries)
+/* A row that comes with its timestamps has no objects, and is stored as it is. */
+static void
+derive_restored(HbAdmitter *admitter, const HbEntry *entries, int nentries)
+{
+	HbFold *fold = &admitter->lookup.fold;
+	int64 now = 0;
+	HbFolded row;
+
+	hb_fold_start(fold, entries->key);
+	for (int i = 0; i < nentries && !hb_fold_add(fold, &entries[i]); i++)
+		;
+	row = hb_fold_row(fold, &now);
+
+	/* Without a marker or a cell, it may still have members. */
+	if (row.exists || admitter->table.layout->has_wide)
+		hb_derive_indexes(admitter->derived, entries->key, NULL, row.cells, entries->ts);
+}
+
+/* Write what the key's rows came to. */
+static int
+compose_row(HbAdmitter *admitter, HbSlice key, int64 floor, HbEntry **entries)
 {
 	HbLookup *lookup = &admitter->lookup;
-	int nentries = unpack_row(admitter, row);
-	HbEntry *proposed = admitter->entries;
-	bool first = !admitter->started;
+	const bool *changed = lookup->cells ? admitter->options.overwritten : NULL;
+	int nentries;
 
-	admitter->started = more;
-	if (first)
-	{
-		hb_lookup(lookup, view, proposed->key);
-		if (lookup->blocker_changed)
-			return HB_ADMIT_BLOCKED;
-		admitter->replaced = false;
-	}
-
-	if (!first || lookup->cells)
-		meet_conflict(admitter, proposed);
-	else if (more)
-		keep_row(admitter, proposed->cells);
-	else if (proposed->ts != HB_UNSTAMPED || lookup->ts < floor)
-	{
-		/* The common case: a new key, whose entries are ready as they are. */
-		admitter->inserted++;
-		*entries = proposed;
-		return nentries;
-	}
-	else
-		keep_row(admitter, proposed->cells);
-	if (more || !admitter->replaced)
-		return 0;
-
+	/* The key that was looked up belonged to the first of the rows. */
+	lookup->fold.key = key;
 	if (lookup->cells == NULL)
 	{
 		admitter->inserted++;
@@ -128,11 +129,52 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 	else
 	{
 		admitter->overwritten++;
-		nentries = hb_lookup_update(lookup, admitter->row, admitter->options.overwritten, floor, entries);
+		nentries = hb_lookup_update(lookup, admitter->row, changed, floor, entries);
+	}
+	if (admitter->derived)
+		hb_derive_row(admitter->derived, key, lookup->cells, admitter->row, changed, (*entries)->ts);
+	return nentries;
+}
+
+int
+hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
+		 HbEntry **entries)
+{
+	HbLookup *lookup = &admitter->lookup;
+	int nentries = unpack_row(admitter, row);
+	HbEntry *proposed = *entries = admitter->entries;
+	bool first = !admitter->started;
+
+	if (admitter->options.on_conflict == NULL)
+	{
+		admitter->inserted += !more;
+		return more ? 0 : nentries;
 	}
 
-	/* The key that was looked up belonged to the first of the rows. */
-	for (int i = 0; i < nentries; i++)
-		(*entries)[i].key = proposed->key;
-	return nentries;
+	admitter->started = more;
+	if (first)
+	{
+		hb_lookup(lookup, view, proposed->key);
+
+		/* A key without a row can be locked too, by a cell write. */
+		if (lookup->blocker_changed ||
+			(hb_lookup_cells(lookup, NULL) == NULL && TransactionIdIsValid(lookup->blocker)))
+			return HB_ADMIT_BLOCKED;
+		admitter->replaced = false;
+	}
+
+	if (!first || lookup->cells)
+		meet_conflict(admitter, proposed);
+	else if (!more && (proposed->ts != HB_UNSTAMPED || (lookup->depth == 0 && !admitter->derived)))
+	{
+		/* The common case: a new key, whose entries are ready as they are. */
+		if (admitter->derived)
+			derive_restored(admitter, proposed, nentries);
+		admitter->inserted++;
+		return nentries;
+	}
+	else
+		keep_row(admitter, proposed->cells);
+
+	return more || !admitter->replaced ? 0 : compose_row(admitter, proposed->key, floor, entries);
 }

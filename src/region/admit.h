@@ -7,7 +7,7 @@
 #ifndef HB_ADMIT_H
 #define HB_ADMIT_H
 
-#include "region/insert.h"
+#include "region/derive.h"
 #include "region/lookup.h"
 
 typedef struct HbAdmitter
@@ -16,6 +16,7 @@ typedef struct HbAdmitter
 	HbInsertOptions options;
 	TransactionId xid;
 	HbLookup lookup;
+	HbDerived *derived; /* publish it once the entries are published */
 
 	/* Since hb_admit_reset */
 	int64 inserted;

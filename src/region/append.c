@@ -10,12 +10,11 @@
 #include "region/flush.h"
 #include "region/traffic.h"
 #include "region/visibility.h"
-#include "store/log.h"
 
 void
 hb_append_init(HbAppend *append, CommandId cid)
 {
-	append->cid = cid;
+	append->stamp.cid = cid;
 	append->max_keys = 2;
 	append->offsets = palloc(append->max_keys * sizeof(int));
 	initStringInfo(&append->batch);
@@ -29,9 +28,10 @@ hb_append_free(HbAppend *append)
 }
 
 void
-hb_append_reset(HbAppend *append, TransactionId xid)
+hb_append_reset(HbAppend *append, TransactionId xid, int64 floor)
 {
-	append->xid = xid;
+	append->stamp.xid = xid;
+	append->stamp.ts = floor;
 	append->nkeys = 0;
 	hb_log_start_batch(&append->batch);
 }
@@ -118,7 +118,7 @@ try_append(HbAppend *append, const HbView *view)
 		bool room = hb_tail_has_room(&meta, append->batch.len);
 
 		if (room && !overtaken)
-			hb_log_append(rel, &meta, &append->batch, append->xid, append->cid);
+			hb_log_append(rel, &meta, &append->batch, append->stamp);
 		LWLockRelease(lock);
 		if (room || overtaken)
 			return !overtaken;
@@ -142,7 +142,8 @@ hb_append_commit(HbAppend *append, HbView *view)
 		int region = hb_manifest_find(view->manifest, key);
 
 		hb_traffic_count(view->store, hb_manifest_region(view->manifest, region)->id, HB_WRITES, 1);
-		hb_ssi_write(view->table->store, key);
+		if (view->meta.tree == HB_MAIN_TREE)
+			hb_ssi_write(view->table->store, key);
 	}
 	hb_flush_after_write(view, append->batch.len);
 	return true;

@@ -9,11 +9,11 @@
 #define HB_APPEND_H
 
 #include "region/view.h"
+#include "store/log.h"
 
 typedef struct HbAppend
 {
-	TransactionId xid;
-	CommandId cid;
+	HbStamp stamp;
 	StringInfoData batch;
 	int *offsets; /* in the batch, of each key's first record */
 	int nkeys;
@@ -23,8 +23,8 @@ typedef struct HbAppend
 extern void hb_append_init(HbAppend *append, CommandId cid);
 extern void hb_append_free(HbAppend *append);
 
-/* Start over, for this transaction ID. */
-extern void hb_append_reset(HbAppend *append, TransactionId xid);
+/* Start over, for this transaction ID and hb_append_floor. */
+extern void hb_append_reset(HbAppend *append, TransactionId xid, int64 floor);
 
 /* The entries of one key, newest first.  Keys must ascend. */
 extern void hb_append_add(HbAppend *append, const HbLayout *layout,
@@ -36,11 +36,11 @@ extern void hb_append_add(HbAppend *append, const HbLayout *layout,
  */
 extern bool hb_append_commit(HbAppend *append, HbView *view);
 
-/* The earliest timestamp that an append after this view can get. */
+/* The time, to be the earliest stamp that an append after this view gets. */
 static inline int64
 hb_append_floor(const HbView *view)
 {
-	return view->meta.clock + 1;
+	return hb_log_next_timestamp(&view->meta);
 }
 
 #endif /* HB_APPEND_H */

@@ -12,6 +12,7 @@
 #include "pgstat.h"
 #include "region/append.h"
 #include "region/bulk.h"
+#include "region/restore.h"
 #include "utils/memutils.h"
 
 /* Rows that take more than this, together, skip the log. */
@@ -37,7 +38,9 @@ struct HbInserter
 	StringInfoData row;
 	int64 skipped;
 	bool publishing;
-	ErrorData *failure; /* see publish_for_another */
+	ErrorData *failure;	  /* see publish_for_another */
+	HbRestorer *restorer; /* for hb_insert_versions */
+	HbDerived *members;	  /* likewise */
 	HbAdmitter admitter;
 	HbAppend append;
 };
@@ -161,11 +164,54 @@ hb_insert_history(HbInserter *inserter, const HbEntry *entries, int nentries)
 	buffer_row(inserter);
 }
 
+void
+hb_insert_entries(HbInserter *inserter, const HbEntry *entries, int nentries)
+{
+	for (int i = 0; i < nentries; i++)
+		hb_record_pack(inserter->admitter.table.layout, &entries[i], true, &inserter->row);
+	buffer_row(inserter);
+}
+
 static void
-count_published(HbInserter *inserter)
+add_member(void *members, int tree, const HbEntry *entries, int nentries)
+{
+	hb_derive_entries(members, tree, entries, nentries);
+}
+
+/* A duplicate key is an error, so the members need not wait for the check. */
+void
+hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions, int nversions)
+{
+	HbAdmitter *admitter = &inserter->admitter;
+	HbEntry *entries;
+	int nentries;
+
+	if (inserter->restorer == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(inserter->context);
+
+		if (!TransactionIdIsValid(admitter->xid))
+			admitter->xid = GetCurrentTransactionId();
+		inserter->members = hb_derived_create(&admitter->table);
+		if (inserter->members)
+			hb_derived_begin(inserter->members, &(HbStamp){admitter->xid, admitter->options.cid});
+		inserter->restorer = hb_restorer_create(admitter->table.layout, add_member, inserter->members);
+		MemoryContextSwitchTo(old);
+	}
+	nentries = hb_restore_row(inserter->restorer, key, versions, nversions, &entries);
+	if (nentries > 0)
+		hb_insert_entries(inserter, entries, nentries);
+}
+
+/* What was admitted is in the table: see to its subtrees and the counts. */
+static void
+finish_published(HbInserter *inserter)
 {
 	const HbAdmitter *admitter = &inserter->admitter;
 
+	hb_derived_publish(admitter->derived);
+	if (admitter->table.layout->tree != HB_MAIN_TREE)
+		return;
 	inserter->skipped += admitter->skipped;
 	pgstat_count_heap_insert(admitter->table.store, admitter->inserted + admitter->overwritten);
 	for (int64 i = 0; i < admitter->overwritten; i++)
@@ -185,10 +231,12 @@ try_batch(HbInserter *inserter, const StringInfoData *rows)
 {
 	HbAdmitter *admitter = &inserter->admitter;
 	HbView view;
+	int64 floor;
 
 	hb_admit_reset(admitter);
-	hb_append_reset(&inserter->append, admitter->xid);
 	hb_view_open_for_write(&view, &admitter->table);
+	floor = hb_append_floor(&view);
+	hb_append_reset(&inserter->append, admitter->xid, floor);
 	for (int offset = 0; offset < rows->len;)
 	{
 		RowHeader header;
@@ -200,7 +248,7 @@ try_batch(HbInserter *inserter, const StringInfoData *rows)
 		row = hb_slice(rows->data + offset + sizeof(header), header.len);
 		offset += (int) (sizeof(header) + header.len);
 		nentries = hb_admit(admitter, &view, row, header.more && offset < rows->len,
-							hb_append_floor(&view), &entries);
+							floor, &entries);
 		if (nentries == HB_ADMIT_BLOCKED)
 		{
 			hb_view_close(&view);
@@ -233,7 +281,7 @@ publish_to_log(HbInserter *inserter)
 			return;
 		while (!try_batch(inserter, rows))
 			;
-		count_published(inserter);
+		finish_published(inserter);
 		rows->len = 0;
 	}
 }
@@ -254,9 +302,16 @@ publish(HbInserter *inserter)
 	MemoryContext old = MemoryContextSwitchTo(inserter->context);
 
 	inserter->publishing = true;
+
+	/* Leave the buffer to the rows that these will give the subtrees. */
+	if (inserter->admitter.derived && inserter->memory > (size_t) hb_write_buffer * 1024 / 4)
+	{
+		hb_sorter_spill(inserter->sorter);
+		account(inserter);
+	}
 	if (bytes > Min(BULK_BYTES, (uint64) hb_write_buffer * 1024) &&
 		hb_bulk_load(&inserter->admitter, inserter->sorter))
-		count_published(inserter);
+		finish_published(inserter);
 	else
 		publish_to_log(inserter);
 	if (inserter->row.maxlen > MAX_BLOCK)
@@ -322,6 +377,7 @@ hb_insert_publish(HbInserter *inserter)
 		publish_older(inserter->admitter.table.store, InvalidCommandId, inserter);
 		publish(inserter);
 	}
+	hb_derived_publish(inserter->members);
 	skipped = inserter->skipped;
 	inserter->skipped = 0;
 	return skipped;
@@ -331,5 +387,12 @@ void
 hb_insert_end(HbInserter *inserter)
 {
 	hb_insert_publish(inserter);
+	hb_insert_abandon(inserter);
+}
+
+void
+hb_insert_abandon(HbInserter *inserter)
+{
+	hb_sorter_reset(inserter->sorter);
 	hb_resource_release(inserter->resource);
 }

@@ -40,7 +40,8 @@ typedef bool (*HbConflictHandler)(HbConflict *conflict, void *arg);
 typedef struct HbInsertOptions
 {
 	CommandId cid;
-	HbConflictHandler on_conflict;
+	TransactionId xid;			   /* invalid: the current one at the first row */
+	HbConflictHandler on_conflict; /* NULL, in a subtree: write without looking */
 	void *arg;
 	const bool *overwritten;	   /* per column, those that get new versions; NULL: all */
 	struct SnapshotData *snapshot; /* for HbConflict.unseen; may be NULL */
@@ -63,11 +64,17 @@ extern void hb_insert_history(HbInserter *inserter, const HbEntry *entries,
 extern void hb_insert_versions(HbInserter *inserter, HbSlice key,
 							   const HbVersion *versions, int nversions);
 
+/* Entries of one key, newest first, to be stored as they are. */
+extern void hb_insert_entries(HbInserter *inserter, const HbEntry *entries, int nentries);
+
 /* Publish now.  Returns how many rows were skipped since the last call. */
 extern int64 hb_insert_publish(HbInserter *inserter);
 
 /* Publish and free. */
 extern void hb_insert_end(HbInserter *inserter);
+
+/* Free, dropping the rows that were not published. */
+extern void hb_insert_abandon(HbInserter *inserter);
 
 /*
  * Publish what this backend has buffered for the store with a command ID

@@ -1,6 +1,6 @@
 /*
  * lookup.c
- *		What a writer needs to know of a row, and what it then writes.
+ *		What a writer needs to know of a row.
  *
  * An entry is its transaction's lock on the row.  It was written when no
  * conflicting lock was held, and unless it is marked crowded, when no other
@@ -11,13 +11,7 @@
 #include "access/transam.h"
 #include "region/lookup.h"
 #include "storage/lmgr.h"
-#include "utils/timestamp.h"
-
-/*
- * A write to a row that took this many entries to read restates all of it, so
- * that reading a row never costs more however often it is written.
- */
-#define MAX_DEPTH 4
+#include "utils/snapmgr.h"
 
 void
 hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
@@ -28,9 +22,15 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 	lookup->cid = cid;
 	lookup->layout = layout;
 	lookup->merge = hb_merge_create(table->store, layout, false);
-	lookup->written[0].cells = palloc(layout->ncolumns * sizeof(HbCell));
-	lookup->cleared = palloc(layout->ncolumns * sizeof(int16));
-	hb_fold_init(&lookup->fold, layout, NULL, false);
+	lookup->blank = palloc0(layout->ncolumns * (3 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
+	lookup->expanded = lookup->blank + layout->ncolumns;
+	lookup->written[0].cells = lookup->expanded + layout->ncolumns;
+	lookup->written[1].cells = lookup->blank;
+	lookup->cleared = (int16 *) (lookup->written[0].cells + layout->ncolumns);
+	lookup->none = (bool *) (lookup->cleared + layout->ncolumns);
+	hb_fold_init(&lookup->fold, layout, false);
+	if (layout->has_wide)
+		lookup->wide = hb_wide_create(table, SnapshotSelf);
 }
 
 /* Take note of a running transaction's entry.  True if we can go no further. */
@@ -65,7 +65,7 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 			return true;
 		lookup->unseen |= change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
 	}
-	if (hb_entry_kind(entry) == HB_DELETE_ROW)
+	if (hb_entry_kind(entry) == HB_DELETE_ROW && !(entry->flags & HB_ENTRY_IRREGULAR))
 	{
 		lookup->unseen_delete = true;
 		lookup->moved_to = entry->detail.len > 0 ? hb_arena_copy(&lookup->fold.arena, hb_slice(entry->detail.data + 1, entry->detail.len - 1)) : hb_slice(NULL, 0);
@@ -80,10 +80,12 @@ read_entries(HbLookup *lookup)
 	bool locks_known = false;
 	bool changes_known = false;
 	bool row_known = false;
+	int64 now = 0;
 
 	while (!(locks_known && changes_known && row_known) && hb_merge_entry(lookup->merge))
 	{
 		HbXidStatus status = hb_xid_status(entry->xid);
+		HbIrregular irregular;
 
 		lookup->depth += !row_known;
 		if (status == HB_XID_RUNNING && meet_running(lookup, entry))
@@ -95,157 +97,91 @@ read_entries(HbLookup *lookup)
 		locks_known |= !(entry->flags & HB_ENTRY_CROWDED);
 		if (hb_entry_kind(entry) == HB_LOCK)
 			continue;
-		lookup->ts = Max(lookup->ts, entry->ts);
+		hb_entry_irregular(entry, &irregular);
+		lookup->ts = Max(lookup->ts, irregular.high);
 		changes_known = changes_known || meet_change(lookup, entry, status);
 		row_known = row_known || hb_fold_add(&lookup->fold, entry);
 	}
-	if (lookup->fold.nputs > 0)
-		lookup->cells = lookup->fold.puts[0].cells;
+	lookup->row = hb_fold_row(&lookup->fold, &now);
+}
+
+/* Start the merge on the key that was looked up; false if it has no entries. */
+static bool
+find_key(HbLookup *lookup, const HbView *view)
+{
+	int region = hb_manifest_find(view->manifest, lookup->range.start);
+
+	hb_view_merge(view, hb_manifest_region(view->manifest, region), lookup->merge, &lookup->range, false);
+	return hb_merge_next(lookup->merge) == HB_MERGE_KEY;
 }
 
 void
 hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 {
-	const HbRegion *region = hb_manifest_region(view->manifest, hb_manifest_find(view->manifest, key));
 	char *copy;
-	HbRange range;
 
 	memset(&lookup->blocker, 0, offsetof(HbLookup, layout) - offsetof(HbLookup, blocker));
+	lookup->row.cells = lookup->blank;
 	lookup->ts = HB_UNSTAMPED;
 	lookup->fold.key = key;
-	if (region->runs == NIL && !hb_view_has_memstores(view))
+	lookup->fold.replaying = false;
+	hb_arena_reset(&lookup->fold.arena);
+	if (view->manifest->nblocks == 0 && !hb_view_has_memstores(view))
 		return;
 
-	hb_arena_reset(&lookup->fold.arena);
 	copy = hb_arena_alloc(&lookup->fold.arena, key.len + 1);
 	memcpy(copy, key.data, key.len);
 	copy[key.len] = '\0';
-	range = hb_range_of_key(hb_slice(copy, key.len));
-
-	hb_view_merge(view, region, lookup->merge, &range, false);
-	if (hb_merge_next(lookup->merge) == HB_MERGE_KEY)
+	lookup->range = hb_range_of_key(hb_slice(copy, key.len));
+	if (find_key(lookup, view))
 	{
 		hb_fold_start(&lookup->fold, key);
 		read_entries(lookup);
 	}
 }
 
+const HbCell *
+hb_lookup_cells(HbLookup *lookup, const bool *wanted)
+{
+	HbFolded row = lookup->row;
+
+	if (lookup->wide)
+	{
+		row.cells = memcpy(lookup->expanded, row.cells, lookup->layout->ncolumns * sizeof(HbCell));
+		hb_wide_expand(lookup->wide, lookup->fold.key, &row, wanted, &lookup->fold.arena);
+		hb_wide_release(lookup->wide);
+	}
+	return lookup->cells = row.exists ? row.cells : NULL;
+}
+
+HbHistory *
+hb_lookup_history(HbLookup *lookup, const HbView *view, HbSlice key)
+{
+	const HbEntry *entry = &lookup->merge->entry;
+	HbHistory *history;
+	bool more;
+
+	if (lookup->past == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(lookup->fold.arena.context);
+
+		lookup->past = palloc(sizeof(HbFold));
+		hb_fold_init(lookup->past, lookup->layout, true);
+		MemoryContextSwitchTo(old);
+	}
+	hb_arena_reset(&lookup->past->arena);
+	hb_fold_start(lookup->past, key);
+	history = hb_fold_history(lookup->past);
+
+	lookup->range = hb_range_of_key(key);
+	more = find_key(lookup, view);
+	while (more && hb_merge_entry(lookup->merge))
+		more = !hb_entry_visible(entry, SnapshotSelf) || !hb_fold_add(lookup->past, entry);
+	return history;
+}
+
 void
 hb_lookup_wait(const HbLookup *lookup)
 {
 	XactLockTableWait(lookup->blocker, NULL, NULL, XLTW_None);
-}
-
-static HbEntry *
-start_entry(HbLookup *lookup, int number, uint32 flags, int64 floor)
-{
-	HbEntry *entry = &lookup->written[number];
-
-	entry->key = lookup->fold.key;
-	entry->flags = flags | (lookup->crowded ? HB_ENTRY_CROWDED : 0);
-	entry->detail = hb_slice(NULL, 0);
-	entry->ts = HB_UNSTAMPED;
-	if (lookup->ts >= floor)
-	{
-		TimestampTz now = GetCurrentTimestamp();
-
-		entry->ts = Max(now, lookup->ts + 1);
-	}
-	return entry;
-}
-
-int
-hb_lookup_insert(HbLookup *lookup, const HbCell *cells, int64 floor, HbEntry **entries)
-{
-	HbEntry *put = *entries = start_entry(lookup, 0, HB_ENTRY_FRESH, floor);
-
-	for (int i = 0; i < lookup->layout->ncolumns; i++)
-	{
-		put->cells[i] = cells[i];
-		put->cells[i].ts = put->ts;
-	}
-	return 1;
-}
-
-static uint32
-whole_row_flags(const HbLayout *layout)
-{
-	return HB_ENTRY_WHOLE | (hb_single_version(layout) ? HB_ENTRY_BASE : 0);
-}
-
-int
-hb_lookup_update(HbLookup *lookup, const HbCell *cells, const bool *changed, int64 floor,
-				 HbEntry **entries)
-{
-	const HbLayout *layout = lookup->layout;
-	HbEntry *put = *entries = start_entry(lookup, 0, HB_PUT | HB_ENTRY_WEAK, floor);
-	bool whole = true;
-	int ncleared = 0;
-	HbEntry *marker;
-
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		HbCell *cell = &put->cells[i];
-
-		if (changed == NULL || changed[i])
-		{
-			*cell = cells[i];
-			cell->ts = put->ts;
-			if (!cell->present && lookup->cells[i].present)
-				lookup->cleared[ncleared++] = layout->columns[i].id;
-		}
-		else if (lookup->depth >= MAX_DEPTH)
-			*cell = lookup->cells[i];
-		else
-		{
-			cell->present = false;
-			whole &= !lookup->cells[i].present;
-		}
-	}
-	if (whole)
-		put->flags |= whole_row_flags(layout);
-	if (ncleared == 0 || (put->flags & HB_ENTRY_BASE))
-		return 1;
-
-	marker = start_entry(lookup, 1, HB_DELETE_COLUMNS | HB_ENTRY_WEAK, floor);
-	marker->ts = put->ts;
-	marker->detail = hb_slice((char *) lookup->cleared, ncleared * sizeof(int16));
-	return 2;
-}
-
-int
-hb_lookup_delete(HbLookup *lookup, HbSlice moved_to, int64 floor, HbEntry **entries)
-{
-	HbEntry *marker = *entries = start_entry(lookup, 0, HB_DELETE_ROW | HB_ENTRY_BASE, floor);
-
-	/* A byte goes before the new key, which may be empty. */
-	if (moved_to.data)
-	{
-		char *detail = hb_arena_alloc(&lookup->fold.arena, moved_to.len + 1);
-
-		detail[0] = '>';
-		memcpy(detail + 1, moved_to.data, moved_to.len);
-		marker->detail = hb_slice(detail, moved_to.len + 1);
-	}
-	return 1;
-}
-
-int
-hb_lookup_lock(HbLookup *lookup, HbEntry **entries)
-{
-	uint32 flags = hb_lock_mode_flags(lookup->mode);
-	HbEntry *lock = *entries = start_entry(lookup, 0, HB_LOCK | flags, PG_INT64_MAX);
-
-	if (lookup->held)
-		return 0;
-
-	/* FOR KEY SHARE admits changes, which restating the row might undo. */
-	if (lookup->depth >= MAX_DEPTH && lookup->mode != LockTupleKeyShare)
-	{
-		lock->flags &= ~HB_ENTRY_KIND_MASK;
-		lock->flags |= HB_PUT | HB_ENTRY_RESTATED | whole_row_flags(lookup->layout);
-		lock->ts = lookup->fold.puts[0].ts;
-		memcpy(lock->cells, lookup->cells, lookup->layout->ncolumns * sizeof(HbCell));
-	}
-	return 1;
 }

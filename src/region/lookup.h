@@ -1,13 +1,14 @@
 /*
  * lookup.h
- *		What a writer needs to know of a row, and what it then writes.
+ *		What a writer needs to know of a row (lookup.c), and what it then
+ *		writes (compose.c).
  */
 #ifndef HB_LOOKUP_H
 #define HB_LOOKUP_H
 
 #include "region/view.h"
 #include "region/visibility.h"
-#include "store/fold.h"
+#include "region/wide.h"
 
 typedef struct HbLookup
 {
@@ -20,10 +21,11 @@ typedef struct HbLookup
 	TransactionId blocker;
 	bool blocker_changed; /* it changed the row; the rest is unknown */
 
-	/* The row as of its last committed change, or ours; NULL if none. */
-	const HbCell *cells;
-	int64 ts;  /* no timestamp in the row is later */
-	int depth; /* entries that had to be read for it */
+	/* The row as of its last committed change, or ours. */
+	HbFolded row;
+	const HbCell *cells; /* the last result of hb_lookup_cells */
+	int64 ts;			 /* no timestamp in the row is later */
+	int depth;			 /* entries that had to be read for it */
 
 	bool crowded; /* others hold locks on it */
 	bool held;	  /* we do, in this mode or a stronger one */
@@ -35,10 +37,17 @@ typedef struct HbLookup
 	bool unseen_delete; /* a delete is among them, and the first */
 	HbSlice moved_to;	/* moved the row to this key; or data is NULL */
 
-	/* Private */
 	const HbLayout *layout;
+	const bool *none; /* false for each column */
+
+	/* Private */
 	HbMerge *merge;
 	HbFold fold;
+	HbFold *past; /* for the row's whole history; set up when first needed */
+	HbWide *wide;
+	HbRange range;
+	HbCell *blank;
+	HbCell *expanded;
 	HbEntry written[2];
 	int16 *cleared;
 } HbLookup;
@@ -49,9 +58,21 @@ extern void hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid
 extern void hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key);
 
 /*
+ * The row as SQL sees it, or NULL if there is none, with the members of the
+ * wanted wide columns (NULL means all).
+ */
+extern const HbCell *hb_lookup_cells(HbLookup *lookup, const bool *wanted);
+
+/*
+ * All that was committed, or is ours, for a key with a zero byte after it.  The
+ * other results stay as they are.
+ */
+extern HbHistory *hb_lookup_history(HbLookup *lookup, const HbView *view, HbSlice key);
+
+/*
  * These give the entries for a write to the row that was looked up, newest
- * first, and return their number.  They are unstamped unless the row has a
- * timestamp at or after floor, the earliest stamp that they might get.
+ * first, and return their number.  floor is the time.  They are left unstamped
+ * where any stamp from then on will do.
  */
 extern int hb_lookup_insert(HbLookup *lookup, const HbCell *cells, int64 floor,
 							HbEntry **entries);
@@ -60,6 +81,13 @@ extern int hb_lookup_update(HbLookup *lookup, const HbCell *cells, const bool *c
 extern int hb_lookup_delete(HbLookup *lookup, HbSlice moved_to, int64 floor,
 							HbEntry **entries);
 extern int hb_lookup_lock(HbLookup *lookup, HbEntry **entries);
+
+/* timely says that the version's timestamp was not the user's choice. */
+extern int hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely,
+							 int64 floor, HbEntry **entries);
+
+/* Entries that sum the row up, to go under a write if it has become slow to read. */
+extern int hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries);
 
 /* Wait for the blocker's transaction to end.  Hold no view meanwhile. */
 extern void hb_lookup_wait(const HbLookup *lookup);

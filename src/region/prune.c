@@ -12,6 +12,25 @@
 #include "region/visibility.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+/* Does the merge's key have no entries but those that are being folded? */
+static bool
+is_alone(void *arg)
+{
+	HbPruner *pruner = arg;
+	const HbManifest *manifest = pruner->view.manifest;
+	HbSlice key = hb_slice_copy(pruner->fold.key);
+	HbRange range = hb_range_of_key(key);
+	bool alone;
+
+	hb_view_merge(&pruner->view, hb_manifest_region(manifest, hb_manifest_find(manifest, key)),
+				  pruner->newer, &range, false);
+	alone = !pruner->copied && hb_merge_next(pruner->newer) == HB_MERGE_KEY &&
+			hb_merge_rank(pruner->newer) == hb_merge_rank(pruner->merge);
+	pfree(unconstify(char *, key.data));
+	return alone;
+}
 
 void
 hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
@@ -23,13 +42,20 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	pruner->caller_context = MemoryContextSwitchTo(pruner->context);
 	pruner->target = target;
 	pruner->horizon = GetOldestNonRemovableTransactionId(table->store);
+	pruner->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .alone = is_alone, .arg = pruner};
 	hb_view_open(&pruner->view, table);
 	layout = hb_view_full_layout(&pruner->view);
 	pruner->merge = hb_merge_create(table->store, layout, true);
 	pruner->block = hb_block_create(table->store, layout);
 	pruner->merge->rewriting = pruner->block->rewriting = true;
 	pruner->revision = hb_revision_begin(target, layout);
-	hb_fold_init(&pruner->fold, layout, NULL, true);
+	pruner->newer = hb_merge_create(table->store, layout, false);
+	hb_fold_init(&pruner->fold, layout, true);
+	if (hb_layout_expires(layout) && layout->settled)
+	{
+		pruner->merge->course.now = pruner->rule.now;
+		pruner->merge->course.horizon = hb_widen_xid(pruner->horizon, ReadNextFullTransactionId());
+	}
 }
 
 void
@@ -59,24 +85,33 @@ is_seen_by_all(const HbPruner *pruner, const HbEntry *entry, HbXidStatus status)
 	return status == HB_XID_COMMITTED && TransactionIdPrecedes(entry->xid, pruner->horizon);
 }
 
+static void
+freeze_entry(HbPruner *pruner, HbEntry *entry)
+{
+	hb_revision_note_frozen(pruner->revision, entry->xid);
+	entry->xid = FrozenTransactionId;
+}
+
 /*
  * Copy entries up to the first that all see, and stop on that.  False if there
- * is none.
+ * is none, or if the rules for folding may yet be rolled back.
  */
 static bool
 copy_recent(HbPruner *pruner)
 {
-	const HbEntry *entry = &pruner->merge->entry;
+	HbEntry *entry = &pruner->merge->entry;
 
+	pruner->copied = false;
 	while (hb_merge_entry(pruner->merge))
 	{
 		HbXidStatus status = hb_xid_status(entry->xid);
 
 		if (status == HB_XID_ABORTED || (status == HB_XID_COMMITTED && hb_entry_kind(entry) == HB_LOCK))
 			continue;
-		if (is_seen_by_all(pruner, entry, status))
+		if (is_seen_by_all(pruner, entry, status) && pruner->fold.layout->settled)
 			return true;
 		hb_revision_add(pruner->revision, entry);
+		pruner->copied = true;
 	}
 	return false;
 }
@@ -115,9 +150,12 @@ fold_settled(HbPruner *pruner)
 }
 
 static void
-prune_key(HbPruner *pruner, bool bottom)
+prune_key(HbPruner *pruner)
 {
+	const HbLayout *layout = pruner->fold.layout;
 	HbEntry *entry = &pruner->merge->entry;
+	HbPruneRule *rule = &pruner->rule;
+	HbEntry *entries;
 	uint32 flags;
 	int nentries;
 
@@ -125,30 +163,48 @@ prune_key(HbPruner *pruner, bool bottom)
 		return;
 
 	/* Most keys have one put, which needs no folding. */
-	flags = bottom ? 0 : entry->flags & HB_ENTRY_WEAK;
-	if (hb_entry_kind(entry) == HB_PUT && !hb_merge_has_entry(pruner->merge))
+	if (!(entry->flags & HB_ENTRY_NOT_PLAIN) && !hb_layout_expires(layout) &&
+		!hb_merge_has_entry(pruner->merge))
 	{
-		hb_revision_note_frozen(pruner->revision, entry->xid);
-		entry->xid = FrozenTransactionId;
-		if (bottom)
-			entry->flags = HB_ENTRY_FRESH;
+		freeze_entry(pruner, entry);
+		if (rule->bottom)
+			entry->flags = HB_ENTRY_FRESH | (entry->flags & HB_ENTRY_CELLS_ONLY);
 		hb_revision_add(pruner->revision, entry);
 		return;
 	}
 
-	if (fold_settled(pruner) && !bottom)
+	flags = entry->flags & HB_ENTRY_WEAK;
+	if (fold_settled(pruner))
 		flags |= HB_ENTRY_CROWDED;
-	nentries = hb_fold_finish(&pruner->fold, bottom);
+	if (hb_key_expired(layout, entry->key, rule->now))
+		return;
+	nentries = hb_fold_entries(&pruner->fold, rule, &entries);
 	for (int i = 0; i < nentries; i++)
 	{
-		pruner->fold.puts[i].flags |= flags;
-		hb_revision_add(pruner->revision, &pruner->fold.puts[i]);
+		entries[i].flags |= rule->bottom ? 0 : flags;
+		hb_revision_add(pruner->revision, &entries[i]);
 	}
 }
 
 void
 hb_prune_merge(HbPruner *pruner, bool bottom)
 {
+	pruner->rule.bottom = bottom;
 	while (hb_merge_next(pruner->merge) == HB_MERGE_KEY)
-		prune_key(pruner, bottom);
+	{
+		/* As in HBase, a flush is never a major compaction. */
+		pruner->rule.major = bottom && pruner->merge->cursors[0]->run;
+		prune_key(pruner);
+	}
+}
+
+double
+hb_run_expired_share(const HbPruner *pruner, const HbRun *run)
+{
+	const HbTable *table = pruner->view.table;
+	uint32 expired = 0;
+
+	for (uint32 blockno = 0; blockno < run->head.nblocks && pruner->merge->course.now != 0; blockno++)
+		expired += hb_block_expiry(table->store, table->layout, run, (int) blockno, pruner->rule.now) == HB_ALL_EXPIRED;
+	return (double) expired / run->head.nblocks;
 }

@@ -21,6 +21,9 @@ typedef struct HbPruner
 	/* Private */
 	const HbTable *target;
 	HbFold fold;
+	HbPruneRule rule;
+	bool copied;	/* some entry of the key was too recent to fold */
+	HbMerge *newer; /* for looking into sources that are not being rewritten */
 	MemoryContext context;
 	MemoryContext caller_context;
 } HbPruner;
@@ -33,6 +36,9 @@ extern void hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable
  * include the oldest ones, so that delete markers have done their work.
  */
 extern void hb_prune_merge(HbPruner *pruner, bool bottom);
+
+/* The share of a run's entries that are in blocks that have wholly expired. */
+extern double hb_run_expired_share(const HbPruner *pruner, const HbRun *run);
 
 /* Apply the revision, with drop_segment as for HbEdit, and end. */
 extern void hb_prune_commit(HbPruner *pruner, bool drop_segment);

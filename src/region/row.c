@@ -6,11 +6,7 @@
 
 #include "access/xact.h"
 #include "pgstat.h"
-#include "region/append.h"
-#include "region/insert.h"
-#include "region/lookup.h"
-#include "region/row.h"
-#include "utils/memutils.h"
+#include "region/rowwriter.h"
 
 typedef enum Action
 {
@@ -30,26 +26,33 @@ typedef struct Request
 	HbSlice moved_to;
 } Request;
 
-struct HbRowWriter
-{
-	HbTable table;
-	HbLookup lookup;
-	HbAppend append;
-	StringInfoData key; /* the caller's may be a result of the last call */
-	bool repeats;		/* see hb_row_writer_allow_repeats */
-};
-
 HbRowWriter *
 hb_row_writer_create(const HbTable *table, CommandId cid)
 {
-	HbRowWriter *writer = palloc(sizeof(HbRowWriter));
+	HbRowWriter *writer = palloc0(sizeof(HbRowWriter));
 
 	writer->table = *table;
+	writer->context = CurrentMemoryContext;
 	hb_lookup_init(&writer->lookup, table, cid);
 	hb_append_init(&writer->append, cid);
+	writer->derived = hb_derived_create(table);
 	initStringInfo(&writer->key);
-	writer->repeats = false;
 	return writer;
+}
+
+HbSlice
+hb_row_writer_start(HbRowWriter *writer, HbSlice key)
+{
+	hb_insert_publish_pending(writer->table.store, InvalidCommandId);
+	writer->key.len = 0;
+	appendBinaryStringInfo(&writer->key, key.data, (int) key.len);
+	return hb_slice(writer->key.data, key.len);
+}
+
+void
+hb_row_writer_set_command(HbRowWriter *writer, CommandId cid)
+{
+	writer->append.stamp.cid = cid;
 }
 
 void
@@ -67,7 +70,7 @@ judge(const HbLookup *lookup, Action action)
 		if (lookup->blocker_changed)
 			return TM_WouldBlock;
 		if (lookup->cells == NULL)
-			return TM_Ok;
+			return TransactionIdIsValid(lookup->blocker) ? TM_WouldBlock : TM_Ok;
 		if (lookup->self_modified)
 			return TM_SelfModified;
 		return lookup->unseen ? TM_Updated : TM_Invisible;
@@ -87,9 +90,11 @@ publish(HbRowWriter *writer, const Request *request, HbView *view)
 {
 	HbLookup *lookup = &writer->lookup;
 	int64 floor = hb_append_floor(view);
-	HbEntry *entries = NULL;
-	int nentries = 0;
+	HbEntry *entries;
+	int nentries = hb_lookup_restate(lookup, view, &entries);
 
+	hb_append_reset(&writer->append, GetCurrentTransactionId(), floor);
+	hb_append_add(&writer->append, writer->table.layout, entries, nentries);
 	switch (request->action)
 	{
 		case ACTION_LOCK:
@@ -105,9 +110,17 @@ publish(HbRowWriter *writer, const Request *request, HbView *view)
 			nentries = hb_lookup_delete(lookup, request->moved_to, floor, &entries);
 			break;
 	}
-	hb_append_reset(&writer->append, GetCurrentTransactionId());
 	hb_append_add(&writer->append, writer->table.layout, entries, nentries);
-	return hb_append_commit(&writer->append, view);
+	if (!hb_append_commit(&writer->append, view))
+		return false;
+
+	if (writer->derived && request->action != ACTION_LOCK)
+	{
+		hb_derived_begin(writer->derived, &writer->append.stamp);
+		hb_derive_row(writer->derived, entries->key, lookup->cells, request->cells, request->changed, entries->ts);
+		hb_derived_publish(writer->derived);
+	}
+	return true;
 }
 
 static TM_Result
@@ -118,15 +131,15 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 	TM_Result result;
 	HbView view;
 
-	hb_insert_publish_pending(writer->table.store, InvalidCommandId);
-	writer->key.len = 0;
-	appendBinaryStringInfoNT(&writer->key, key.data, (int) key.len);
+	key = hb_row_writer_start(writer, key);
+	lookup->cid = writer->append.stamp.cid;
 	lookup->mode = request->mode;
 	lookup->snapshot = snapshot;
 	for (;;)
 	{
 		hb_view_open_for_write(&view, &writer->table);
-		hb_lookup(lookup, &view, hb_slice(writer->key.data, key.len));
+		hb_lookup(lookup, &view, key);
+		hb_lookup_cells(lookup, NULL);
 		if (writer->repeats && lookup->cmax == lookup->cid)
 			lookup->self_modified = false;
 		result = judge(lookup, request->action);
@@ -144,7 +157,7 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 
 	/* As in a btree, a serialization failure comes before a duplicate. */
 	if (result == TM_Updated && request->action == ACTION_INSERT)
-		hb_ssi_write(writer->table.store, hb_slice(writer->key.data, key.len));
+		hb_ssi_write(writer->table.store, key);
 
 	/* Autovacuum goes by these, as for a heap. */
 	if (result == TM_Ok && (request->action == ACTION_INSERT || request->action == ACTION_UPDATE))

@@ -35,6 +35,9 @@ typedef struct HbRowState
 /* Lives in the current memory context, and holds nothing between calls. */
 extern HbRowWriter *hb_row_writer_create(const HbTable *table, CommandId cid);
 
+/* Go on as a later command. */
+extern void hb_row_writer_set_command(HbRowWriter *writer, CommandId cid);
+
 /* From now on, a row that command cid itself changed is not TM_SelfModified. */
 extern void hb_row_writer_allow_repeats(HbRowWriter *writer);
 

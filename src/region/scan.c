@@ -14,9 +14,10 @@
 #include "region/scan.h"
 #include "region/traffic.h"
 #include "region/visibility.h"
-#include "store/fold.h"
+#include "region/wide.h"
 #include "store/rows.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 /* Batches of folded rows start small, for the sake of LIMIT, and double. */
 #define FIRST_ROWS 4
@@ -46,6 +47,8 @@ struct HbScan
 	HbMerge *merge;
 	HbBatch span; /* what is left of the merge's last one */
 	HbFold fold;
+	HbWide *wide; /* if the table has wide columns */
+	int64 now;	  /* 0 until it matters */
 	HbRows rows;
 	int batch_rows;
 
@@ -58,7 +61,6 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 	const HbLayout *layout = table->layout;
 	HbScan *scan = palloc(sizeof(HbScan));
 
-	Assert(snapshot->snapshot_type == SNAPSHOT_MVCC);
 	memset(scan, 0, offsetof(HbScan, view.meta));
 	scan->table = *table;
 	scan->snapshot = snapshot;
@@ -67,9 +69,26 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 	scan->merge->spans = true;
 	if (wanted)
 		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
-	hb_fold_init(&scan->fold, layout, scan->merge->wanted, false);
+	if (layout->has_wide)
+		scan->wide = hb_wide_create(table, snapshot);
+	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
+		scan->merge->spans &= !layout->columns[i].wide || (wanted && !wanted[i]);
+	hb_fold_init(&scan->fold, layout, false);
 	hb_rows_init(&scan->rows, layout);
 	return scan;
+}
+
+void
+hb_scan_limit_members(HbScan *scan, int column, const HbRange *qualifiers, int nqualifiers)
+{
+	hb_wide_limit(scan->wide, column, qualifiers, nqualifiers);
+}
+
+/* A wide column's members are covered by what is known of their row. */
+static bool
+needs_ssi(const HbScan *scan)
+{
+	return IsolationIsSerializable() && scan->table.layout->source_column < 0;
 }
 
 void
@@ -89,7 +108,9 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 		scan->regions_seen = bms_del_members(scan->regions_seen, scan->regions_seen);
 	hb_merge_start(scan->merge, &nothing, false);
 
-	if (IsolationIsSerializable())
+	if (hb_layout_expires(scan->table.layout))
+		scan->merge->course.now = scan->now = GetCurrentTimestamp();
+	if (needs_ssi(scan))
 	{
 		for (int i = 0; i < nranges; i++)
 			hb_ssi_read(scan->table.store, &ranges[i], scan->snapshot);
@@ -126,7 +147,7 @@ hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges, int field, b
 	hb_scan_seek(scan, ranges, nranges, false);
 
 	/* SERIALIZABLE has to hear of every write that it does not see. */
-	if (IsolationIsSerializable() && has_concurrent_writes(scan))
+	if (needs_ssi(scan) && has_concurrent_writes(scan))
 		return;
 
 	if (scan->best_context)
@@ -212,7 +233,7 @@ next_piece(HbScan *scan)
 
 	/* Pin nothing while other partitions are read, unless we are in a loop. */
 	if (scan->nseeks == 1)
-		hb_view_close(&scan->view);
+		hb_scan_end(scan);
 	return false;
 }
 
@@ -225,6 +246,24 @@ is_visible(const HbScan *scan, const HbEntry *entry)
 	return false;
 }
 
+/* Is a row of the span visible?  *uniform says if that goes for all of them. */
+static inline bool
+span_row_visible(const HbScan *scan, int row, bool *uniform)
+{
+	const HbLayout *layout = scan->table.layout;
+	HbBlock *block = scan->span.block;
+	HbEntry entry = {.flags = HB_PUT};
+
+	*uniform = hb_block_writer(block, row, &entry);
+	if (scan->merge->span_expiry == HB_ROWS_EXPIRED)
+	{
+		*uniform = false;
+		if (hb_key_part_expired(layout, hb_block_vector(block, layout->row_ttl.part)->nums[row], scan->now))
+			return false;
+	}
+	return is_visible(scan, &entry);
+}
+
 /* Cut the rows that are all visible, or all not, off the span.  Says which. */
 static bool
 split_span(HbScan *scan, HbBatch *batch)
@@ -232,17 +271,12 @@ split_span(HbScan *scan, HbBatch *batch)
 	HbBatch *span = &scan->span;
 	int direction = scan->backward ? -1 : 1;
 	int row = scan->backward ? span->first + span->count - 1 : span->first;
-	HbEntry entry = {.flags = HB_PUT};
-	bool uniform = hb_block_writer(span->block, row, &entry);
-	bool visible = is_visible(scan, &entry);
+	bool uniform;
+	bool visible = span_row_visible(scan, row, &uniform);
 	int count = uniform ? span->count : 1;
 
-	for (; count < span->count; count++)
-	{
-		hb_block_writer(span->block, row + direction * count, &entry);
-		if (is_visible(scan, &entry) != visible)
-			break;
-	}
+	while (count < span->count && span_row_visible(scan, row + direction * count, &uniform) == visible)
+		count++;
 	*batch = *span;
 	batch->first = scan->backward ? row + 1 - count : row;
 	batch->count = count;
@@ -253,17 +287,30 @@ split_span(HbScan *scan, HbBatch *batch)
 	return visible;
 }
 
-/* Fold what the snapshot sees of the merge's key.  False if it is no row. */
-static bool
+const HbEntry *
+hb_scan_next_entry(HbScan *scan)
+{
+	while (hb_merge_entry(scan->merge))
+		if (is_visible(scan, &scan->merge->entry))
+			return &scan->merge->entry;
+	return NULL;
+}
+
+/* Fold what the snapshot sees of the merge's key.  NULL if it is no row. */
+static const HbCell *
 fold_key(HbScan *scan)
 {
-	HbMerge *merge = scan->merge;
+	HbFold *fold = &scan->fold;
+	const HbEntry *entry;
+	HbFolded row;
 
-	hb_fold_start(&scan->fold, hb_arena_copy(&scan->fold.arena, merge->entry.key));
-	while (hb_merge_entry(merge))
-		if (is_visible(scan, &merge->entry) && hb_fold_add(&scan->fold, &merge->entry))
-			break;
-	return scan->fold.nputs > 0;
+	hb_fold_start(fold, hb_arena_copy(&fold->arena, scan->merge->entry.key));
+	while ((entry = hb_scan_next_entry(scan)) != NULL && !hb_fold_add(fold, entry))
+		;
+	row = hb_fold_row(fold, &scan->now);
+	if (scan->wide)
+		hb_wide_expand(scan->wide, fold->key, &row, scan->merge->wanted, &fold->arena);
+	return row.exists ? row.cells : NULL;
 }
 
 /* Collect rows until the batch is full, or something else comes. */
@@ -276,8 +323,10 @@ collect_rows(HbScan *scan)
 	hb_arena_reset(&scan->fold.arena);
 	while (step == HB_MERGE_KEY)
 	{
-		if (fold_key(scan))
-			hb_rows_add(&scan->rows, scan->fold.key, scan->fold.puts[0].cells);
+		const HbCell *cells = fold_key(scan);
+
+		if (cells)
+			hb_rows_add(&scan->rows, scan->fold.key, cells);
 		if (scan->rows.count == scan->batch_rows || scan->fold.arena.used > MAX_ROW_BYTES)
 		{
 			scan->batch_rows = Min(scan->batch_rows * 2, MAX_ROWS);
@@ -315,46 +364,69 @@ hb_scan_next(HbScan *scan, HbBatch *batch)
 	}
 }
 
+bool
+hb_scan_next_key(HbScan *scan, HbSlice *key)
+{
+	/* Expired cells are for the caller to judge: a raw scan shows them. */
+	scan->merge->spans = false;
+	if (scan->table.layout->expiring)
+		scan->merge->course.now = 0;
+	while (hb_merge_next(scan->merge) == HB_MERGE_END)
+		if (!next_piece(scan))
+			return false;
+	*key = scan->merge->entry.key;
+	return true;
+}
+
 int
 hb_scan_next_history(HbScan *scan, const HbEntry **entries)
 {
+	HbPruneRule rule = {.now = GetCurrentTimestamp(), .bottom = true};
+	const HbEntry *entry;
+	HbSlice key;
+	int count = 0;
+
 	if (scan->merge->spans)
 	{
 		MemoryContext old = MemoryContextSwitchTo(scan->context);
 
-		scan->merge->spans = false;
-		scan->merge->course.eager = true;
-		hb_fold_init(&scan->fold, scan->table.layout, scan->merge->wanted, true);
+		hb_fold_init(&scan->fold, scan->table.layout, true);
 		MemoryContextSwitchTo(old);
 	}
-	do
+	while (count == 0 && hb_scan_next_key(scan, &key))
 	{
-		while (hb_merge_next(scan->merge) == HB_MERGE_END)
-			if (!next_piece(scan))
-				return 0;
 		hb_arena_reset(&scan->fold.arena);
-	} while (!fold_key(scan));
-
-	*entries = scan->fold.puts;
-	return scan->fold.nputs;
+		hb_fold_start(&scan->fold, key);
+		while ((entry = hb_scan_next_entry(scan)) != NULL && !hb_fold_add(&scan->fold, entry))
+			;
+		count = hb_fold_entries(&scan->fold, &rule, (HbEntry **) entries);
+		if (count > 0 && hb_entry_kind(*entries) != HB_PUT)
+			count = 0;
+	}
+	return count;
 }
 
 HbScanStats
 hb_scan_stats(const HbScan *scan)
 {
 	int64 blocks_read = hb_merge_blocks_read(scan->merge);
-
-	return (HbScanStats){
+	HbScanStats stats = {
 		.regions_scanned = scan->regions_scanned,
 		.blocks_read = blocks_read,
 		.blocks_skipped = Max(scan->nblocks - blocks_read, 0),
 		.files_skipped_by_bloom = scan->merge->bloom_skips,
 		.memstore_rows = scan->merge->memstore_keys,
 	};
+
+	if (scan->wide)
+		hb_wide_add_stats(scan->wide, &stats);
+	return stats;
 }
 
 void
 hb_scan_end(HbScan *scan)
 {
+	if (scan->wide)
+		hb_wide_release(scan->wide);
 	hb_view_close(&scan->view);
 }

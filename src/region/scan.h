@@ -28,7 +28,7 @@ typedef struct HbScanStats
 } HbScanStats;
 
 /*
- * Reads nothing yet.  The snapshot must be an MVCC one.  wanted has an element
+ * Reads nothing yet.  The snapshot is an MVCC one or SnapshotSelf.  wanted has an element
  * per column and is copied; NULL means all.
  */
 extern HbScan *hb_scan_begin(const HbTable *table, Snapshot snapshot,
@@ -74,7 +74,16 @@ extern bool hb_scan_next(HbScan *scan, HbBatch *batch);
  */
 extern int hb_scan_next_history(HbScan *scan, const HbEntry **entries);
 
+/*
+ * Also instead of hb_scan_next: go to the next key, and then get those of its
+ * entries that the snapshot sees, newest first.  Each is valid until the next.
+ */
+extern bool hb_scan_next_key(HbScan *scan, HbSlice *key);
+extern const HbEntry *hb_scan_next_entry(HbScan *scan);
+
 extern HbScanStats hb_scan_stats(const HbScan *scan);
+
+/* Let go of what it pins.  It can seek again. */
 extern void hb_scan_end(HbScan *scan);
 
 #endif /* HB_SCAN_H */

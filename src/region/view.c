@@ -148,11 +148,5 @@ hb_view_full_layout(const HbView *view)
 	for (int id = 1; id <= MaxHeapAttributeNumber; id++)
 		if (census[id].id != 0)
 			full->columns[full->ncolumns++] = census[id];
-	full->families = palloc(layout->nfamilies * sizeof(HbFamily));
-	for (int i = 0; i < layout->nfamilies; i++)
-	{
-		full->families[i] = layout->families[i];
-		full->families[i].versions = PG_INT32_MAX;
-	}
 	return full;
 }

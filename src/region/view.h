@@ -42,7 +42,7 @@ extern bool hb_view_has_memstores(const HbView *view);
 
 /*
  * The layout to rewrite entries by.  If the transaction has altered the table
- * it may yet roll back, so this keeps all columns and versions that there are.
+ * it may yet roll back, so this keeps all the columns that there are.
  */
 extern const HbLayout *hb_view_full_layout(const HbView *view);
 

@@ -68,6 +68,12 @@ hb_entry_visible(const HbEntry *entry, Snapshot snapshot)
 {
 	if (!TransactionIdIsNormal(entry->xid))
 		return true;
+	if (unlikely(snapshot->snapshot_type == SNAPSHOT_SELF))
+	{
+		HbXidStatus status = hb_xid_status(entry->xid);
+
+		return status == HB_XID_MINE || status == HB_XID_COMMITTED;
+	}
 	if (TransactionIdIsCurrentTransactionId(entry->xid))
 		return entry->cid < snapshot->curcid;
 	return !XidInMVCCSnapshot(entry->xid, snapshot) && did_commit(entry->xid);

@@ -448,16 +448,20 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 	{
 		HbBlockSlot *slot = &block->slots[layout->nparts + i];
 		HbCell *cell = &entry->cells[i];
+		bool skip = wanted != NULL && !wanted[i];
 
-		cell->present = (wanted == NULL || wanted[i]) && slot_has(block, slot, row);
+		/* Whether a row without a marker exists depends on all of its cells. */
+		cell->present = (!skip || (entry->flags & HB_ENTRY_CELLS_ONLY)) && slot_has(block, slot, row);
 		if (!cell->present)
 			continue;
 		cell->reference = false;
-		if (layout->columns[i].type == HB_NUMBER)
+		if (skip)
+			cell->bytes = hb_slice(NULL, 0);
+		else if (layout->columns[i].type == HB_NUMBER)
 			cell->num = slot_number(block, slot, row);
 		else
 			cell->bytes = slot_bytes(block, slot, row);
-		if (slot->info->has_blobs)
+		if (slot->info->has_blobs && !skip)
 			resolve_value(block, slot, cell);
 		cell->ts = entry->ts - number_or(block, hb_age_slot(layout, i), row, 0);
 	}

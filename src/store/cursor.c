@@ -21,6 +21,24 @@ land_on_node(HbCursor *cursor, const HbMemNode *node)
 	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 : hb_before_stop(cursor->key, course->range.stop);
 }
 
+/*
+ * Does the open block hold nothing but expired rows?  Older entries for its
+ * keys have then expired too, so it has nothing to hide either.
+ */
+static bool
+is_expired(HbCursor *cursor, int blockno)
+{
+	const HbCourse *course = cursor->course;
+	FullTransactionId newest = cursor->run->head.newest_xid;
+
+	cursor->expiry = HB_NONE_EXPIRED;
+	if (course->now == 0)
+		return false;
+	cursor->expiry = hb_block_expiry(cursor->block->rel, course->layout, cursor->run, blockno, course->now);
+	return cursor->expiry == HB_ALL_EXPIRED && cursor->block->plain &&
+		   (!FullTransactionIdIsValid(course->horizon) || FullTransactionIdPrecedes(newest, course->horizon));
+}
+
 /* Open a block and find its rows in the range.  Its bounds often tell. */
 static bool
 enter_block(HbCursor *cursor, int blockno)
@@ -29,16 +47,21 @@ enter_block(HbCursor *cursor, int blockno)
 	const HbRange *range = &course->range;
 	HbBlock *block = cursor->block;
 
-	if (blockno < 0 || blockno >= (int) cursor->run->head.nblocks)
-		return false;
-	CHECK_FOR_INTERRUPTS();
-	hb_block_open(block, cursor->run, blockno);
+	for (;; blockno += course->backward ? -1 : 1)
+	{
+		if (blockno < 0 || blockno >= (int) cursor->run->head.nblocks)
+			return false;
+		CHECK_FOR_INTERRUPTS();
+		hb_block_open(block, cursor->run, blockno);
+		if (!hb_before_stop(block->first_key, range->stop) ||
+			hb_slice_compare(block->last_key, range->start) < 0)
+			return false;
+		if (!is_expired(cursor, blockno))
+			break;
+	}
 	cursor->blockno = blockno;
 	cursor->low = 0;
 	cursor->high = block->nrows;
-	if (!hb_before_stop(block->first_key, range->stop) ||
-		hb_slice_compare(block->last_key, range->start) < 0)
-		return false;
 
 	if (hb_slice_compare(block->first_key, range->start) < 0)
 		cursor->low = hb_block_search(block, 1, block->nrows - 1, range->start);
@@ -203,11 +226,11 @@ count_before(HbCursor *cursor, const HbSlice *limit)
 int
 hb_cursor_span(HbCursor *cursor, const HbSlice *limit)
 {
-	const uint32 mask = HB_ENTRY_KIND_MASK | HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED;
+	const uint32 mask = HB_ENTRY_NOT_PLAIN | HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED;
 	int direction = cursor->course->backward ? -1 : 1;
 	int count;
 
-	if (cursor->run == NULL || has_flag(cursor, mask))
+	if (cursor->run == NULL || cursor->expiry >= HB_CELLS_EXPIRED || has_flag(cursor, mask))
 		return 0;
 	count = count_before(cursor, limit);
 	for (int i = 1; i < count && !cursor->block->plain; i++)

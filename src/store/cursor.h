@@ -8,6 +8,7 @@
 #define HB_CURSOR_H
 
 #include "store/block.h"
+#include "store/expiry.h"
 #include "store/memstore.h"
 
 /* What the cursors of one merge have in common. */
@@ -17,6 +18,13 @@ typedef struct HbCourse
 	HbRange range;
 	bool backward;
 	bool eager; /* every entry will be read in full */
+
+	/*
+	 * Unless 0, blocks that have wholly expired by then are passed over; but
+	 * with a valid horizon, not while their entries may still be locks.
+	 */
+	int64 now;
+	FullTransactionId horizon;
 } HbCourse;
 
 typedef struct HbCursor
@@ -37,7 +45,8 @@ typedef struct HbCursor
 	int row;
 	int low; /* the block's rows that are in the range */
 	int high;
-	bool reading; /* row is at an entry that was handed out */
+	HbExpiry expiry; /* of the block */
+	bool reading;	 /* row is at an entry that was handed out */
 } HbCursor;
 
 /* Go to the first key of the course; false if there is none. */

@@ -16,8 +16,13 @@ typedef enum HbEntryKind
 {
 	HB_PUT,			   /* new versions of the cells that are present */
 	HB_DELETE_ROW,	   /* detail: '>' and the new key, if the row moved */
-	HB_DELETE_COLUMNS, /* detail: the int16 ids of the columns */
-	HB_LOCK			   /* changes nothing */
+	HB_DELETE_COLUMNS, /* detail: the int16 ids of the columns, ascending */
+	HB_LOCK,		   /* changes nothing */
+
+	/* These are always irregular. */
+	HB_DELETE_VERSION,		 /* detail: as for columns */
+	HB_DELETE_FAMILY,		 /* detail: the family's name */
+	HB_DELETE_FAMILY_VERSION /* likewise */
 } HbEntryKind;
 
 #define HB_ENTRY_KIND_MASK 0x0F
@@ -34,6 +39,21 @@ typedef enum HbEntryKind
 #define HB_ENTRY_WEAK 0x100
 /* Others held locks on the row when it was written, and perhaps still do. */
 #define HB_ENTRY_CROWDED 0x200
+
+/* The put does not make the row exist by itself: see HB_VERSION_ROW. */
+#define HB_ENTRY_CELLS_ONLY 0x400
+/* Nor do its cells, for it has none but those of wide columns. */
+#define HB_ENTRY_HOLLOW 0x800
+
+/*
+ * A regular entry is later than all before it in its row, and what it puts
+ * lasts as long as its family says.  SQL writes no other kind.  The detail of
+ * an irregular one starts with an HbIrregular.
+ */
+#define HB_ENTRY_IRREGULAR 0x1000
+
+/* An entry with none of these is a row, if it is its key's only one. */
+#define HB_ENTRY_NOT_PLAIN (HB_ENTRY_KIND_MASK | HB_ENTRY_HOLLOW | HB_ENTRY_IRREGULAR)
 
 /* A row that was inserted and never touched again. */
 #define HB_ENTRY_FRESH (HB_PUT | HB_ENTRY_BASE | HB_ENTRY_WHOLE)
@@ -52,6 +72,13 @@ typedef struct HbEntry
 	HbCell *cells; /* one per column of the layout; only a put has any present */
 } HbEntry;
 
+typedef struct HbIrregular
+{
+	int64 arrived; /* when it was written; HB_UNSTAMPED if that does not matter */
+	int64 ttl;	   /* of its cells, or 0 */
+	int64 high;	   /* no timestamp in the row was later, this entry's included */
+} HbIrregular;
+
 static inline HbEntryKind
 hb_entry_kind(const HbEntry *entry)
 {
@@ -63,6 +90,66 @@ static inline bool
 hb_entry_is_change(const HbEntry *entry)
 {
 	return hb_entry_kind(entry) != HB_LOCK && !(entry->flags & HB_ENTRY_RESTATED);
+}
+
+/* For any entry.  Returns the rest of the detail. */
+static inline HbSlice
+hb_entry_irregular(const HbEntry *entry, HbIrregular *irregular)
+{
+	*irregular = (HbIrregular){.arrived = entry->ts, .high = entry->ts};
+	if (!(entry->flags & HB_ENTRY_IRREGULAR))
+		return entry->detail;
+	memcpy(irregular, entry->detail.data, sizeof(*irregular));
+	return hb_slice(entry->detail.data + sizeof(*irregular), entry->detail.len - sizeof(*irregular));
+}
+
+/* Those of a regular put that has all of the row's cells, and of its deletion. */
+static inline uint32
+hb_whole_row_flags(const HbLayout *layout)
+{
+	return HB_ENTRY_WHOLE | (layout->single_version ? HB_ENTRY_BASE : 0);
+}
+
+static inline uint32
+hb_delete_row_flags(const HbLayout *layout)
+{
+	return HB_DELETE_ROW | (layout->retentive ? HB_ENTRY_WHOLE : HB_ENTRY_BASE);
+}
+
+/* The flags for a put of these cells that does not mark the row. */
+static inline uint32
+hb_cells_only_flags(const HbLayout *layout, const HbCell *cells)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (cells[i].present && !layout->columns[i].wide)
+			return HB_ENTRY_CELLS_ONLY;
+	return HB_ENTRY_CELLS_ONLY | HB_ENTRY_HOLLOW;
+}
+
+/* Dropping the only columns that a row has cells in does not drop the row. */
+static inline bool
+hb_entry_marks_row(const HbLayout *layout, const HbEntry *put)
+{
+	return !(put->flags & HB_ENTRY_CELLS_ONLY) ||
+		   (!(put->flags & HB_ENTRY_HOLLOW) && (hb_cells_only_flags(layout, put->cells) & HB_ENTRY_HOLLOW));
+}
+
+/* Take ids off a marker's until one is a column after this; -1 if none is. */
+static inline int
+hb_next_marked_column(const HbLayout *layout, HbSlice *ids, int column)
+{
+	while (ids->len > 0)
+	{
+		int16 id;
+
+		memcpy(&id, ids->data, sizeof(id));
+		*ids = hb_slice(ids->data + sizeof(id), ids->len - sizeof(id));
+		while (column + 1 < layout->ncolumns && layout->columns[column + 1].id < id)
+			column++;
+		if (column + 1 < layout->ncolumns && layout->columns[column + 1].id == id)
+			return column + 1;
+	}
+	return -1;
 }
 
 #endif /* HB_ENTRY_H */

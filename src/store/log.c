@@ -91,12 +91,13 @@ hb_log_next_timestamp(const HbMeta *meta)
 
 void
 hb_log_append(Relation rel, const HbMeta *meta, StringInfo batch,
-			  TransactionId xid, CommandId cid)
+			  HbStamp stamp)
 {
 	HbLogHeader *header = (HbLogHeader *) batch->data;
 
 	header->size = batch->len;
-	header->stamp = (HbStamp){xid, cid, hb_log_next_timestamp(meta)};
+	header->stamp = stamp;
+	header->stamp.ts = Max(stamp.ts, meta->clock + 1);
 	header->crc = batch_checksum(batch->data, batch->len);
-	hb_tail_append(rel, meta, batch->data, batch->len, xid, header->stamp.ts);
+	hb_tail_append(rel, meta, batch->data, batch->len, stamp.xid, header->stamp.ts);
 }

@@ -43,8 +43,8 @@ extern void hb_log_start_batch(StringInfo batch);
 /* The next timestamp: the time, but later than any that was given out. */
 extern int64 hb_log_next_timestamp(const HbMeta *meta);
 
-/* Stamp and append the batch.  Needs the tail lock, and room. */
+/* Needs the tail lock, and room.  The stamp is moved past the clock if need be. */
 extern void hb_log_append(Relation rel, const HbMeta *meta, StringInfo batch,
-						  TransactionId xid, CommandId cid);
+						  HbStamp stamp);
 
 #endif /* HB_LOG_H */

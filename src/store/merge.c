@@ -210,6 +210,7 @@ take_span(HbMerge *merge)
 		.whole = count == cursor->block->nrows,
 		.block = cursor->block,
 	};
+	merge->span_expiry = cursor->expiry;
 	merge->taken_by = count;
 	return true;
 }

@@ -23,11 +23,13 @@ typedef struct HbMerge
 	/* Set by the caller, once */
 	const bool *wanted; /* per column; NULL means all */
 	bool rewriting;		/* see HbBlock */
+	HbCourse course;	/* of this, now and horizon */
 	bool spans;			/* false: yield every key singly */
 
 	/* The current step; valid until the next */
-	HbBatch span;  /* each row is a put, visible or not */
-	HbEntry entry; /* its key at once; the rest by hb_merge_entry */
+	HbBatch span;		  /* each row is a put, visible or not */
+	HbExpiry span_expiry; /* HB_ROWS_EXPIRED at worst */
+	HbEntry entry;		  /* its key at once; the rest by hb_merge_entry */
 
 	/* Totals */
 	int64 bloom_skips;
@@ -36,7 +38,6 @@ typedef struct HbMerge
 	/* Private */
 	Relation rel;
 	MemoryContext context;
-	HbCourse course;
 	bool point;
 	bool hashed;
 	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
@@ -63,6 +64,13 @@ extern HbMergeStep hb_merge_next(HbMerge *merge);
 /* After HB_MERGE_KEY: is there another entry, and read it.  Newest first. */
 extern bool hb_merge_has_entry(HbMerge *merge);
 extern bool hb_merge_entry(HbMerge *merge);
+
+/* That of the newest source that has the current key. */
+static inline uint64
+hb_merge_rank(const HbMerge *merge)
+{
+	return merge->cursors[0]->rank;
+}
 
 extern int64 hb_merge_blocks_read(const HbMerge *merge);
 

@@ -73,9 +73,8 @@ hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated, StringI
 	end = put_varint(end, entry->flags << 1 | (entry->ts != HB_UNSTAMPED));
 	if (entry->ts != HB_UNSTAMPED)
 		end = put_bytes(end, &entry->ts, sizeof(entry->ts));
-	if (hb_entry_kind(entry) != HB_PUT)
-		end = put_bytes(end, entry->detail.data, entry->detail.len);
-	else
+	end = put_bytes(end, entry->detail.data, entry->detail.len);
+	if (hb_entry_kind(entry) == HB_PUT)
 		for (int i = 0; i < layout->ncolumns; i++)
 			if (entry->cells[i].present)
 				end = put_cell(end, &layout->columns[i], &entry->cells[i],
@@ -116,7 +115,9 @@ get_head(const char *pos, int64 ts, HbEntry *entry)
 	flags = hb_varint_read(&pos);
 	entry->flags = flags >> 1;
 	entry->ts = (flags & 1) ? get_int64(&pos) : ts;
-	entry->detail = hb_slice(pos, hb_entry_kind(entry) == HB_PUT ? 0 : end - pos);
+	entry->detail = hb_slice(pos, end - pos);
+	if (hb_entry_kind(entry) == HB_PUT)
+		entry->detail.len = (entry->flags & HB_ENTRY_IRREGULAR) ? sizeof(HbIrregular) : 0;
 	pos += entry->detail.len;
 	return hb_slice(pos, end - pos);
 }

@@ -6,7 +6,7 @@
  *	varint	length of the key, and the key
  *	varint	flags << 1 | dated
  *	int64	timestamp, if dated; otherwise the entry has its batch's
- *	...		for a put, cells to the end; for other kinds, the detail
+ *	...		the detail and then, for a put, cells to the end
  *
  * A cell is a varint id << 2 | dated << 1 | is bytes; an int64 timestamp if
  * dated; and a zigzag varint, or a varint length and the bytes.

@@ -43,4 +43,19 @@ typedef struct HbVersionFilter
 	bool raw;	  /* what is stored, markers too, rather than what it means */
 } HbVersionFilter;
 
+#define HB_CURRENT_VERSIONS ((const HbVersionFilter){1, PG_INT64_MIN, PG_INT64_MAX})
+
+static inline HbVersion
+hb_row_version(HbVersionKind kind, int64 ts)
+{
+	return (HbVersion){kind, -1, -1, {"", 0}, .cell.ts = ts};
+}
+
+static inline HbVersion
+hb_column_version(const HbLayout *layout, HbVersionKind kind, int column, int64 ts)
+{
+	return (HbVersion){kind, layout->columns[column].family, column,
+					   layout->columns[column].qualifier, .cell.ts = ts};
+}
+
 #endif /* HB_VERSION_H */

@@ -480,7 +480,7 @@ hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 		add_transaction(writer, entry);
 	set_number(writer, hb_system_slot(layout, HB_SLOT_TS), entry->ts);
 
-	if (follows || hb_entry_kind(entry) != HB_PUT)
+	if (follows || (flags & HB_ENTRY_NOT_PLAIN))
 		writer->plain = false;
 	if (hb_entry_kind(entry) != HB_PUT)
 		writer->head.nmarkers++;

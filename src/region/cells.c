@@ -1,0 +1,403 @@
+/*
+ * cells.c
+ *		Reading rows as HBase does: cell by cell, with their versions.
+ *
+ * The versions in the table's own tree are read at once and sorted.  Those of a
+ * wide column are streamed from its subtree, and merged in by qualifier.
+ */
+#include "postgres.h"
+
+#include "lib/qunique.h"
+#include "region/cells.h"
+#include "region/wide.h"
+#include "store/expiry.h"
+#include "utils/timestamp.h"
+
+/* One tree, and the versions of the key that it is on. */
+typedef struct Reader
+{
+	const HbLayout *layout;
+	HbScan *scan;
+	HbFold fold;
+	HbVersion *versions;
+	int nversions;
+	int max_versions;
+	int next;
+} Reader;
+
+struct HbCellScan
+{
+	HbTable table;
+	Snapshot snapshot;
+	const HbCellQuery *query;
+	MemoryContext context;
+	int64 now;
+	int *families; /* by name */
+
+	HbSlice key;
+	Reader *readers; /* per tree, set up when first needed */
+	bool loaded;	 /* the first of them has read the row */
+	int family;		 /* position in families */
+	int wide_column; /* that of the family, while it has members left; or -1 */
+	HbArena arena;	 /* for the row */
+};
+
+static Reader *
+get_reader(HbCellScan *scan, int tree)
+{
+	Reader *reader = &scan->readers[tree];
+
+	if (reader->scan == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(scan->context);
+		HbTable table = hb_table_tree(&scan->table, tree);
+
+		reader->layout = table.layout;
+		reader->scan = hb_scan_begin(&table, scan->snapshot, tree == 0 ? scan->query->wanted : NULL);
+		reader->versions = palloc(0);
+		hb_fold_init(&reader->fold, table.layout, false);
+		MemoryContextSwitchTo(old);
+	}
+	return reader;
+}
+
+static int
+compare_families(const void *a, const void *b, void *arg)
+{
+	const HbFamily *families = arg;
+
+	return strcmp(families[*(const int *) a].name, families[*(const int *) b].name);
+}
+
+HbCellScan *
+hb_cell_scan_begin(const HbTable *table, Snapshot snapshot, const HbCellQuery *query)
+{
+	const HbLayout *layout = table->layout;
+	HbCellScan *scan = palloc0(sizeof(HbCellScan));
+
+	scan->table = *table;
+	scan->snapshot = snapshot;
+	scan->query = query;
+	scan->context = CurrentMemoryContext;
+	scan->readers = palloc0((layout->nsubtrees + 1) * sizeof(Reader));
+	scan->families = palloc(layout->nfamilies * sizeof(int));
+	for (int i = 0; i < layout->nfamilies; i++)
+		scan->families[i] = i;
+	qsort_arg(scan->families, layout->nfamilies, sizeof(int), compare_families, layout->families);
+	hb_arena_init(&scan->arena);
+	return scan;
+}
+
+void
+hb_cell_scan_seek(HbCellScan *scan, const HbRange *ranges, int nranges, bool backward)
+{
+	scan->now = GetCurrentTimestamp();
+	hb_scan_seek(get_reader(scan, 0)->scan, ranges, nranges, backward);
+}
+
+bool
+hb_cell_scan_row(HbCellScan *scan, HbSlice *key)
+{
+	do
+	{
+		if (!hb_scan_next_key(scan->readers[0].scan, key))
+			return false;
+	} while (hb_key_expired(scan->table.layout, *key, scan->now));
+	hb_arena_reset(&scan->arena);
+	scan->key = *key;
+	scan->loaded = false;
+	return true;
+}
+
+static HbVersion *
+add_version(Reader *reader, HbVersion version)
+{
+	if (reader->nversions == reader->max_versions)
+	{
+		reader->versions = repalloc_huge(reader->versions, (reader->max_versions * (size_t) 2 + 8) * sizeof(HbVersion));
+		reader->max_versions = reader->max_versions * 2 + 8;
+	}
+	reader->versions[reader->nversions] = version;
+	return &reader->versions[reader->nversions++];
+}
+
+static void
+start_key(Reader *reader, HbSlice key)
+{
+	reader->nversions = reader->next = 0;
+	hb_arena_reset(&reader->fold.arena);
+	hb_fold_start(&reader->fold, key);
+}
+
+static HbHistory *
+read_history(Reader *reader, bool raw)
+{
+	HbHistory *history = hb_fold_history(&reader->fold);
+	const HbEntry *entry;
+
+	while ((entry = hb_scan_next_entry(reader->scan)) != NULL)
+	{
+		hb_history_add(history, entry);
+		if ((entry->flags & HB_ENTRY_BASE) && !raw)
+			break;
+	}
+	return history;
+}
+
+/* The newest version of each cell is what the fold gives, and sooner. */
+static bool
+read_current(HbCellScan *scan, Reader *reader)
+{
+	const HbEntry *entry;
+	HbFolded row;
+
+	while ((entry = hb_scan_next_entry(reader->scan)) != NULL && !hb_fold_add(&reader->fold, entry))
+		;
+	if (reader->fold.replaying)
+		return false;
+	row = hb_fold_row(&reader->fold, &scan->now);
+	for (int i = 0; i < reader->layout->ncolumns; i++)
+		if (row.cells[i].present)
+			add_version(reader, hb_column_version(reader->layout, HB_VERSION_PUT, i, 0))->cell = row.cells[i];
+	return true;
+}
+
+static void
+read_key(HbCellScan *scan, Reader *reader, HbSlice key)
+{
+	const HbVersionFilter *filter = &scan->query->filter;
+	bool current = filter->versions == 1 && filter->min_ts == PG_INT64_MIN &&
+				   filter->max_ts == PG_INT64_MAX && !filter->raw;
+	HbVersion *versions;
+	int count;
+
+	start_key(reader, key);
+	if (current && read_current(scan, reader))
+		return;
+	count = hb_history_read(current ? hb_fold_history(&reader->fold) : read_history(reader, filter->raw),
+							filter, scan->now, &versions);
+	for (int i = 0; i < count; i++)
+		add_version(reader, versions[i]);
+}
+
+static bool
+is_wanted(const HbCellScan *scan, int column)
+{
+	return scan->query->wanted == NULL || scan->query->wanted[column];
+}
+
+static bool
+is_family_wanted(const HbCellScan *scan, int family)
+{
+	const HbLayout *layout = scan->table.layout;
+
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (layout->columns[i].family == family && layout->columns[i].qualifier.data && is_wanted(scan, i))
+			return true;
+	return false;
+}
+
+static int
+compare_in_family(const HbVersion *a, const HbVersion *b)
+{
+	int order = hb_slice_compare(a->qualifier, b->qualifier);
+
+	if (order != 0)
+		return order;
+	if (a->cell.ts != b->cell.ts)
+		return a->cell.ts > b->cell.ts ? -1 : 1;
+	return (int) a->kind - (int) b->kind;
+}
+
+static int
+compare_versions(const void *a, const void *b, void *arg)
+{
+	int order = compare_families(&((const HbVersion *) a)->family, &((const HbVersion *) b)->family, arg);
+
+	return order != 0 ? order : compare_in_family(a, b);
+}
+
+static void
+sort_versions(const HbCellScan *scan, Reader *reader)
+{
+	void *families = scan->table.layout->families;
+
+	qsort_arg(reader->versions, reader->nversions, sizeof(HbVersion), compare_versions, families);
+	reader->nversions = (int) qunique_arg(reader->versions, reader->nversions, sizeof(HbVersion),
+										  compare_versions, families);
+}
+
+/* Read the row's versions in the table's own tree, and keep the users' ones. */
+static void
+load_row(HbCellScan *scan, Reader *reader)
+{
+	const HbLayout *layout = reader->layout;
+	int kept = 0;
+
+	read_key(scan, reader, scan->key);
+	for (int i = 0, count = reader->nversions; i < count; i++)
+		for (int family = 0; reader->versions[i].kind == HB_VERSION_DELETE_ROW && family < layout->nfamilies; family++)
+			add_version(reader, hb_row_version(HB_VERSION_DELETE_FAMILY, reader->versions[i].cell.ts))->family = family;
+
+	for (int i = 0; i < reader->nversions; i++)
+	{
+		const HbVersion *version = &reader->versions[i];
+
+		if (version->column >= 0 ? version->qualifier.data && !layout->columns[version->column].wide && is_wanted(scan, version->column) : version->family >= 0 && is_family_wanted(scan, version->family))
+			reader->versions[kept++] = *version;
+	}
+	reader->nversions = kept;
+	sort_versions(scan, reader);
+}
+
+static Reader *
+seek_members(HbCellScan *scan, int column, const HbRange *qualifiers, int nranges)
+{
+	Reader *reader = get_reader(scan, hb_wide_tree(scan->table.layout, column));
+	HbRange *ranges = hb_wide_ranges(scan->table.layout, scan->key, qualifiers, &nranges, &scan->arena);
+
+	hb_scan_seek(reader->scan, ranges, nranges, false);
+	reader->nversions = reader->next = 0;
+	return reader;
+}
+
+/* Say of a subtree's version which of the table's cells it is. */
+static HbVersion
+as_member(const HbCellScan *scan, const Reader *reader, HbSlice key, HbVersion version)
+{
+	HbCell parts[HB_MAX_TREE_PARTS];
+
+	hb_key_split(reader->layout, key, parts);
+	version.column = reader->layout->source_column;
+	version.family = scan->table.layout->columns[version.column].family;
+	version.qualifier = parts[reader->layout->nparts - 1].bytes;
+	return version;
+}
+
+/* The next version in the current wide column, not yet taken; NULL if none. */
+static const HbVersion *
+peek_member(HbCellScan *scan, Reader *reader)
+{
+	while (reader->next == reader->nversions)
+	{
+		HbSlice key;
+		int kept = 0;
+
+		if (!hb_scan_next_key(reader->scan, &key))
+			return NULL;
+		read_key(scan, reader, key);
+
+		/* The markers of rows and families are shown from the table's own tree. */
+		for (int i = 0; i < reader->nversions; i++)
+			if (reader->versions[i].column >= 0)
+				reader->versions[kept++] = as_member(scan, reader, key, reader->versions[i]);
+		reader->nversions = kept;
+		sort_versions(scan, reader);
+	}
+	return &reader->versions[reader->next];
+}
+
+static void
+enter_family(HbCellScan *scan, int position)
+{
+	const HbLayout *layout = scan->table.layout;
+	const HbCellQuery *query = scan->query;
+
+	scan->family = position;
+	scan->wide_column = -1;
+	for (int i = 0; i < layout->nsubtrees && position < layout->nfamilies; i++)
+	{
+		int column = layout->subtrees[i]->source_column;
+
+		if (column < 0 || layout->columns[column].family != scan->families[position] || !is_wanted(scan, column))
+			continue;
+		scan->wide_column = column;
+		seek_members(scan, column, query->qualifiers ? query->qualifiers[column] : NULL,
+					 query->qualifiers ? query->nqualifiers[column] : 0);
+	}
+}
+
+const HbVersion *
+hb_cell_scan_next(HbCellScan *scan)
+{
+	const HbLayout *layout = scan->table.layout;
+	Reader *own = &scan->readers[0];
+
+	if (!scan->loaded)
+	{
+		load_row(scan, own);
+		enter_family(scan, 0);
+		scan->loaded = true;
+	}
+	for (; scan->family < layout->nfamilies; enter_family(scan, scan->family + 1))
+	{
+		Reader *wide = scan->wide_column >= 0 ? &scan->readers[hb_wide_tree(layout, scan->wide_column)] : NULL;
+		const HbVersion *member = wide ? peek_member(scan, wide) : NULL;
+		const HbVersion *version = &own->versions[own->next];
+
+		if (own->next < own->nversions && version->family == scan->families[scan->family] &&
+			(member == NULL || compare_in_family(version, member) < 0))
+			return &own->versions[own->next++];
+		if (member)
+			return &wide->versions[wide->next++];
+	}
+	return NULL;
+}
+
+/* Add a wide column's versions, each cell's with the markers that bear on it. */
+static void
+add_retained_members(HbCellScan *scan, int column, const HbPruneRule *rule)
+{
+	Reader *reader = seek_members(scan, column, NULL, 0);
+	HbSlice key;
+
+	while (hb_scan_next_key(reader->scan, &key))
+	{
+		HbVersion *versions;
+		int count;
+
+		start_key(reader, key);
+		count = hb_history_retained(read_history(reader, false), rule, &versions);
+		key = hb_arena_copy(&scan->arena, key);
+		for (int i = 0; i < count; i++)
+		{
+			HbVersion *version = add_version(&scan->readers[0], as_member(scan, reader, key, versions[i]));
+
+			if (version->kind == HB_VERSION_PUT)
+				version->cell.bytes = hb_arena_copy(&scan->arena, version->cell.bytes);
+			else if (version->kind == HB_VERSION_DELETE_FAMILY_VERSION)
+				version->kind = HB_VERSION_DELETE_VERSION;
+			else if (version->kind != HB_VERSION_DELETE_VERSION)
+				version->kind = HB_VERSION_DELETE_COLUMN;
+		}
+	}
+}
+
+int
+hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions)
+{
+	const HbLayout *layout = scan->table.layout;
+	HbPruneRule rule = {.now = scan->now, .bottom = true};
+	Reader *own = &scan->readers[0];
+	HbVersion *retained;
+	int count;
+
+	start_key(own, scan->key);
+	count = hb_history_retained(read_history(own, false), &rule, &retained);
+	for (int i = 0; i < count; i++)
+		if (retained[i].column < 0 || !layout->columns[retained[i].column].wide)
+			add_version(own, retained[i]);
+	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
+		if (layout->columns[i].wide)
+			add_retained_members(scan, i, &rule);
+	*versions = own->versions;
+	return own->nversions;
+}
+
+void
+hb_cell_scan_end(HbCellScan *scan)
+{
+	for (int i = 0; i <= scan->table.layout->nsubtrees; i++)
+		if (scan->readers[i].scan)
+			hb_scan_end(scan->readers[i].scan);
+}

@@ -1,0 +1,43 @@
+/*
+ * derive.h
+ *		Keeping a table's subtrees in step with its rows.
+ *
+ * The writer holds the row's lock by the time these writes are published, so
+ * they need no checks of their own.  They are in its transaction, and become
+ * visible with the row.
+ */
+#ifndef HB_DERIVE_H
+#define HB_DERIVE_H
+
+#include "region/insert.h"
+#include "store/record.h"
+
+typedef struct HbDerived HbDerived;
+
+/* NULL if the table has no subtrees.  It holds nothing until it is given a row. */
+extern HbDerived *hb_derived_create(const HbTable *table);
+
+/* Say which transaction and command write the rows that follow. */
+extern void hb_derived_begin(HbDerived *derived, const HbStamp *stamp);
+
+/*
+ * The row changes at ts; before or after is NULL where there is no row.  Only
+ * the columns in changed (NULL means all) count in after, and only those need
+ * to be objects if they are wide.
+ */
+extern void hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before,
+						  const HbCell *after, const bool *changed, int64 ts);
+
+/* The same for the indexes alone, with all columns counting. */
+extern void hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before,
+							  const HbCell *after, int64 ts);
+
+/* Add entries, newest first, to the subtree that has this number. */
+extern void hb_derive_entries(HbDerived *derived, int tree, const HbEntry *entries,
+							  int nentries);
+
+/* End with one of these. */
+extern void hb_derived_publish(HbDerived *derived);
+extern void hb_derived_discard(HbDerived *derived);
+
+#endif /* HB_DERIVE_H */

@@ -1,0 +1,29 @@
+/*
+ * rowwriter.h
+ *		The inside of an HbRowWriter, for row.c and mutate.c alone.
+ */
+#ifndef HB_ROWWRITER_H
+#define HB_ROWWRITER_H
+
+#include "region/append.h"
+#include "region/derive.h"
+#include "region/lookup.h"
+#include "region/row.h"
+
+struct HbRowWriter
+{
+	HbTable table;
+	MemoryContext context;
+	HbLookup lookup;
+	HbAppend append;
+	HbDerived *derived;
+	StringInfoData key; /* the caller's may be a result of the last call */
+	bool repeats;		/* see hb_row_writer_allow_repeats */
+
+	struct HbMutator *mutator; /* set up by the first cell write */
+};
+
+/* Publish what is pending, and return the writer's own copy of the key. */
+extern HbSlice hb_row_writer_start(HbRowWriter *writer, HbSlice key);
+
+#endif /* HB_ROWWRITER_H */
