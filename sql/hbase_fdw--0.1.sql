@@ -44,6 +44,14 @@ CREATE FUNCTION hbase.major_compact(tbl regclass, family text DEFAULT NULL) RETU
     AS 'MODULE_PATHNAME', 'hb_sql_major_compact' LANGUAGE C;
 COMMENT ON FUNCTION hbase.major_compact IS 'merges all store files of each region, dropping dead data';
 
+CREATE FUNCTION hbase.split(tbl regclass, rowkey bytea DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_split' LANGUAGE C;
+COMMENT ON FUNCTION hbase.split IS 'starts a region at a row key, or splits each region in the middle';
+
+CREATE FUNCTION hbase.merge_regions(tbl regclass, rowkey bytea) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_merge_regions' LANGUAGE C STRICT;
+COMMENT ON FUNCTION hbase.merge_regions IS 'joins the region that holds a row key to the one before it';
+
 CREATE FUNCTION hbase.regions(tbl regclass)
     RETURNS TABLE (region_id bigint, start_key bytea, end_key bytea,
                    store_files integer, store_bytes bigint, memstore_bytes bigint,

@@ -238,4 +238,29 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #define hb_is_conflict_check(kind) \
 	((kind) == WCO_RLS_CONFLICT_CHECK || (kind) > WCO_RLS_MERGE_DELETE_CHECK)
 
+/* Workers */
+
+#if PG_VERSION_NUM >= 170000
+#define hb_wait_event(name) WaitEventExtensionNew(name)
+#else
+#define hb_wait_event(name) ((void) (name), PG_WAIT_EXTENSION)
+#endif
+
+#if PG_VERSION_NUM < 160000
+#define mod_since_analyze changes_since_analyze
+#define last_analyze_time analyze_timestamp
+#define last_autoanalyze_time autovac_analyze_timestamp
+#define hb_dead_tuples(entry) ((entry)->n_dead_tuples)
+#else
+#define hb_dead_tuples(entry) ((entry)->dead_tuples)
+#endif
+
+/* Set a relation's counts of rows, and start that of its changes afresh. */
+#if PG_VERSION_NUM >= 180000
+#define hb_report_analyze(rel, live, dead) \
+	pgstat_report_analyze(rel, live, dead, true, GetCurrentTimestamp())
+#else
+#define hb_report_analyze(rel, live, dead) pgstat_report_analyze(rel, live, dead, true)
+#endif
+
 #endif /* HB_COMPAT_H */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "api/jobs.h"
 #include "fdw/modify.h"
 #include "fdw/handler.h"
 #include "fmgr.h"
@@ -30,6 +31,7 @@ _PG_init(void)
 	hb_ddl_init();
 	hb_modify_init();
 	hb_fdw_init();
+	hb_jobs_init();
 
 	MarkGUCPrefixReserved("hbase");
 }

@@ -1,6 +1,6 @@
 /*
  * maintenance.c
- *		hbase.flush, hbase.compact and hbase.major_compact.
+ *		hbase.flush, compact, major_compact, split and merge_regions.
  *
  * No rollback undoes their work, so every table is checked before any is
  * touched.
@@ -11,12 +11,16 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "region/maintain.h"
+#include "region/split.h"
+#include "region/upkeep.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 PG_FUNCTION_INFO_V1(hb_sql_flush);
 PG_FUNCTION_INFO_V1(hb_sql_compact);
 PG_FUNCTION_INFO_V1(hb_sql_major_compact);
+PG_FUNCTION_INFO_V1(hb_sql_split);
+PG_FUNCTION_INFO_V1(hb_sql_merge_regions);
 
 static bool
 has_family(const HbLayout *layout, const char *family)
@@ -64,6 +68,7 @@ hb_sql_flush(PG_FUNCTION_ARGS)
 		HbRelation *hrel = lfirst(cell);
 
 		hb_flush(&hrel->table);
+		(void) hb_upkeep_delegate(&hrel->table, HB_JOB_COMPACT);
 		hb_api_close(hrel);
 	}
 	PG_RETURN_VOID();
@@ -98,4 +103,76 @@ Datum
 hb_sql_major_compact(PG_FUNCTION_ARGS)
 {
 	return compact(fcinfo, "hbase.major_compact()", true);
+}
+
+/* A row key means something to one table only, so this takes no parent. */
+static HbRelation *
+open_for_key(const char *function, Oid relid)
+{
+	PreventCommandDuringRecovery(function);
+	PreventCommandIfReadOnly(function);
+	return hb_api_open(relid, HB_ACCESS_MAINTAIN);
+}
+
+static HbSlice
+key_argument(FunctionCallInfo fcinfo)
+{
+	bytea *key = PG_GETARG_BYTEA_PP(1);
+
+	return hb_slice(VARDATA_ANY(key), VARSIZE_ANY_EXHDR(key));
+}
+
+static void
+split_at(Oid relid, HbSlice key)
+{
+	HbRelation *hrel = open_for_key("hbase.split()", relid);
+
+	if (key.len == 0 || key.len > HB_MAX_KEY_BYTES)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a region must start at a key of 1 to %d bytes, not %u", HB_MAX_KEY_BYTES, key.len),
+				errhint("Leave the key out to split each region in the middle."));
+	hb_split_at(&hrel->table, key);
+	hb_api_close(hrel);
+}
+
+/* The middle is found among the store files, so all rows have to be in them. */
+static void
+split_in_middle(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, open_targets("hbase.split()", relid, NULL))
+	{
+		HbRelation *hrel = lfirst(cell);
+
+		hb_flush(&hrel->table);
+		hb_split_all(&hrel->table);
+		hb_api_close(hrel);
+	}
+}
+
+Datum
+hb_sql_split(PG_FUNCTION_ARGS)
+{
+	if (PG_ARGISNULL(0))
+		PG_RETURN_NULL();
+	if (PG_ARGISNULL(1))
+		split_in_middle(PG_GETARG_OID(0));
+	else
+		split_at(PG_GETARG_OID(0), key_argument(fcinfo));
+	PG_RETURN_VOID();
+}
+
+Datum
+hb_sql_merge_regions(PG_FUNCTION_ARGS)
+{
+	HbRelation *hrel = open_for_key("hbase.merge_regions()", PG_GETARG_OID(0));
+
+	if (!hb_merge_regions(&hrel->table, key_argument(fcinfo)))
+		ereport(ERROR,
+				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" has only one region", RelationGetRelationName(hrel->rel)));
+	hb_api_close(hrel);
+	PG_RETURN_VOID();
 }

@@ -12,6 +12,7 @@
 #include "api/store.h"
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "region/maintain.h"
 #include "schema/binding.h"
@@ -45,9 +46,8 @@ hb_am_close_table(HbRelation *hrel)
 	RelationClose(rel);
 }
 
-/* The store's table, or NULL if nothing was ever written to it. */
-static HbRelation *
-open_unless_empty(Relation store)
+HbRelation *
+hb_am_open_unless_empty(Relation store)
 {
 	return RelationGetNumberOfBlocks(store) > 0 ? hb_am_open_table(store) : NULL;
 }
@@ -55,7 +55,7 @@ open_unless_empty(Relation store)
 double
 hb_am_estimate_rows(Relation store)
 {
-	HbRelation *hrel = open_unless_empty(store);
+	HbRelation *hrel = hb_am_open_unless_empty(store);
 	double rows;
 
 	if (hrel == NULL)
@@ -119,7 +119,7 @@ hb_am_rewrite(Relation store, Relation target, Relation index, bool use_sort,
 			  MultiXactId *min_multi, double *rows, double *removed,
 			  double *recently_dead)
 {
-	HbRelation *hrel = open_unless_empty(store);
+	HbRelation *hrel = hb_am_open_unless_empty(store);
 	HbVacuumResult result;
 
 	*min_multi = InvalidMultiXactId;
@@ -139,9 +139,15 @@ hb_am_vacuum(Relation store, VacuumParams *params, BufferAccessStrategy strategy
 
 	/* Taken first, so that it holds for whoever writes after we find no pages. */
 	HbVacuumResult result = {.frozen_xid = GetOldestNonRemovableTransactionId(store)};
-	HbRelation *hrel = open_unless_empty(store);
+	HbRelation *hrel = hb_am_open_unless_empty(store);
 	BlockNumber pages;
 
+	if (hrel != NULL && !hrel->table.layout->auto_maintenance &&
+		MyBackendType == B_AUTOVAC_WORKER && !params->is_wraparound)
+	{
+		hb_am_close_table(hrel);
+		return;
+	}
 	if (hrel != NULL)
 	{
 		result = hb_vacuum(&hrel->table, params->truncate == VACOPTVALUE_ENABLED);

@@ -21,6 +21,9 @@
 extern HbRelation *hb_am_open_table(Relation store);
 extern void hb_am_close_table(HbRelation *hrel);
 
+/* NULL also if nothing was ever written to the store. */
+extern HbRelation *hb_am_open_unless_empty(Relation store);
+
 extern double hb_am_estimate_rows(Relation store);
 
 extern void hb_am_create_file(Relation store, const RelFileLocator *locator,

@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/sampling.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 typedef struct Sampler
 {
@@ -82,6 +83,15 @@ fetch_row(Sampler *sampler, int64 position)
 	return ExecCopySlotHeapTuple(sampler->filler->slot);
 }
 
+/* Workers analyze a table by the changes that were counted on its store. */
+static void
+restart_change_count(Relation store, int64 rows)
+{
+	PgStat_StatTabEntry *counts = pgstat_fetch_stat_tabentry(RelationGetRelid(store));
+
+	hb_report_analyze(store, rows, counts ? hb_dead_tuples(counts) : 0);
+}
+
 static int
 acquire_sample(Relation rel, int elevel, HeapTuple *rows, int targrows,
 			   double *totalrows, double *totaldeadrows)
@@ -101,6 +111,7 @@ acquire_sample(Relation rel, int elevel, HeapTuple *rows, int targrows,
 
 	hb_scan_end(sampler.scan);
 	ExecDropSingleTupleTableSlot(sampler.filler->slot);
+	restart_change_count(hrel->table.store, total);
 	hb_relation_close(hrel);
 
 	ereport(elevel, errmsg("\"%s\": table contains %lld rows, %d rows in sample",

@@ -218,6 +218,7 @@ hb_edit_commit(HbEdit *edit)
 		meta.manifest_size = edit->size;
 		meta.manifest_crc = edit->crc;
 		meta.oldest_file_xid = edit->oldest_file_xid;
+		meta.depth = edit->depth;
 	}
 	meta.clock = Max(meta.clock, edit->clock);
 	if (edit->drop_segment)

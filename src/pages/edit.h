@@ -23,6 +23,7 @@ typedef struct HbEdit
 	bool new_segment;  /* seal the tail and start another */
 	int64 clock;	   /* move the clock at least this far */
 	TransactionId oldest_file_xid;
+	int32 depth;
 	HbRecoveryConflict conflict; /* the caller sets frozen_xid */
 
 	/* The staged manifest */

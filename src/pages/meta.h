@@ -60,6 +60,7 @@ typedef struct HbMeta
 	uint64 manifest_size;
 	pg_crc32c manifest_crc;
 	TransactionId oldest_file_xid; /* not frozen in a store file; or invalid */
+	int32 depth;				   /* the most store files that may hold one key */
 
 	HbSegment segments[HB_MAX_SEGMENTS]; /* oldest first */
 } HbMeta;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "pages/page.h"
 #include "storage/lmgr.h"
@@ -113,6 +114,32 @@ hb_unlock(Relation rel, HbLockKind kind)
 	ItemPointerData tag;
 
 	ItemPointerSet(&tag, 0, kind);
+	UnlockTuple(rel, &tag, ExclusiveLock);
+}
+
+/* Two regions that happen to share a tag merely take turns. */
+static ItemPointerData
+region_tag(uint64 tree, int64 region)
+{
+	ItemPointerData tag;
+
+	ItemPointerSet(&tag, (BlockNumber) (murmurhash32((uint32) tree) + region), HB_LOCK_REGION);
+	return tag;
+}
+
+bool
+hb_lock_region(Relation rel, uint64 tree, int64 region)
+{
+	ItemPointerData tag = region_tag(tree, region);
+
+	return hb_try_lock_tuple(rel, &tag, ExclusiveLock);
+}
+
+void
+hb_unlock_region(Relation rel, uint64 tree, int64 region)
+{
+	ItemPointerData tag = region_tag(tree, region);
+
 	UnlockTuple(rel, &tag, ExclusiveLock);
 }
 

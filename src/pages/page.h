@@ -29,12 +29,16 @@ typedef struct HbFile
 	HbExtent *extents;
 } HbFile;
 
-/* Heavyweight locks on a store.  Take them in this order. */
+/*
+ * Heavyweight locks on a store.  Only HB_LOCK_EDIT is ever waited for, and its
+ * holder asks for none of the others.
+ */
 typedef enum HbLockKind
 {
-	HB_LOCK_FLUSH = 1, /* held for a whole flush */
-	HB_LOCK_COMPACT,   /* held for the compaction of one region */
-	HB_LOCK_EDIT	   /* held briefly, to hand out space or swap the manifest */
+	HB_LOCK_FLUSH = 1, /* held for the flush of a segment */
+	HB_LOCK_LARGE,	   /* held for compactions that may be large */
+	HB_LOCK_EDIT,	   /* held briefly, to hand out space or swap the manifest */
+	HB_LOCK_REGION	   /* see hb_lock_region */
 } HbLockKind;
 
 static inline char *
@@ -81,6 +85,10 @@ extern void hb_corrupted(Relation rel, BlockNumber blkno,
 /* Without wait, returns whether the lock was free. */
 extern bool hb_lock(Relation rel, HbLockKind kind, bool wait);
 extern void hb_unlock(Relation rel, HbLockKind kind);
+
+/* Held for the compaction of a region.  Returns whether the lock was free. */
+extern bool hb_lock_region(Relation rel, uint64 tree, int64 region);
+extern void hb_unlock_region(Relation rel, uint64 tree, int64 region);
 
 /* A number that nothing else, anywhere, is likely to be given.  Never zero. */
 extern uint64 hb_random_id(void);

@@ -9,7 +9,7 @@
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 
-static const HbSharedArea *areas[8];
+static const HbSharedArea *areas[16];
 static int nareas;
 
 static shmem_request_hook_type next_request_hook;

@@ -9,7 +9,7 @@
 
 #include "miscadmin.h"
 #include "pages/lease.h"
-#include "pages/resource.h"
+#include "pages/progress.h"
 #include "pages/shmem.h"
 #include "pages/space.h"
 #include "pages/wal.h"
@@ -150,6 +150,22 @@ hb_space_end(Relation rel)
 	return find_gap(rel, MaxBlockNumber).start;
 }
 
+BlockNumber
+hb_space_used(Relation rel)
+{
+	BlockNumber npages = 0;
+	HbExtent *used;
+	int count;
+
+	hb_lock(rel, HB_LOCK_EDIT, true);
+	used = used_extents(rel, &count);
+	hb_unlock(rel, HB_LOCK_EDIT);
+	for (int i = 0; i < count; i++)
+		npages += used[i].npages;
+	pfree(used);
+	return npages;
+}
+
 static void
 drop_claims(void *arg)
 {
@@ -265,6 +281,7 @@ write_page(HbFileWriter *writer, uint32 len)
 	buffer = hb_page_fresh(writer->claim->rel, hb_file_block(file, file->size - len));
 	hb_wal_write_page(writer->claim->rel, buffer, writer->page, len);
 	UnlockReleaseBuffer(buffer);
+	hb_progress_wrote((int) len);
 }
 
 void

@@ -34,6 +34,9 @@ extern HbExtent hb_space_find(Relation rel, BlockNumber min, BlockNumber max);
 /* The first page after all that are in use. */
 extern BlockNumber hb_space_end(Relation rel);
 
+/* How many pages are in use.  Takes HB_LOCK_EDIT. */
+extern BlockNumber hb_space_used(Relation rel);
+
 /* End a claim after publishing its files, or to abandon them. */
 extern HbClaim *hb_claim_begin(Relation rel);
 extern void hb_claim_end(HbClaim *claim);

@@ -112,26 +112,43 @@ find_mergeable(const HbLayout *layout, const HbRun *run)
 	return numbers;
 }
 
-static void
-tidy_region(HbPruner *pruner, const HbRegion *region, void *arg)
+/* The numbers of the run's files whose values are to move. */
+static Bitmapset *
+find_moving(Pass *pass, const HbView *view, const HbRun *run)
 {
-	Pass *pass = arg;
-	ListCell *cell;
+	Bitmapset *moving;
 
-	if (pass->usage == NULL || pass->generation != pruner->view.meta.generation)
-		measure_usage(pass, &pruner->view);
-	foreach(cell, region->runs)
+	if (run->head.nblobs == 0)
+		return NULL;
+	if (pass->usage == NULL || pass->generation != view->meta.generation)
+		measure_usage(pass, view);
+	moving = pass->merge ? find_mergeable(view->table->layout, run) : NULL;
+	for (int i = 0; i < run->head.nblobs; i++)
+		if (is_wasteful(pass, hb_run_blob_file(run, i)))
+			moving = bms_add_member(moving, run->head.nfiles + i);
+	return moving;
+}
+
+static HbWindow
+choose_untidy(const HbPruner *pruner, const HbRegion *region, void *pass)
+{
+	for (int i = 0; i < list_length(region->runs); i++)
+		if (find_moving(pass, &pruner->view, hb_region_run(region, i)) != NULL)
+			return (HbWindow){i, list_length(region->runs) - i};
+	return (HbWindow){0};
+}
+
+static void
+tidy_region(HbPruner *pruner, const HbRegion *region, HbWindow window, void *pass)
+{
+	for (int i = window.first; i < window.first + window.count; i++)
 	{
-		const HbRun *run = lfirst(cell);
-		Bitmapset *moving = pass->merge ? find_mergeable(pruner->view.table->layout, run) : NULL;
+		Bitmapset *moving = find_moving(pass, &pruner->view, hb_region_run(region, i));
 
-		for (int i = 0; i < run->head.nblobs; i++)
-			if (is_wasteful(pass, hb_run_blob_file(run, i)))
-				moving = bms_add_member(moving, run->head.nfiles + i);
 		if (moving == NULL)
 			continue;
 		hb_revision_move_blobs(pruner->revision, moving);
-		hb_compact_runs(pruner, region, foreach_current_index(cell), 1);
+		hb_compact_runs(pruner, region, (HbWindow){i, 1});
 	}
 }
 
@@ -140,6 +157,6 @@ hb_compact_blobs(const HbTable *table, bool merge)
 {
 	Pass pass = {.merge = merge, .context = CurrentMemoryContext};
 
-	hb_each_region(table, tidy_region, &pass, true);
+	hb_each_region(table, choose_untidy, &pass, tidy_region, true);
 	hash_destroy(pass.usage);
 }

@@ -12,6 +12,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "pages/progress.h"
 #include "pages/tail.h"
 #include "region/bulk.h"
 #include "region/flush.h"
@@ -274,6 +275,7 @@ hb_bulk_load(HbAdmitter *admitter, HbSorter *sorter)
 	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase bulk load",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
+	HbResource *progress = hb_progress_begin(admitter->table.store, HB_TASK_LOAD);
 	bool done = false;
 
 	for (int attempt = 0; attempt < MAX_ATTEMPTS && !done; attempt++)
@@ -283,6 +285,7 @@ hb_bulk_load(HbAdmitter *admitter, HbSorter *sorter)
 	}
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(context);
+	hb_resource_release(progress);
 	if (done)
 		hb_flush_after_load(&admitter->table);
 	return done;

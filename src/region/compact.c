@@ -1,192 +1,210 @@
 /*
  * compact.c
- *		Merging a region's runs, and choosing which.
+ *		Rewriting runs, region by region.
  *
  * Invariant: only runs that are adjacent in rank are merged, with no segment
  * of the log between them, and the result takes the highest of their ranks.
+ *
+ * Locks: a region's lock keeps two backends from doing the same work.  It is
+ * not what keeps them right, since regions are split and merged regardless:
+ * a revision drops a replacement whose inputs have changed.  Nobody waits for
+ * a region's lock while holding one.
  */
 #include "postgres.h"
 
-#include "region/compact.h"
+#include "pages/progress.h"
 #include "region/flush.h"
 #include "region/maintain.h"
+#include "region/policy.h"
+#include "region/traffic.h"
 #include "store/index.h"
 
-/* Apply a revision, and free its inputs, once it has written this much. */
-#define REVISION_BYTES (64 * 1024 * 1024)
+/* Every edit rewrites the manifest, so small regions are done several at once. */
+#define BATCH_REGIONS 32
+#define BATCH_BYTES (16 * 1024 * 1024)
 
-/* Runs that are this small together are merged whatever their ratio. */
-#define SMALL_BYTES (1024 * 1024)
-
-typedef struct Choice
+typedef struct Pass
 {
-	int first;
-	int count;
-	uint64 bytes;
-} Choice;
+	const HbTable *table;
+	HbChooser choose;
+	void *arg;
+	HbRewriter rewrite;
+	bool wait;
 
-void
-hb_each_region(const HbTable *table, HbRegionWork work, void *arg, bool wait)
-{
 	StringInfoData next; /* the key to go on from */
-	bool more = true;
+	bool more;
 
-	initStringInfo(&next);
-	while (more && hb_lock(table->store, HB_LOCK_COMPACT, wait))
-	{
-		HbPruner pruner;
-		const HbManifest *manifest;
-		ListCell *cell;
+	/* The batch: regions that we have locked */
+	int64 ids[BATCH_REGIONS];
+	int nids;
+} Pass;
 
-		hb_prune_begin(&pruner, table, table);
-		manifest = pruner.view.manifest;
-		for_each_from(cell, manifest->regions, hb_manifest_find(manifest, hb_slice(next.data, next.len)))
-		{
-			const HbRegion *region = lfirst(cell);
+uint64
+hb_window_bytes(Relation store, const HbRegion *region, HbWindow window)
+{
+	uint64 bytes = 0;
 
-			work(&pruner, region, arg);
-			hb_revision_finish_range(pruner.revision);
-			more = region->range.stop.data != NULL;
-			if (more && hb_revision_bytes(pruner.revision) >= REVISION_BYTES)
-			{
-				resetStringInfo(&next);
-				appendBinaryStringInfo(&next, region->range.stop.data, (int) region->range.stop.len);
-				break;
-			}
-		}
-		hb_prune_commit(&pruner, false);
-		hb_unlock(table->store, HB_LOCK_COMPACT);
-	}
-	pfree(next.data);
+	for (int i = window.first; i < window.first + window.count; i++)
+		bytes += hb_run_bytes_in(store, hb_region_run(region, i), &region->range);
+	return bytes;
 }
 
-int
-hb_compactable_runs(const HbPruner *pruner, const HbRegion *region)
+/* A long compaction must not keep flushed memstores in the pool. */
+static void
+begin_pruner(HbPruner *pruner, const HbTable *table)
 {
-	int count = list_length(region->runs);
-
-	while (count > 0 &&
-		   ((HbRun *) list_nth(region->runs, count - 1))->head.rank > pruner->view.meta.segments[0].rank)
-		count--;
-	return count;
+	hb_prune_begin(pruner, table, table);
+	hb_view_release_memstores(&pruner->view);
 }
 
-void
-hb_compact_runs(HbPruner *pruner, const HbRegion *region, int first, int count)
+/* Lock the next regions that need work.  None, with more to come: wait. */
+static void
+lock_batch(Pass *pass)
 {
-	List *inputs = list_truncate(list_copy_tail(region->runs, first), count);
-	uint64 rank;
+	Relation store = pass->table->store;
+	HbPruner pruner;
+	const HbManifest *manifest;
+	uint64 bytes = 0;
 	ListCell *cell;
 
-	if (count == 0)
-		return;
-	rank = ((HbRun *) llast(inputs))->head.rank;
-	hb_revision_begin_range(pruner->revision, &region->range, inputs, rank);
-	hb_merge_start(pruner->merge, &region->range, false);
-	foreach(cell, inputs)
-		hb_merge_add_run(pruner->merge, lfirst(cell));
-	hb_prune_merge(pruner, first == 0 && rank < pruner->view.meta.segments[0].rank);
-}
-
-/* Merging a large run with much smaller ones rewrites a lot for little gain. */
-static bool
-is_balanced(const HbLayout *layout, uint64 largest, uint64 total)
-{
-	return total < SMALL_BYTES || (double) largest <= layout->compaction_ratio * (double) (total - largest);
-}
-
-/*
- * HBase's exploring policy: of the balanced windows, that with the most runs,
- * then the fewest bytes.  If one has to be found, else the smallest window.
- */
-static Choice
-choose_runs(const HbPruner *pruner, const HbRegion *region, int min, bool must)
-{
-	const HbLayout *layout = pruner->view.table->layout;
-	int nruns = hb_compactable_runs(pruner, region);
-	uint64 *sizes = palloc(nruns * sizeof(uint64));
-	Choice best = {0};
-	Choice smallest = {.bytes = PG_UINT64_MAX};
-
-	for (int i = 0; i < nruns && nruns >= min; i++)
-		sizes[i] = hb_run_bytes_in(pruner->view.table->store, list_nth(region->runs, i), &region->range);
-	for (int first = 0; first + min <= nruns; first++)
+	begin_pruner(&pruner, pass->table);
+	manifest = pruner.view.manifest;
+	pass->nids = 0;
+	pass->more = false;
+	for_each_from(cell, manifest->regions, hb_manifest_find(manifest, hb_slice(pass->next.data, pass->next.len)))
 	{
-		Choice window = {.first = first};
-		uint64 largest = 0;
+		const HbRegion *region = lfirst(cell);
+		HbWindow window = pass->choose(&pruner, region, pass->arg);
+		uint64 size = hb_window_bytes(store, region, window);
 
-		while (first + window.count < nruns && window.count < Max(layout->compaction_max, min))
+		if (window.count == 0)
+			continue;
+		pass->more = pass->nids == BATCH_REGIONS || (pass->nids > 0 && bytes + size > BATCH_BYTES);
+		if (!pass->more && hb_lock_region(store, pass->table->layout->tree, region->id))
 		{
-			largest = Max(largest, sizes[first + window.count]);
-			window.bytes += sizes[first + window.count++];
-			if (window.count < min)
-				continue;
-			if (window.bytes < smallest.bytes)
-				smallest = window;
-			if (is_balanced(layout, largest, window.bytes) &&
-				(window.count > best.count || (window.count == best.count && window.bytes < best.bytes)))
-				best = window;
+			pass->ids[pass->nids++] = region->id;
+			bytes += size;
+		}
+		else if (pass->more || pass->wait)
+		{
+			pass->more = true;
+			resetStringInfo(&pass->next);
+			appendBinaryStringInfo(&pass->next, region->range.start.data, (int) region->range.start.len);
+			break;
 		}
 	}
-	pfree(sizes);
-	return best.count == 0 && must ? smallest : best;
+	hb_prune_commit(&pruner, false);
 }
 
 static void
-compact_as_needed(HbPruner *pruner, const HbRegion *region, void *arg)
+rewrite_region(const Pass *pass, HbPruner *pruner, const HbRegion *region)
 {
-	const HbLayout *layout = pruner->view.table->layout;
-	bool blocking = list_length(region->runs) > layout->blocking_store_files;
-	Choice choice;
+	HbWindow window = pass->choose(pruner, region, pass->arg);
 
-	if (!blocking && !layout->auto_maintenance)
+	if (pass->rewrite)
+		pass->rewrite(pruner, region, window, pass->arg);
+	else
+		hb_compact_runs(pruner, region, window);
+	hb_revision_finish_range(pruner->revision);
+}
+
+/* With a new view, since others may have been at the regions until just now. */
+static void
+rewrite_batch(Pass *pass)
+{
+	HbPruner pruner;
+	int done = 0;
+	uint64 bytes;
+	ListCell *cell;
+
+	begin_pruner(&pruner, pass->table);
+	foreach(cell, pruner.view.manifest->regions)
+	{
+		const HbRegion *region = lfirst(cell);
+
+		for (int i = done; i < pass->nids; i++)
+		{
+			if (pass->ids[i] != region->id)
+				continue;
+			hb_progress_regions(foreach_current_index(cell), list_length(pruner.view.manifest->regions));
+			rewrite_region(pass, &pruner, region);
+			done = i + 1;
+		}
+	}
+	bytes = hb_revision_bytes(pruner.revision);
+	hb_prune_commit(&pruner, false);
+	hb_progress_phase(HB_PHASE_FINISHING);
+	if (pass->rewrite == NULL || bytes > 0)
+		hb_tally_add(pass->table->store, HB_TALLY_COMPACTION, (int64) bytes);
+}
+
+bool
+hb_each_region(const HbTable *table, HbChooser choose, void *arg,
+			   HbRewriter rewrite, bool wait)
+{
+	Pass pass = {table, choose, arg, rewrite, wait};
+	HbResource *progress = NULL;
+
+	initStringInfo(&pass.next);
+	do
+	{
+		lock_batch(&pass);
+		if (pass.nids > 0)
+		{
+			if (progress == NULL)
+				progress = hb_progress_begin(table->store, HB_TASK_COMPACTION);
+			rewrite_batch(&pass);
+		}
+		else if (pass.more)
+			hb_wait(HB_WAIT_COMPACTION, 10 * HB_POLL_MS);
+		while (pass.nids > 0)
+			hb_unlock_region(table->store, table->layout->tree, pass.ids[--pass.nids]);
+	} while (pass.more);
+	if (progress)
+		hb_resource_release(progress);
+	pfree(pass.next.data);
+	return progress != NULL;
+}
+
+void
+hb_compact_runs(HbPruner *pruner, const HbRegion *region, HbWindow window)
+{
+	int end = window.first + window.count;
+	List *inputs = NIL;
+	uint64 rank;
+
+	if (window.count == 0)
 		return;
-	choice = choose_runs(pruner, region, blocking ? 2 : layout->compaction_min, blocking);
-	hb_compact_runs(pruner, region, choice.first, choice.count);
+	rank = hb_region_run(region, end - 1)->head.rank;
+
+	/* Runs of one rank share no key.  That must hold for the result, too. */
+	while (hb_region_run(region, window.first)->head.rank < rank &&
+		   end < list_length(region->runs) && hb_region_run(region, end)->head.rank == rank)
+		end++;
+
+	hb_merge_start(pruner->merge, &region->range, false);
+	for (int i = window.first; i < end; i++)
+	{
+		inputs = lappend(inputs, list_nth(region->runs, i));
+		hb_merge_add_run(pruner->merge, llast(inputs));
+	}
+	hb_revision_begin_range(pruner->revision, &region->range, inputs, rank);
+	hb_prune_merge(pruner, window.first == 0 && rank < pruner->view.meta.segments[0].rank);
 }
 
-static void
-compact_minor(HbPruner *pruner, const HbRegion *region, void *arg)
-{
-	Choice choice = choose_runs(pruner, region, 2, true);
-
-	hb_compact_runs(pruner, region, choice.first, choice.count);
-}
-
-static void
-compact_major(HbPruner *pruner, const HbRegion *region, void *arg)
-{
-	hb_compact_runs(pruner, region, 0, hb_compactable_runs(pruner, region));
-}
-
+/* What the log still deletes would survive a major compaction, so that flushes. */
 void
 hb_compact(const HbTable *table, bool major)
 {
+	if (major)
+		hb_flush(table);
 	for (int i = 0; i <= table->layout->nsubtrees; i++)
 	{
 		HbTable tree = hb_table_tree(table, i);
 
 		hb_flush_sealed(&tree);
-		hb_each_region(&tree, major ? compact_major : compact_minor, NULL, true);
+		hb_compact_regions(&tree, major ? hb_choose_all : hb_choose_some, NULL, true);
 		if (major)
 			hb_compact_blobs(&tree, true);
 	}
-}
-
-void
-hb_compact_after_write(const HbTable *table)
-{
-	HbView view;
-	ListCell *cell;
-	int most = 0;
-
-	hb_view_open(&view, table);
-	foreach(cell, view.manifest->regions)
-		most = Max(most, list_length(((HbRegion *) lfirst(cell))->runs));
-	hb_view_close(&view);
-
-	if (most > table->layout->blocking_store_files)
-		hb_each_region(table, compact_as_needed, NULL, true);
-	else if (table->layout->auto_maintenance && most >= table->layout->compaction_min)
-		hb_each_region(table, compact_as_needed, NULL, false);
 }

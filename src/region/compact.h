@@ -1,34 +1,57 @@
 /*
  * compact.h
- *		Merging a region's runs.  hb_compact is in maintain.h.
+ *		Rewriting runs of one tree, region by region.
+ *
+ * policy.h says which; hb_compact is in maintain.h.
  */
 #ifndef HB_COMPACT_H
 #define HB_COMPACT_H
 
 #include "region/prune.h"
 
-/* Does to one region what it needs, through the pruner's revision. */
-typedef void (*HbRegionWork)(HbPruner *pruner, const HbRegion *region, void *arg);
+/* Consecutive runs of a region. */
+typedef struct HbWindow
+{
+	int first;
+	int count; /* 0: leave the region alone */
+} HbWindow;
+
+/* Says what a region needs, changing nothing.  It may be asked several times. */
+typedef HbWindow (*HbChooser)(const HbPruner *pruner, const HbRegion *region, void *arg);
+
+/* Does that, through the pruner's revision.  NULL stands for hb_compact_runs. */
+typedef void (*HbRewriter)(HbPruner *pruner, const HbRegion *region, HbWindow window, void *arg);
 
 /*
- * Go through all regions under HB_LOCK_COMPACT, applying the revision every so
- * often.  Without wait, give up if another backend has the lock.
+ * Go through the regions that need it, applying the revision every so often.
+ * Without wait, pass over those that another backend is at.  Returns whether
+ * there were any.
  */
-extern void hb_each_region(const HbTable *table, HbRegionWork work, void *arg, bool wait);
+extern bool hb_each_region(const HbTable *table, HbChooser choose, void *arg,
+						   HbRewriter rewrite, bool wait);
 
-/* The region's oldest runs, up to the first that is newer than some segment. */
-extern int hb_compactable_runs(const HbPruner *pruner, const HbRegion *region);
+/* Replace the window's runs by one. */
+extern void hb_compact_runs(HbPruner *pruner, const HbRegion *region, HbWindow window);
 
-/* Replace count of the region's runs, starting at first, by one. */
-extern void hb_compact_runs(HbPruner *pruner, const HbRegion *region, int first, int count);
+static inline bool
+hb_compact_regions(const HbTable *table, HbChooser choose, void *arg, bool wait)
+{
+	return hb_each_region(table, choose, arg, NULL, wait);
+}
+
+static inline const HbRun *
+hb_region_run(const HbRegion *region, int number)
+{
+	return list_nth(region->runs, number);
+}
+
+/* What the window's runs hold within the region. */
+extern uint64 hb_window_bytes(Relation store, const HbRegion *region, HbWindow window);
 
 /*
  * After a major compaction: rewrite the blob files that it left partly dead
  * and, with merge, join the small ones of each date partition.
  */
 extern void hb_compact_blobs(const HbTable *table, bool merge);
-
-/* A writer's share of compaction, after it has added runs. */
-extern void hb_compact_after_write(const HbTable *table);
 
 #endif /* HB_COMPACT_H */

@@ -11,15 +11,13 @@
  */
 #include "postgres.h"
 
+#include "pages/progress.h"
 #include "pages/tail.h"
-#include "region/compact.h"
 #include "region/flush.h"
 #include "region/insert.h"
 #include "region/maintain.h"
 #include "region/prune.h"
-
-/* When the pool is short, a smaller memstore is not worth a store file. */
-#define MIN_SQUEEZED_BYTES 65536
+#include "region/traffic.h"
 
 static void
 flush_region(HbPruner *pruner, const HbRegion *region)
@@ -34,31 +32,34 @@ flush_region(HbPruner *pruner, const HbRegion *region)
 	hb_merge_start(pruner->merge, &region->range, false);
 	hb_merge_add_memstore(pruner->merge, memstore, rank);
 	hb_prune_merge(pruner, region->runs == NIL || ((HbRun *) linitial(region->runs))->head.rank > rank);
+	hb_revision_finish_range(pruner->revision);
 }
 
-/* Flush the sealed segments up to this rank.  Needs HB_LOCK_FLUSH. */
+/* Flush the oldest segment, which is sealed.  Needs HB_LOCK_FLUSH. */
 static void
-flush_segments(const HbTable *table, uint64 last_rank)
+flush_segment(const HbTable *table)
 {
-	HbMeta meta;
+	HbResource *progress = hb_progress_begin(table->store, HB_TASK_FLUSH);
+	HbPruner pruner;
+	uint64 bytes;
+	ListCell *cell;
 
-	while (hb_meta_read(hb_tree(table), &meta) && meta.nsegments > 1 &&
-		   meta.segments[0].rank <= last_rank)
+	hb_prune_begin(&pruner, table, table);
+	foreach(cell, pruner.view.manifest->regions)
 	{
-		HbPruner pruner;
-		ListCell *cell;
-
-		hb_prune_begin(&pruner, table, table);
-		foreach(cell, pruner.view.manifest->regions)
-			flush_region(&pruner, lfirst(cell));
-		hb_prune_commit(&pruner, true);
-		hb_mempool_discard(pruner.view.store, meta.segments[0].rank);
+		hb_progress_regions(foreach_current_index(cell), list_length(pruner.view.manifest->regions));
+		flush_region(&pruner, lfirst(cell));
 	}
+	bytes = hb_revision_bytes(pruner.revision);
+	hb_prune_commit(&pruner, true);
+	hb_progress_phase(HB_PHASE_FINISHING);
+	hb_mempool_discard(pruner.view.store, pruner.view.meta.segments[0].rank);
+	hb_tally_add(table->store, HB_TALLY_FLUSH, (int64) bytes);
+	hb_resource_release(progress);
 }
 
-/* Seal the tail if it still has this rank.  False if segments are too many. */
-static bool
-seal_tail(const HbTable *table, uint64 rank)
+bool
+hb_flush_seal(const HbTable *table, uint64 rank)
 {
 	HbEdit edit;
 	HbMeta meta;
@@ -79,17 +80,37 @@ seal_tail(const HbTable *table, uint64 rank)
 	return sealed;
 }
 
-/* Flush all segments up to this rank.  Without wait, unless someone else is. */
-static bool
-flush_through(const HbTable *table, uint64 rank, bool wait)
+/* How many segments the log has, if the oldest holds anything up to this rank. */
+static int
+unflushed_segments(const HbTable *table, uint64 rank)
 {
-	if (!hb_lock(table->store, HB_LOCK_FLUSH, wait))
-		return false;
-	while (!seal_tail(table, rank))
-		flush_segments(table, rank);
-	flush_segments(table, rank);
-	hb_unlock(table->store, HB_LOCK_FLUSH);
-	return true;
+	HbMeta meta;
+
+	if (!hb_meta_read(hb_tree(table), &meta) || meta.segments[0].rank > rank ||
+		meta.segments[0].size == 0)
+		return 0;
+	return meta.nsegments;
+}
+
+/* Polling, as waiting for a worker's lock would get that worker canceled. */
+void
+hb_flush_through(const HbTable *table, uint64 rank)
+{
+	int nsegments;
+
+	while ((nsegments = unflushed_segments(table, rank)) > 0)
+	{
+		if (nsegments == 1)
+			(void) hb_flush_seal(table, rank);
+		else if (!hb_lock(table->store, HB_LOCK_FLUSH, false))
+			hb_wait(HB_WAIT_FLUSH, HB_POLL_MS);
+		else
+		{
+			if (unflushed_segments(table, rank) > 1)
+				flush_segment(table);
+			hb_unlock(table->store, HB_LOCK_FLUSH);
+		}
+	}
 }
 
 void
@@ -102,7 +123,7 @@ hb_flush(const HbTable *table)
 		HbMeta meta;
 
 		if (hb_meta_read(hb_tree(&tree), &meta))
-			flush_through(&tree, hb_meta_tail(&meta)->rank, true);
+			hb_flush_through(&tree, hb_meta_tail(&meta)->rank);
 	}
 }
 
@@ -112,52 +133,5 @@ hb_flush_sealed(const HbTable *table)
 	HbMeta meta;
 
 	if (hb_meta_read(hb_tree(table), &meta) && meta.nsegments > 1)
-		flush_through(table, meta.segments[meta.nsegments - 2].rank, true);
-}
-
-/* The size at which a table's memstores are flushed. */
-static uint64
-flush_size(const HbLayout *layout)
-{
-	uint64 pool = (uint64) hb_memstore_size * 1024;
-
-	return layout->auto_maintenance ? Min((uint64) layout->memstore_flushsize, pool / 4) : pool / 2;
-}
-
-void
-hb_flush_after_write(HbView *view, size_t appended)
-{
-	const HbTable *table = view->table;
-	const HbSegment *tail = hb_meta_tail(&view->meta);
-	uint64 limit = flush_size(table->layout);
-	uint64 bytes = appended;
-	uint64 tail_bytes = appended;
-	bool squeezed = false;
-
-	for (int i = 0; i < view->meta.nsegments; i++)
-	{
-		const HbMemstore *memstore = view->memstores[i].memstore;
-
-		tail_bytes = appended + (memstore ? memstore->bytes : 0);
-		bytes += tail_bytes - appended;
-		squeezed |= view->memstores[i].squeezed;
-	}
-	hb_view_close(view);
-	squeezed &= bytes >= MIN_SQUEEZED_BYTES;
-
-	/* While another backend flushes, go on until the new tail is full too. */
-	if ((bytes >= limit || squeezed) &&
-		flush_through(table, tail->rank, tail_bytes >= limit || squeezed))
-		hb_compact_after_write(table);
-}
-
-void
-hb_flush_after_load(const HbTable *table)
-{
-	HbMeta meta;
-
-	if (hb_meta_read(hb_tree(table), &meta) &&
-		(table->layout->auto_maintenance || meta.nsegments > HB_MAX_SEGMENTS / 2))
-		hb_flush_sealed(table);
-	hb_compact_after_write(table);
+		hb_flush_through(table, meta.segments[meta.nsegments - 2].rank);
 }

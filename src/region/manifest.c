@@ -54,6 +54,43 @@ hb_manifest_find(const HbManifest *manifest, HbSlice key)
 	return low;
 }
 
+bool
+hb_lists_run(const List *runs, const HbRun *run)
+{
+	ListCell *cell;
+
+	foreach(cell, runs)
+		if (((HbRun *) lfirst(cell))->head.id == run->head.id)
+			return true;
+	return false;
+}
+
+int
+hb_region_depth(const HbRegion *region)
+{
+	int nruns = list_length(region->runs);
+	HbSlice *firsts = palloc(2 * nruns * sizeof(HbSlice));
+	HbSlice *lasts = firsts + nruns;
+	int ended = 0;
+	int depth = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		firsts[i] = ((HbRun *) list_nth(region->runs, i))->first_key;
+		lasts[i] = ((HbRun *) list_nth(region->runs, i))->last_key;
+	}
+	qsort(firsts, nruns, sizeof(HbSlice), hb_compare_slices);
+	qsort(lasts, nruns, sizeof(HbSlice), hb_compare_slices);
+	for (int i = 0; i < nruns; i++)
+	{
+		while (ended < i && hb_slice_compare(lasts[ended], firsts[i]) < 0)
+			ended++;
+		depth = Max(depth, i + 1 - ended);
+	}
+	pfree(firsts);
+	return depth;
+}
+
 static List *
 runs_in_range(List *runs, const HbRange *range)
 {
@@ -164,6 +201,12 @@ hb_manifest_stage(const HbManifest *manifest, HbEdit *edit)
 		put_value(&out, region->id);
 		put_slice(&out, region->range.start);
 		put_value(&out, nruns);
+		if (nruns > edit->depth)
+		{
+			int depth = hb_region_depth(region);
+
+			edit->depth = Max(edit->depth, depth);
+		}
 		for (int j = 0; j < nruns; j++)
 		{
 			const HbRun *run = list_nth(region->runs, j);

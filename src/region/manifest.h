@@ -36,6 +36,12 @@ hb_manifest_region(const HbManifest *manifest, int number)
 /* The number of the region that the key is in. */
 extern int hb_manifest_find(const HbManifest *manifest, HbSlice key);
 
+/* Is one of the runs this one, or another copy of it? */
+extern bool hb_lists_run(const List *runs, const HbRun *run);
+
+/* The most of the region's runs that may hold one key. */
+extern int hb_region_depth(const HbRegion *region);
+
 /* Make a region start at this key, unless one does or there are too many. */
 extern void hb_manifest_split(HbManifest *manifest, HbSlice key);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "pages/progress.h"
 #include "region/revision.h"
 #include "region/traffic.h"
 #include "store/index.h"
@@ -210,17 +211,7 @@ hb_revision_count_writes(const HbRevision *revision, uint64 store)
 		hb_traffic_count(store, hb_manifest_region(revision->staged, region)->id, HB_WRITES,
 						 (int64) run->head.nentries);
 	}
-}
-
-static bool
-lists_run(List *runs, const HbRun *run)
-{
-	ListCell *cell;
-
-	foreach(cell, runs)
-		if (((HbRun *) lfirst(cell))->head.id == run->head.id)
-			return true;
-	return false;
+	hb_tally_add(revision->table->store, HB_TALLY_LOAD, (int64) revision->bytes);
 }
 
 static void
@@ -229,7 +220,7 @@ replace_in_region(HbRegion *region, const Replacement *replacement)
 	ListCell *cell;
 
 	foreach(cell, region->runs)
-		if (lists_run(replacement->inputs, lfirst(cell)))
+		if (hb_lists_run(replacement->inputs, lfirst(cell)))
 			region->runs = foreach_delete_current(region->runs, cell);
 
 	foreach(cell, replacement->outputs)
@@ -245,7 +236,31 @@ replace_in_region(HbRegion *region, const Replacement *replacement)
 	}
 }
 
-/* The range may have been split since, but its bounds are still regions'. */
+/* Has another rewritten one of the inputs, or merged their region, meanwhile? */
+static bool
+is_stale(const HbManifest *manifest, const Replacement *replacement)
+{
+	const HbRange *range = &replacement->range;
+	ListCell *cell;
+
+	for_each_from(cell, manifest->regions, hb_manifest_find(manifest, range->start))
+	{
+		const HbRegion *region = lfirst(cell);
+		ListCell *input;
+
+		if (!hb_before_stop(region->range.start, range->stop))
+			break;
+		if (hb_slice_compare(region->range.start, range->start) < 0 ||
+			(range->stop.data && hb_before_stop(range->stop, region->range.stop)))
+			return true;
+		foreach(input, replacement->inputs)
+			if (hb_run_overlaps(lfirst(input), &region->range) && !hb_lists_run(region->runs, lfirst(input)))
+				return true;
+	}
+	return false;
+}
+
+/* The range may have been split since; if there are no inputs, merged too. */
 static void
 apply_replacement(HbManifest *manifest, const Replacement *replacement, uint64 rank)
 {
@@ -280,9 +295,12 @@ hb_revision_stage(HbRevision *revision, HbEdit *edit)
 	{
 		const Replacement *replacement = lfirst(cell);
 
+		if (replacement->inputs != NIL && is_stale(revision->staged, replacement))
+			continue;
 		apply_replacement(revision->staged, replacement,
 						  replacement->rank == HB_RANK_NEWEST ? hb_edit_free_rank(edit) : replacement->rank);
 	}
 	edit->conflict.frozen_xid = revision->frozen_xid;
 	hb_manifest_stage(revision->staged, edit);
+	hb_progress_phase(HB_PHASE_INSTALLING);
 }

@@ -5,10 +5,12 @@
 #include "postgres.h"
 
 #include "pages/pin.h"
+#include "pages/progress.h"
 #include "pages/space.h"
 #include "pages/tail.h"
 #include "region/insert.h"
 #include "region/traffic.h"
+#include "region/upkeep.h"
 #include "region/view.h"
 #include "store/index.h"
 #include "utils/guc.h"
@@ -20,6 +22,15 @@ hb_engine_init(void)
 							"Sets the shared memory for the memstores of all tables.",
 							NULL, &hb_memstore_size, 128 * 1024, 1024, MAX_KILOBYTES,
 							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomRealVariable("hbase.memstore_lower_limit",
+							 "Sets the share of hbase.memstore_size down to which memstores are flushed.",
+							 "Flushing starts, largest first, halfway from this share to all of it.",
+							 &hb_memstore_lower_limit, 0.6, 0, 1,
+							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("hbase.memstore_max_age",
+							"Sets the age at which a memstore is flushed, however small.",
+							"0 turns this off.", &hb_memstore_max_age, SECS_PER_HOUR, 0, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
 	DefineCustomIntVariable("hbase.write_buffer",
 							"Sets the memory in which a session sorts the rows that it inserts.",
 							"Beyond it, rows are sorted on temporary files.",
@@ -32,6 +43,7 @@ hb_engine_init(void)
 	hb_tail_init();
 	hb_mempool_init();
 	hb_traffic_init();
+	hb_progress_init();
 }
 
 void

@@ -1,15 +1,18 @@
 /*
  * traffic.c
- *		How often each region was read and written since the server started.
+ *		What was done to each region and each store since the server started.
  *
  * A hash table without locks.  A region that finds its bucket full takes the
  * place of the least busy one there, which is how dropped tables leave.
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+#include "miscadmin.h"
 #include "pages/shmem.h"
 #include "port/atomics.h"
 #include "region/traffic.h"
+#include "utils/rel.h"
 
 #define BUCKETS 4096
 #define WAYS 8
@@ -63,6 +66,27 @@ hb_traffic_get(uint64 store, int64 region, HbTraffic kind)
 	Counters *counters = find_counters(store, region, false);
 
 	return counters ? (int64) pg_atomic_read_u64(&counters->counts[kind]) : 0;
+}
+
+/* A tally takes the place of a region, with its count and sum as the traffic. */
+static uint64
+tally_key(Relation store)
+{
+	return hash_bytes_uint32_extended(RelationGetRelid(store), MyDatabaseId);
+}
+
+void
+hb_tally_add(Relation store, HbTallyKind kind, int64 amount)
+{
+	hb_traffic_count(tally_key(store), kind, HB_READS, 1);
+	hb_traffic_count(tally_key(store), kind, HB_WRITES, amount);
+}
+
+HbTally
+hb_tally_get(Relation store, HbTallyKind kind)
+{
+	return (HbTally){hb_traffic_get(tally_key(store), kind, HB_READS),
+					 hb_traffic_get(tally_key(store), kind, HB_WRITES)};
 }
 
 static Size

@@ -8,14 +8,15 @@
 #include "miscadmin.h"
 #include "pages/pin.h"
 #include "pages/space.h"
-#include "region/compact.h"
 #include "region/maintain.h"
+#include "region/policy.h"
+#include "region/upkeep.h"
 #include "region/visibility.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
 
-/* A region is compacted if this share of its entries replace or delete others. */
-#define DEAD_SHARE 0.2
+/* Runs are moved down in a file that is this many times as large as they are. */
+#define SPARSE_FACTOR 4
 
 /*
  * Find the oldest transaction ID that the run keeps if those before the horizon
@@ -50,53 +51,85 @@ plan_freezing(HbPruner *pruner, const HbRun *run, FullTransactionId *oldest)
 	return true;
 }
 
-static bool
-has_xids_to_freeze(const HbPruner *pruner, const HbRun *run)
+static HbWindow
+choose_freezable(const HbPruner *pruner, const HbRegion *region, void *arg)
 {
-	return FullTransactionIdIsValid(run->head.oldest_xid) &&
-		   TransactionIdPrecedes(XidFromFullTransactionId(run->head.oldest_xid), pruner->horizon);
-}
-
-/* Count only what a compaction could remove now. */
-static bool
-is_mostly_dead(const HbPruner *pruner, const HbRegion *region, int nruns)
-{
-	double entries = 0;
-	double dead = 0;
-
-	for (int i = 0; i < nruns; i++)
-	{
-		const HbRun *run = list_nth(region->runs, i);
-
-		entries += (double) run->head.nentries;
-		if (!FullTransactionIdIsValid(run->head.oldest_xid) || has_xids_to_freeze(pruner, run))
-			dead += (double) (run->head.nupdates + 2 * run->head.nmarkers);
-	}
-	return dead > DEAD_SHARE * entries;
+	for (int i = 0; i < list_length(region->runs); i++)
+		if (hb_run_is_freezable(pruner, hb_region_run(region, i)))
+			return (HbWindow){i, list_length(region->runs) - i};
+	return (HbWindow){0};
 }
 
 static void
-vacuum_region(HbPruner *pruner, const HbRegion *region, void *arg)
+freeze_runs(HbPruner *pruner, const HbRegion *region, HbWindow window, void *arg)
 {
-	int compacted = hb_compactable_runs(pruner, region);
-
-	if (pruner->view.table->layout->auto_maintenance && is_mostly_dead(pruner, region, compacted))
-		hb_compact_runs(pruner, region, 0, compacted);
-	else
-		compacted = 0;
-
-	for (int i = compacted; i < list_length(region->runs); i++)
+	for (int i = window.first; i < window.first + window.count; i++)
 	{
-		const HbRun *run = list_nth(region->runs, i);
+		const HbRun *run = hb_region_run(region, i);
 		FullTransactionId oldest;
 
-		if (!has_xids_to_freeze(pruner, run))
+		if (!hb_run_is_freezable(pruner, run))
 			continue;
 		if (plan_freezing(pruner, run, &oldest))
 			hb_revision_freeze(pruner->revision, &region->range, run, oldest);
 		else
-			hb_compact_runs(pruner, region, i, 1);
+			hb_compact_runs(pruner, region, (HbWindow){i, 1});
 	}
+}
+
+static bool
+lies_beyond(const HbRun *run, BlockNumber end)
+{
+	for (const HbFile *file = run->files; file < run->files + run->head.nfiles; file++)
+		for (int i = 0; i < file->nextents; i++)
+			if (file->extents[i].start + file->extents[i].npages > end)
+				return true;
+	return false;
+}
+
+static HbWindow
+choose_outlying(const HbPruner *pruner, const HbRegion *region, void *end)
+{
+	for (int i = 0; i < list_length(region->runs); i++)
+		if (lies_beyond(hb_region_run(region, i), *(const BlockNumber *) end))
+			return hb_choose_all(pruner, region, NULL);
+	return (HbWindow){0};
+}
+
+/* One edit frees space; two more move the manifest down into it. */
+static void
+reclaim_all(const HbTable *table)
+{
+	for (int edits = 0; edits < 3; edits++)
+	{
+		for (int i = 0; i <= table->layout->nsubtrees; i++)
+		{
+			HbTable tree = hb_table_tree(table, i);
+
+			hb_reclaim(&tree);
+		}
+	}
+}
+
+/*
+ * What survived a large delete was written beyond all that it replaced, where
+ * it would keep the file from shrinking.
+ */
+static void
+move_runs_down(const HbTable *table)
+{
+	uint64 used = hb_space_used(table->store) + 16;
+	BlockNumber end = (BlockNumber) (2 * used);
+
+	if (RelationGetNumberOfBlocks(table->store) < SPARSE_FACTOR * used)
+		return;
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
+
+		hb_compact_regions(&tree, choose_outlying, &end, true);
+	}
+	reclaim_all(table);
 }
 
 static BlockNumber
@@ -177,16 +210,25 @@ hb_vacuum(const HbTable *table, bool truncate)
 	{
 		HbTable tree = hb_table_tree(table, i);
 
-		hb_each_region(&tree, vacuum_region, NULL, true);
+		if (table->layout->auto_maintenance)
+			hb_compact_regions(&tree, hb_choose_dead, NULL, true);
+		hb_each_region(&tree, choose_freezable, NULL, freeze_runs, true);
 		hb_compact_blobs(&tree, false);
-		hb_compact_after_write(&tree);
-
-		/* One edit frees space; two more move the manifest down into it. */
-		for (int edits = 0; edits < 3; edits++)
-			hb_reclaim(&tree);
 	}
+	reclaim_all(table);
 	if (truncate)
+	{
+		move_runs_down(table);
 		truncate_free_tail(table->store);
+	}
+
+	/* Only now, since a worker's lock would have kept us from truncating. */
+	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	{
+		HbTable tree = hb_table_tree(table, i);
+
+		hb_upkeep_after_flush(&tree);
+	}
 	return vacuum_result(table, horizon);
 }
 

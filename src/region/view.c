@@ -21,7 +21,7 @@ hb_view_open(HbView *view, const HbTable *table)
 		memset(meta, 0, offsetof(HbMeta, segments));
 	view->store = hb_store_key(&hb_locator(table->store), meta);
 	for (int i = 0; i < meta->nsegments; i++)
-		view->memstores[i] = meta->segments[i].size == 0 ? (HbMemstoreRef){0} : hb_mempool_get(table->store, view->store, &meta->segments[i]);
+		view->memstores[i] = meta->segments[i].size == 0 ? (HbMemstoreRef){0} : hb_mempool_get(table->store, view->store, &meta->segments[i], table->layout->auto_maintenance);
 	view->manifest = hb_manifest_get(table, view->pin ? meta : NULL, &view->manifest_ref);
 }
 
@@ -46,15 +46,24 @@ hb_view_open_for_write(HbView *view, const HbTable *table)
 }
 
 void
+hb_view_release_memstores(HbView *view)
+{
+	for (int i = 0; i < view->meta.nsegments; i++)
+	{
+		if (view->memstores[i].memstore)
+			hb_resource_release(view->memstores[i].resource);
+		view->memstores[i].memstore = NULL;
+	}
+}
+
+void
 hb_view_close(HbView *view)
 {
 	if (view->manifest == NULL)
 		return;
 	view->manifest = NULL;
 	hb_resource_release(view->manifest_ref);
-	for (int i = 0; i < view->meta.nsegments; i++)
-		if (view->memstores[i].memstore)
-			hb_resource_release(view->memstores[i].resource);
+	hb_view_release_memstores(view);
 	if (view->pin)
 		hb_resource_release(view->pin);
 }

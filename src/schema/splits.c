@@ -116,18 +116,12 @@ encode_split(const HbSchema *schema, char *value, StringInfo key)
 	return hb_slice_copy(hb_slice(key->data, key->len));
 }
 
-static int
-compare_keys(const void *a, const void *b)
-{
-	return hb_slice_compare(*(const HbSlice *) a, *(const HbSlice *) b);
-}
-
 static void
 sort_splits(HbSchema *schema)
 {
 	HbLayout *layout = &schema->layout;
 
-	qsort(layout->splits, layout->nsplits, sizeof(HbSlice), compare_keys);
+	qsort(layout->splits, layout->nsplits, sizeof(HbSlice), hb_compare_slices);
 	for (int i = 1; i < layout->nsplits; i++)
 	{
 		if (hb_slice_equal(layout->splits[i - 1], layout->splits[i]))

@@ -15,6 +15,7 @@
 #include "store/mempool.h"
 #include "utils/freepage.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #define MAX_MEMSTORES 4096
 #define ADDER_LOCKS 32
@@ -22,6 +23,12 @@
 /* A memstore grows by a quarter, within these bounds. */
 #define MIN_CHUNK 8192
 #define MAX_CHUNK (256 * 1024)
+
+/* Victims are chosen at most this often. */
+#define CHOICE_INTERVAL_MS 20
+
+/* A memstore below this share of the pool is not worth a store file. */
+#define MIN_VICTIM_SHARE 2048
 
 typedef struct Chunk
 {
@@ -39,7 +46,10 @@ typedef struct Slot
 {
 	MemstoreKey key;
 	Oid dbid;
+	Oid storeid;
 	pg_atomic_uint32 pins;
+	bool flushable;
+	bool victim;
 	bool discarded;
 	TimestampTz last_used;
 	Chunk *chunks;
@@ -50,9 +60,17 @@ typedef struct Slot
 	HbMemstore memstore;
 } Slot;
 
-int hb_memstore_size;
+typedef struct Pool
+{
+	FreePageManager pages; /* they are numbered from the pool's start */
+	Size used;			   /* bytes in chunks */
+	TimestampTz victims_chosen;
+} Pool;
 
-static FreePageManager *pool; /* its pages are numbered from itself */
+int hb_memstore_size;
+double hb_memstore_lower_limit;
+
+static Pool *pool;
 static HTAB *slots;
 static LWLock *pool_lock;
 static LWLockPadded *adder_locks;
@@ -82,7 +100,8 @@ discard_slot(Slot *slot)
 		Chunk *chunk = slot->chunks;
 
 		slot->chunks = chunk->next;
-		FreePageManagerPut(pool, ((char *) chunk - (char *) pool) / FPM_PAGE_SIZE, chunk->npages);
+		pool->used -= chunk->npages * FPM_PAGE_SIZE;
+		FreePageManagerPut(&pool->pages, ((char *) chunk - (char *) pool) / FPM_PAGE_SIZE, chunk->npages);
 	}
 	hash_search(slots, &slot->key, HASH_REMOVE, NULL);
 }
@@ -183,11 +202,12 @@ take_chunk(Slot *slot, Size size, bool *squeezed)
 	LWLockAcquire(pool_lock, LW_EXCLUSIVE);
 	do
 	{
-		if (FreePageManagerGet(pool, npages, &first))
+		if (FreePageManagerGet(&pool->pages, npages, &first))
 		{
 			chunk = (Chunk *) ((char *) pool + first * FPM_PAGE_SIZE);
 			*chunk = (Chunk){slot->chunks, npages};
 			slot->chunks = chunk;
+			pool->used += npages * FPM_PAGE_SIZE;
 			break;
 		}
 		*squeezed = true;
@@ -258,14 +278,18 @@ free_private(void *arg)
 }
 
 HbMemstoreRef
-hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment)
+hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment, bool flushable)
 {
 	MemstoreKey key = {store, segment->rank};
 	HbMemstoreRef ref = {.resource = hb_resource_create()};
 	Slot *slot = pin(key);
 
 	if (slot)
+	{
 		hb_resource_arm(ref.resource, unpin, slot);
+		slot->storeid = RelationGetRelid(rel);
+		slot->flushable = flushable;
+	}
 	if (slot == NULL || !catch_up(slot, rel, segment, &ref.squeezed))
 	{
 		MemoryContext context;
@@ -292,11 +316,82 @@ pool_size(void)
 	return mul_size(hb_memstore_size, 1024);
 }
 
+static int
+compare_sizes(const ListCell *a, const ListCell *b)
+{
+	uint64 x = ((Slot *) lfirst(a))->memstore.bytes;
+	uint64 y = ((Slot *) lfirst(b))->memstore.bytes;
+
+	return (x < y) - (x > y);
+}
+
+/* Needs the pool's lock, exclusively. */
+static List *
+mark_victims(int64 excess)
+{
+	HASH_SEQ_STATUS status;
+	List *candidates = NIL;
+	List *victims = NIL;
+	Slot *slot;
+
+	hash_seq_init(&status, slots);
+	while ((slot = hash_seq_search(&status)) != NULL)
+		if (slot->flushable && !slot->discarded && slot->memstore.bytes >= pool_size() / MIN_VICTIM_SHARE)
+			candidates = lappend(candidates, slot);
+	list_sort(candidates, compare_sizes);
+	for (int i = 0; i < list_length(candidates) && excess > 0; i++)
+	{
+		HbVictim *victim = palloc(sizeof(HbVictim));
+
+		slot = list_nth(candidates, i);
+		slot->victim = true;
+		excess -= (int64) slot->memstore.bytes;
+		*victim = (HbVictim){slot->dbid, slot->storeid};
+		victims = lappend(victims, victim);
+	}
+	list_free(candidates);
+	return victims;
+}
+
+/* Starting halfway from the lower limit to full leaves room to go on writing. */
+List *
+hb_mempool_choose_victims(void)
+{
+	double lower = hb_memstore_lower_limit * (double) pool_size();
+	List *victims;
+	TimestampTz now;
+
+	if (likely((double) pool->used <= (lower + (double) pool_size()) / 2))
+		return NIL;
+	now = GetCurrentTimestamp();
+	if (llabs(now - pool->victims_chosen) < CHOICE_INTERVAL_MS * 1000)
+		return NIL;
+	LWLockAcquire(pool_lock, LW_EXCLUSIVE);
+	pool->victims_chosen = now;
+	victims = mark_victims((int64) ((double) pool->used - lower));
+	LWLockRelease(pool_lock);
+	return victims;
+}
+
+bool
+hb_mempool_is_victim(uint64 store, uint64 rank)
+{
+	MemstoreKey key = {store, rank};
+	const Slot *slot;
+	bool victim;
+
+	LWLockAcquire(pool_lock, LW_SHARED);
+	slot = hash_search(slots, &key, HASH_FIND, NULL);
+	victim = slot && slot->victim;
+	LWLockRelease(pool_lock);
+	return victim;
+}
+
 static void
 pool_attach(void *memory, LWLockPadded *locks, bool fresh)
 {
 	HASHCTL info = {.keysize = sizeof(MemstoreKey), .entrysize = sizeof(Slot)};
-	Size first = fpm_size_to_pages(sizeof(FreePageManager));
+	Size first = fpm_size_to_pages(sizeof(Pool));
 
 	pool = memory;
 	pool_lock = &locks[ADDER_LOCKS].lock;
@@ -305,8 +400,10 @@ pool_attach(void *memory, LWLockPadded *locks, bool fresh)
 						  &info, HASH_ELEM | HASH_BLOBS);
 	if (fresh)
 	{
-		FreePageManagerInitialize(pool, memory);
-		FreePageManagerPut(pool, first, pool_size() / FPM_PAGE_SIZE - first);
+		pool->used = 0;
+		pool->victims_chosen = 0;
+		FreePageManagerInitialize(&pool->pages, memory);
+		FreePageManagerPut(&pool->pages, first, pool_size() / FPM_PAGE_SIZE - first);
 	}
 }
 

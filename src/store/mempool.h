@@ -19,14 +19,31 @@ typedef struct HbMemstoreRef
 	bool squeezed;		  /* the pool was full; flushing would help */
 } HbMemstoreRef;
 
-/* hbase.memstore_size, in kB */
+/* A store that has a memstore to flush. */
+typedef struct HbVictim
+{
+	Oid dbid;
+	Oid storeid;
+} HbVictim;
+
+/* hbase.memstore_size, in kB, and hbase.memstore_lower_limit */
 extern int hb_memstore_size;
+extern double hb_memstore_lower_limit;
 
 /*
  * A memstore with all that the segment holds; a private one if the pool has no
- * room.  The caller pins a generation that lists the segment.
+ * room.  The caller pins a generation that lists the segment.  Only a flushable
+ * one is ever chosen as a victim.
  */
-extern HbMemstoreRef hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment);
+extern HbMemstoreRef hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment,
+									bool flushable);
+
+/*
+ * If the pool is nearly full, the largest memstores, as many as have to go to
+ * bring it down to the lower limit: a list of HbVictim.  Otherwise cheap.
+ */
+extern List *hb_mempool_choose_victims(void);
+extern bool hb_mempool_is_victim(uint64 store, uint64 rank);
 
 /* Free the memstore of a flushed segment, as soon as nobody reads it. */
 extern void hb_mempool_discard(uint64 store, uint64 rank);

@@ -62,6 +62,13 @@ hb_slice_compare(HbSlice a, HbSlice b)
 	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
 }
 
+/* The same, for qsort. */
+static inline int
+hb_compare_slices(const void *a, const void *b)
+{
+	return hb_slice_compare(*(const HbSlice *) a, *(const HbSlice *) b);
+}
+
 static inline bool
 hb_slice_equal(HbSlice a, HbSlice b)
 {
