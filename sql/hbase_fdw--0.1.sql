@@ -30,6 +30,98 @@ COMMENT ON FUNCTION hbase.store_handler IS 'handler of the access method hbase_s
 CREATE ACCESS METHOD hbase_store TYPE TABLE HANDLER hbase.store_handler;
 COMMENT ON ACCESS METHOD hbase_store IS 'holds the rows of an hbase_fdw table';
 
+-- Keys and values as bytes
+
+CREATE FUNCTION hbase.rowkey(tbl regclass, VARIADIC parts "any") RETURNS bytea
+    AS 'MODULE_PATHNAME', 'hb_sql_rowkey' LANGUAGE C STRICT STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION hbase.rowkey IS 'the stored key for values of a table''s key columns, or of its first ones';
+
+CREATE FUNCTION hbase.to_bytes(value anyelement) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'hb_sql_to_bytes' LANGUAGE C STRICT STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION hbase.to_bytes(anyelement) IS 'the bytes of a value, as a cell has them';
+
+-- A quoted literal has no type, which anyelement would refuse.
+CREATE FUNCTION hbase.to_bytes(value text) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'hb_sql_to_bytes' LANGUAGE C STRICT STABLE PARALLEL SAFE;
+COMMENT ON FUNCTION hbase.to_bytes(text) IS 'the bytes of a text in UTF-8';
+
+CREATE FUNCTION hbase.from_bytes(bytes bytea, type anyelement) RETURNS anyelement
+    AS 'MODULE_PATHNAME', 'hb_sql_from_bytes' LANGUAGE C STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION hbase.from_bytes IS 'the bytes of a cell as a value of the second argument''s type';
+
+CREATE FUNCTION hbase.show(bytes bytea) RETURNS text
+    AS 'MODULE_PATHNAME', 'hb_sql_show' LANGUAGE C STRICT IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION hbase.show IS 'bytes as the HBase shell prints them';
+
+-- Cells
+
+CREATE TYPE hbase.cell AS (rowkey bytea, col text, ts timestamptz, value bytea, kind text);
+COMMENT ON TYPE hbase.cell IS 'a version of a cell, or a delete marker';
+
+CREATE FUNCTION hbase.put(tbl regclass, rowkey bytea, col text, value bytea,
+                          ts timestamptz DEFAULT NULL, ttl interval DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_put' LANGUAGE C;
+COMMENT ON FUNCTION hbase.put IS 'writes a version of a cell';
+
+CREATE FUNCTION hbase.delete(tbl regclass, rowkey bytea, col text DEFAULT NULL,
+                             ts timestamptz DEFAULT NULL, exact boolean DEFAULT false) RETURNS void
+    AS 'MODULE_PATHNAME', 'hb_sql_delete' LANGUAGE C;
+COMMENT ON FUNCTION hbase.delete IS 'deletes a row, a family or a cell, up to a timestamp or exactly at it';
+
+CREATE FUNCTION hbase.get(tbl regclass, rowkey bytea, columns text[] DEFAULT NULL,
+                          versions integer DEFAULT 1,
+                          min_ts timestamptz DEFAULT NULL, max_ts timestamptz DEFAULT NULL,
+                          filter text DEFAULT NULL) RETURNS SETOF hbase.cell
+    AS 'MODULE_PATHNAME', 'hb_sql_get' LANGUAGE C ROWS 10;
+COMMENT ON FUNCTION hbase.get IS 'reads the cells of one row';
+
+CREATE FUNCTION hbase.scan(tbl regclass, prefix bytea DEFAULT NULL,
+                           start bytea DEFAULT NULL, stop bytea DEFAULT NULL,
+                           columns text[] DEFAULT NULL, versions integer DEFAULT 1,
+                           min_ts timestamptz DEFAULT NULL, max_ts timestamptz DEFAULT NULL,
+                           reversed boolean DEFAULT false, raw boolean DEFAULT false,
+                           filter text DEFAULT NULL, max_rows bigint DEFAULT NULL)
+    RETURNS SETOF hbase.cell
+    AS 'MODULE_PATHNAME', 'hb_sql_scan' LANGUAGE C;
+COMMENT ON FUNCTION hbase.scan IS 'reads the cells of a range of rows';
+
+CREATE FUNCTION hbase.increment(tbl regclass, rowkey bytea, col text,
+                                amount bigint DEFAULT 1) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'hb_sql_increment' LANGUAGE C;
+COMMENT ON FUNCTION hbase.increment IS 'adds to a counter, and returns its new value';
+
+CREATE FUNCTION hbase.append(tbl regclass, rowkey bytea, col text, value bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'hb_sql_append' LANGUAGE C;
+COMMENT ON FUNCTION hbase.append IS 'adds bytes to the end of a cell, and returns its new value';
+
+CREATE FUNCTION hbase.check_and_put(tbl regclass, rowkey bytea, check_col text, expected bytea,
+                                    col text, value bytea) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'hb_sql_check_and_put' LANGUAGE C;
+COMMENT ON FUNCTION hbase.check_and_put IS 'puts a cell if a cell of the row has the expected value';
+
+CREATE FUNCTION hbase.check_and_delete(tbl regclass, rowkey bytea, check_col text, expected bytea,
+                                       col text DEFAULT NULL) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'hb_sql_check_and_delete' LANGUAGE C;
+COMMENT ON FUNCTION hbase.check_and_delete IS 'deletes a row, a family or a cell if a cell of the row has the expected value';
+
+CREATE FUNCTION hbase.history(tbl anyelement, VARIADIC parts "any")
+    RETURNS TABLE (ts timestamptz, "row" anyelement)
+    AS 'MODULE_PATHNAME', 'hb_sql_history' LANGUAGE C ROWS 10;
+COMMENT ON FUNCTION hbase.history IS 'a row as it stood after each retained write, newest first';
+
+-- Any column but family, columns and ttl_column is the option of its name.
+CREATE FUNCTION hbase.describe(tbl regclass)
+    RETURNS TABLE (family text, columns text[], versions integer, min_versions integer,
+                   ttl interval, ttl_column text, keep_deleted_cells text,
+                   new_version_behavior boolean, compression text, data_block_encoding text,
+                   blocksize integer, bloomfilter text, blockcache boolean, in_memory boolean,
+                   cache_data_on_write boolean, cache_index_on_write boolean,
+                   cache_blooms_on_write boolean, evict_blocks_on_close boolean,
+                   prefetch_blocks_on_open boolean, is_mob boolean, mob_threshold integer,
+                   mob_compact_partition_policy text)
+    AS 'MODULE_PATHNAME', 'hb_sql_describe' LANGUAGE C STRICT STABLE ROWS 2;
+COMMENT ON FUNCTION hbase.describe IS 'lists a table''s families with the attributes in effect';
+
 -- Maintenance
 
 CREATE FUNCTION hbase.flush(tbl regclass) RETURNS void

@@ -234,6 +234,25 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 		 GetUserId())
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define hb_before_delete_triggers(estate, info, old) \
+	ExecBRDeleteTriggers(estate, NULL, info, NULL, old, NULL, NULL, NULL, false)
+#define hb_init_range_table(estate, pstate) \
+	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos, bms_make_singleton(1))
+#define hb_item_permissions(item) ((item)->p_perminfo)
+#elif PG_VERSION_NUM >= 160000
+#define hb_before_delete_triggers(estate, info, old) \
+	ExecBRDeleteTriggers(estate, NULL, info, NULL, old, NULL, NULL, NULL)
+#define hb_init_range_table(estate, pstate) \
+	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos)
+#define hb_item_permissions(item) ((item)->p_perminfo)
+#else
+#define hb_before_delete_triggers(estate, info, old) \
+	ExecBRDeleteTriggers(estate, NULL, info, NULL, old, NULL)
+#define hb_init_range_table(estate, pstate) ExecInitRangeTable(estate, (pstate)->p_rtable)
+#define hb_item_permissions(item) ((item)->p_rte)
+#endif
+
 /* Recent minor releases end the list with WCO_VIEW_CONFLICT_CHECK. */
 #define hb_is_conflict_check(kind) \
 	((kind) == WCO_RLS_CONFLICT_CHECK || (kind) > WCO_RLS_MERGE_DELETE_CHECK)

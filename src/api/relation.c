@@ -72,12 +72,16 @@ check_keys_readable(Relation rel)
 HbRelation *
 hb_api_open(Oid relid, HbAccess access)
 {
-	LOCKMODE lockmode = access == HB_ACCESS_MAINTAIN ? RowExclusiveLock : AccessShareLock;
+	bool writes = access == HB_ACCESS_WRITE || access == HB_ACCESS_MAINTAIN;
+	LOCKMODE lockmode = writes ? RowExclusiveLock : AccessShareLock;
 	Relation rel = open_relation(relid, lockmode);
 
 	check_is_hbase_table(rel);
 	switch (access)
 	{
+		case HB_ACCESS_READ:
+		case HB_ACCESS_WRITE:
+			break;
 		case HB_ACCESS_READ_KEYS:
 			check_keys_readable(rel);
 			break;

@@ -11,6 +11,8 @@
 /* What a function will do, which decides its locks and the rights it needs. */
 typedef enum HbAccess
 {
+	HB_ACCESS_READ,		 /* the caller checks the columns that it reads, */
+	HB_ACCESS_WRITE,	 /* or writes */
 	HB_ACCESS_READ_KEYS, /* SELECT on the key columns */
 	HB_ACCESS_MAINTAIN	 /* ownership */
 } HbAccess;

@@ -28,7 +28,6 @@ typedef struct Builder
 	StringInfoData scratch;
 } Builder;
 
-static const HbSlice no_stop = {NULL, 0};
 static HbRange all_keys = {{"", 0}, {NULL, 0}};
 
 static HbRangeSet
@@ -98,21 +97,6 @@ intersect(HbRangeSet a, HbRangeSet b)
 	return both;
 }
 
-/* The first string after all that start with prefix; no_stop if there is none. */
-static HbSlice
-after_prefix(HbSlice prefix)
-{
-	char *next;
-
-	while (prefix.len > 0 && (uint8) prefix.data[prefix.len - 1] == 0xFF)
-		prefix.len--;
-	if (prefix.len == 0)
-		return no_stop;
-	next = memcpy(palloc(prefix.len), prefix.data, prefix.len);
-	next[prefix.len - 1] = (char) ((uint8) next[prefix.len - 1] + 1);
-	return hb_slice(next, prefix.len);
-}
-
 static HbSlice
 take_scratch(StringInfo scratch)
 {
@@ -137,7 +121,7 @@ value_range(const HbSchema *schema, int field, Datum value, StringInfo scratch)
 		bytes = hb_slice_copy(hb_varlena_payload(value));
 
 	if (field < schema->layout.nparts - 1)
-		return (HbRange){bytes, after_prefix(bytes)};
+		return (HbRange){bytes, hb_after_prefix(bytes)};
 
 	/* Nothing follows, so this is one string.  The copy has the zero byte. */
 	return (HbRange){bytes, hb_slice(bytes.data, bytes.len + 1)};
@@ -152,7 +136,7 @@ add_prefixed(HbRangeSet *set, const HbSchema *schema, int field, HbSlice prefix,
 		hb_rowkey_append_prefix(schema, field, prefix, scratch);
 		prefix = take_scratch(scratch);
 	}
-	add_range(set, prefix, after_prefix(prefix));
+	add_range(set, prefix, hb_after_prefix(prefix));
 }
 
 static void
@@ -357,7 +341,7 @@ drop_from(HbRangeSet *set, HbSlice stop)
 char *
 hb_ranges_skip_prefix(HbRangeSet *set, HbSlice prefix, bool backward)
 {
-	HbSlice bound = backward ? hb_slice_copy(prefix) : after_prefix(prefix);
+	HbSlice bound = backward ? hb_slice_copy(prefix) : hb_after_prefix(prefix);
 
 	if (bound.data == NULL)
 		set->count = 0;

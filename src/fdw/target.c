@@ -132,33 +132,3 @@ hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy)
 	if (RelationGetDescr(target->hrel->rel)->constr != NULL)
 		ExecConstraints(target->info, slot, target->estate);
 }
-
-void
-hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key)
-{
-	slot_getallattrs(slot);
-	hb_tuple_to_key(hrel, slot->tts_values, slot->tts_isnull, key);
-}
-
-/* The slot gets its own copy, as the cells last only until the next write. */
-void
-hb_slot_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
-				   TupleTableSlot *slot)
-{
-	ExecClearTuple(slot);
-	hb_tuple_from_cells(hrel, key, cells, slot->tts_values, slot->tts_isnull);
-	ExecStoreVirtualTuple(slot);
-	ExecMaterializeSlot(slot);
-	slot->tts_tableOid = RelationGetRelid(hrel->rel);
-}
-
-/* REPEATABLE READ met a row that changed after its snapshot was taken. */
-void
-hb_report_concurrent(TM_Result result)
-{
-	ereport(ERROR,
-			errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			result == TM_Deleted ?
-				errmsg("could not serialize access due to concurrent delete") :
-				errmsg("could not serialize access due to concurrent update"));
-}

@@ -77,10 +77,6 @@ extern TupleTableSlot *hb_target_slot(HbTarget *target);
 extern void hb_target_assign(HbTarget *target, const Bitmapset *columns);
 extern void hb_target_generate(HbTarget *target, TupleTableSlot *slot);
 extern void hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy);
-extern void hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key);
-extern void hb_slot_from_cells(const HbRelation *hrel, HbSlice key,
-							   const HbCell *cells, TupleTableSlot *slot);
-extern void hb_report_concurrent(TM_Result result) pg_attribute_noreturn();
 
 /* statement.c */
 extern void hb_statement_add_inserter(HbTarget *target);

@@ -149,4 +149,7 @@ extern void hb_ddl_lock(HbUtility *utility);
 /* Fail the queries whose snapshots will not see what this transaction wrote. */
 extern void hb_ddl_outdate_snapshots(Oid relid);
 
+/* Raise the error if the active snapshot is one of those. */
+extern void hb_ddl_check_snapshot(Oid relid);
+
 #endif /* HB_DDL_H */

@@ -229,8 +229,8 @@ hb_ddl_outdate_snapshots(Oid relid)
 	CommandCounterIncrement();
 }
 
-static void
-check_snapshot(Oid relid)
+void
+hb_ddl_check_snapshot(Oid relid)
 {
 	HeapTuple tuple = SearchSysCacheAttNum(relid, BACKFILL_MARKER);
 	TransactionId xid;
@@ -280,7 +280,7 @@ check_permissions(HB_CHECK_PERMS_PARAMS)
 
 		/* Even in READ COMMITTED, COPY takes its snapshot before its locks. */
 		if (ActiveSnapshotSet())
-			check_snapshot(relid);
+			hb_ddl_check_snapshot(relid);
 	}
 	return next_permissions_hook == NULL || next_permissions_hook(HB_CHECK_PERMS_ARGS);
 }

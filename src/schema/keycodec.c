@@ -221,7 +221,7 @@ static void
 report_malformed(const HbKeyAttr *attr)
 {
 	ereport(ERROR,
-			errcode(ERRCODE_DATA_CORRUPTED),
+			errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
 			errmsg("row key holds an invalid value of type %s",
 				   format_type_be(attr->type)));
 }

@@ -30,9 +30,6 @@
 
 #define MAX_FAMILY_NAME 127
 
-/* Low enough that no timestamp overflows by it. */
-#define MAX_DURATION_YEARS 1000
-
 typedef struct Option Option;
 
 /* Raises an error, or sets the field. */
@@ -227,8 +224,20 @@ parse_small_size(const Option *option, const char *value, void *field)
 	*(int *) field = (int) size;
 }
 
-/* An interval in microseconds, as extract(epoch) counts; 0 unless it has a unit. */
-static double
+int64
+hb_duration(int64 months, int days, int64 usecs)
+{
+	int64 years = months / MONTHS_PER_YEAR;
+	double all_days = (double) (days + months % MONTHS_PER_YEAR * DAYS_PER_MONTH) + (double) years * DAYS_PER_YEAR;
+	double duration = all_days * USECS_PER_DAY + (double) usecs;
+
+	if (duration <= 0 || duration > HB_MAX_DURATION_YEARS * DAYS_PER_YEAR * USECS_PER_DAY)
+		return 0;
+	return (int64) duration;
+}
+
+/* The text of an interval as hb_duration has it; 0 also unless it has a unit. */
+static int64
 duration_of(const char *value)
 {
 	char buffer[MAXDATELEN + MAXDATEFIELDS];
@@ -243,22 +252,21 @@ duration_of(const char *value)
 		DecodeInterval(fields, types, nfields, INTERVAL_FULL_RANGE, &kind, &parts) != 0 ||
 		kind != DTK_DELTA)
 		return 0;
-	return (double) parts.tm_usec +
-		   (parts.tm_mday + (double) parts.tm_mon * DAYS_PER_MONTH + parts.tm_year * DAYS_PER_YEAR) * USECS_PER_DAY;
+	return hb_duration((int64) parts.tm_year * MONTHS_PER_YEAR + parts.tm_mon, parts.tm_mday,
+					   parts.tm_usec);
 }
 
 /* The option's first choice is the word for no limit, which is kept as 0. */
 static void
 parse_duration(const Option *option, const char *value, void *field)
 {
-	double duration = duration_of(value);
+	int64 duration = duration_of(value);
 
-	if (pg_strcasecmp(value, option->choices->name) != 0 &&
-		(duration <= 0 || duration > MAX_DURATION_YEARS * DAYS_PER_YEAR * USECS_PER_DAY))
+	if (duration == 0 && pg_strcasecmp(value, option->choices->name) != 0)
 		report_invalid(option, value,
 					   psprintf("Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
-								MAX_DURATION_YEARS, option->choices->name));
-	*(int64 *) field = (int64) duration;
+								HB_MAX_DURATION_YEARS, option->choices->name));
+	*(int64 *) field = duration;
 }
 
 static void
@@ -422,6 +430,42 @@ static void
 apply_option(const Option *option, DefElem *def, void *target)
 {
 	option->parse(option, defGetString(def), (char *) target + option->offset);
+}
+
+static char *
+choice_name(const Option *option, int value)
+{
+	const Choice *choice = option->choices;
+
+	while (choice->value != value)
+		choice++;
+	return pstrdup(choice->name);
+}
+
+static char *
+duration_text(int64 duration)
+{
+	Interval interval = {.time = duration % USECS_PER_DAY, .day = (int32) (duration / USECS_PER_DAY)};
+
+	return DatumGetCString(DirectFunctionCall1(interval_out, IntervalPGetDatum(&interval)));
+}
+
+char *
+hb_options_show_attribute(const HbFamily *family, const char *name)
+{
+	const Option *option = find_option(table_options, name);
+	const void *field = (const char *) family + option->offset;
+
+	Assert(option->per_family);
+	if (option->parse == parse_enum)
+		return choice_name(option, *(const int *) field);
+	if (option->parse == parse_switch)
+		return choice_name(option, *(const bool *) field);
+	if (option->parse == parse_boolean || option->parse == parse_negated)
+		return pstrdup(*(const bool *) field == (option->parse == parse_boolean) ? "true" : "false");
+	if (option->parse == parse_duration)
+		return *(const int64 *) field > 0 ? duration_text(*(const int64 *) field) : NULL;
+	return psprintf("%d", *(const int *) field);
 }
 
 HbFamily *

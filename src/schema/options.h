@@ -13,6 +13,9 @@
 
 #define HB_DEFAULT_FAMILY "cf"
 
+/* Low enough that no timestamp overflows by it. */
+#define HB_MAX_DURATION_YEARS 1000
+
 /* One part of the option rowkey. */
 typedef struct HbKeySpec
 {
@@ -46,6 +49,12 @@ extern HbColumnOptions hb_options_parse_column(List *options);
 
 /* NULL if no attribute is set for this family alone. */
 extern HbFamily *hb_options_find_family(const HbTableOptions *options, const char *name);
+
+/* The value of a family's attribute as text; NULL for a ttl of forever. */
+extern char *hb_options_show_attribute(const HbFamily *family, const char *name);
+
+/* An interval in microseconds, as extract(epoch) counts; 0 if it is out of range. */
+extern int64 hb_duration(int64 months, int days, int64 usecs);
 
 /* keyspec.c: the option rowkey to a list of HbKeySpec, and back */
 extern List *hb_keyspec_parse(const char *rowkey);

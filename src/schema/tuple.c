@@ -103,6 +103,34 @@ hb_tuple_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
 	}
 }
 
+void
+hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key)
+{
+	slot_getallattrs(slot);
+	hb_tuple_to_key(hrel, slot->tts_values, slot->tts_isnull, key);
+}
+
+void
+hb_slot_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
+				   TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	hb_tuple_from_cells(hrel, key, cells, slot->tts_values, slot->tts_isnull);
+	ExecStoreVirtualTuple(slot);
+	ExecMaterializeSlot(slot);
+	slot->tts_tableOid = RelationGetRelid(hrel->rel);
+}
+
+void
+hb_report_concurrent(TM_Result result)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			result == TM_Deleted ?
+				errmsg("could not serialize access due to concurrent delete") :
+				errmsg("could not serialize access due to concurrent update"));
+}
+
 /* As with an index, only those who may read the key's columns are shown it. */
 static int
 errdetail_key_exists(const HbRelation *hrel, HbSlice key)

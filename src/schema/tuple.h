@@ -26,6 +26,14 @@ extern void hb_tuple_to_cells(const HbRelation *hrel, const Datum *values,
 extern void hb_tuple_from_cells(const HbRelation *hrel, HbSlice key,
 								const HbCell *cells, Datum *values, bool *isnull);
 
+/* The same for slots.  One gets its own copy, as cells seldom last. */
+extern void hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key);
+extern void hb_slot_from_cells(const HbRelation *hrel, HbSlice key,
+							   const HbCell *cells, TupleTableSlot *slot);
+
+/* REPEATABLE READ met a row that changed after its snapshot was taken. */
+extern void hb_report_concurrent(TM_Result result) pg_attribute_noreturn();
+
 /* Raise unique_violation as a heap table would, with our hint. */
 extern void hb_report_duplicate(const HbRelation *hrel, HbSlice key) pg_attribute_noreturn();
 

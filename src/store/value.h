@@ -128,6 +128,21 @@ hb_range_of_key(HbSlice key)
 	return (HbRange){key, hb_slice(key.data, key.len + 1)};
 }
 
+/* The first string after all that start with prefix; data is NULL if there is none. */
+static inline HbSlice
+hb_after_prefix(HbSlice prefix)
+{
+	char *next;
+
+	while (prefix.len > 0 && (uint8) prefix.data[prefix.len - 1] == 0xFF)
+		prefix.len--;
+	if (prefix.len == 0)
+		return hb_slice(NULL, 0);
+	next = memcpy(palloc(prefix.len), prefix.data, prefix.len);
+	next[prefix.len - 1] = (char) ((uint8) next[prefix.len - 1] + 1);
+	return hb_slice(next, prefix.len);
+}
+
 static inline HbRange
 hb_range_intersect(HbRange a, HbRange b)
 {

@@ -1,0 +1,35 @@
+/*
+ * bytes.h
+ *		A SQL value as the bytes that HBase's clients see, and back.
+ *
+ * These are Bytes.toBytes for the types that HBase has, and UTF-8 text for the
+ * others.  They depend on no setting.  Cells are stored as typed values, so
+ * this is only what the cell functions give and take.
+ */
+#ifndef HB_BYTES_H
+#define HB_BYTES_H
+
+#include "fmgr.h"
+#include "store/value.h"
+
+typedef struct HbBytesCodec
+{
+	Oid type; /* with domains resolved */
+	int32 typmod;
+	Oid domain;		/* InvalidOid if there is none */
+	bool as_string; /* text even if HBase has the type */
+} HbBytesCodec;
+
+/* The type may be a domain. */
+extern HbBytesCodec hb_bytes_codec(Oid type, int32 typmod, bool as_string);
+
+/* The result may point into the value. */
+extern HbSlice hb_bytes_from_datum(const HbBytesCodec *codec, Datum value);
+
+/* Bytes that are no value of the type, typmod and domain are the user's error. */
+extern Datum hb_bytes_to_datum(const HbBytesCodec *codec, HbSlice bytes);
+
+/* A palloc'd bytea or text. */
+extern Datum hb_slice_datum(HbSlice bytes);
+
+#endif /* HB_BYTES_H */
