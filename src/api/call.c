@@ -43,17 +43,16 @@ hb_call_end(HbRelation *hrel)
 }
 
 static int
-find_family(const HbRelation *hrel, HbSlice name)
+find_family(const HbRelation *hrel, const char *name)
 {
-	const HbLayout *layout = &hrel->schema->layout;
+	int family = hb_layout_find_family(&hrel->schema->layout, name);
 
-	for (int i = 0; i < layout->nfamilies; i++)
-		if (hb_slice_equal(name, hb_slice(layout->families[i].name, strlen(layout->families[i].name))))
-			return i;
+	if (family >= 0)
+		return family;
 	ereport(ERROR,
 			errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("table \"%s\" has no family \"%s\"",
-				   RelationGetRelationName(hrel->rel), hb_slice_copy(name).data),
+				   RelationGetRelationName(hrel->rel), name),
 			errhint("A cell is named \"family:qualifier\". hbase.describe lists the families."));
 }
 
@@ -64,7 +63,7 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	const char *colon = memchr(name.data, ':', name.len);
 	HbVersion version = {.column = -1, .qualifier = {"", 0}, .cell.ts = HB_UNSTAMPED};
 
-	version.family = find_family(hrel, colon ? hb_slice(name.data, colon - name.data) : name);
+	version.family = find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
 	if (colon == NULL && need_cell)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),

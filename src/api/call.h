@@ -10,8 +10,8 @@
 #ifndef HB_CALL_H
 #define HB_CALL_H
 
-#include "api/bytes.h"
 #include "api/relation.h"
+#include "schema/bytecodec.h"
 #include "store/entry.h"
 #include "store/version.h"
 #include "utils/acl.h"

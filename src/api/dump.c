@@ -267,7 +267,7 @@ static void
 fill_batch(DumpScan *dump)
 {
 	MemoryContext caller = MemoryContextSwitchTo(dump->batch_context);
-	int level = hb_dumpform_pin();
+	int level = hb_settings_pin();
 
 	MemoryContextReset(dump->batch_context);
 	dump->nrows = dump->next = 0;
@@ -283,7 +283,7 @@ fill_batch(DumpScan *dump)
 		else
 			dump->exhausted = true;
 	}
-	hb_dumpform_unpin(level);
+	hb_settings_unpin(level);
 	MemoryContextSwitchTo(caller);
 }
 

@@ -17,6 +17,7 @@
 #include "executor/tuptable.h"
 #include "schema/binding.h"
 #include "schema/schema.h"
+#include "schema/settings.h"
 #include "store/entry.h"
 
 /* The elements of one item of history. */
@@ -36,14 +37,6 @@ typedef enum HbHistoryField
 
 /* "family:qualifier", or NULL for a column that only serves the key. */
 extern char *hb_dumpform_name(const HbSchema *schema, int column);
-
-/*
- * Fix the settings that text conversion depends on, until the level returned
- * is given to hb_dumpform_unpin or the (sub)transaction aborts.  It takes some
- * microseconds, so convert many rows at a time.
- */
-extern int hb_dumpform_pin(void);
-extern void hb_dumpform_unpin(int level);
 
 /* Turns a store's rows into what hb_insert_history takes (parse.c). */
 typedef struct HbDumpParser HbDumpParser;

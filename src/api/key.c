@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "api/bytes.h"
 #include "api/key.h"
 #include "api/relation.h"
 #include "catalog/pg_type.h"
@@ -16,6 +15,7 @@
 #include "mb/pg_wchar.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "schema/bytecodec.h"
 #include "schema/keycodec.h"
 #include "schema/rowkey.h"
 #include "schema/tuple.h"

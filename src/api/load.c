@@ -236,10 +236,10 @@ load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
 	int level;
 
 	loader->busy = true;
-	level = hb_dumpform_pin();
+	level = hb_settings_pin();
 	for (int i = 0; i < nslots; i++)
 		hb_dump_parse(loader->parser, slots[i], &rows[i]);
-	hb_dumpform_unpin(level);
+	hb_settings_unpin(level);
 
 	for (int i = 0; i < nslots; i++)
 	{

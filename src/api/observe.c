@@ -187,6 +187,8 @@ complete_row(Change *change)
 
 	if (constr != NULL && constr->has_generated_stored)
 		ExecComputeStoredGenerated(change->info, change->estate, change->new_row, change->operation);
+	if (write->hrel->schema->layout.has_wide)
+		hb_slot_normalize(write->hrel, change->new_row);
 	check_null_domains(change);
 	if (constr != NULL)
 		ExecConstraints(change->info, change->new_row, change->estate);

@@ -123,10 +123,28 @@ hb_target_generate(HbTarget *target, TupleTableSlot *slot)
 								   target->mtstate->operation);
 }
 
+/* Will anything but the store look at a new row's wide columns? */
+static bool
+objects_are_observed(const HbTarget *target)
+{
+	const ResultRelInfo *info = target->info;
+	const HbLayout *layout = &target->hrel->schema->layout;
+	TupleDesc desc = RelationGetDescr(target->hrel->rel);
+
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (layout->columns[i].wide && TupleDescAttr(desc, layout->columns[i].id - 1)->attnotnull)
+			return true;
+	return info->ri_projectReturning != NULL || info->ri_TrigDesc != NULL ||
+		   info->ri_WithCheckOptions != NIL || target->hrel->rel->rd_rel->relispartition ||
+		   (desc->constr != NULL && desc->constr->num_check > 0);
+}
+
 /* Check a partitioned parent's row security, then NOT NULL and CHECK. */
 void
 hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy)
 {
+	if (target->hrel->schema->layout.has_wide && objects_are_observed(target))
+		hb_slot_normalize(target->hrel, slot);
 	if (target->info->ri_WithCheckOptions != NIL)
 		ExecWithCheckOptions(policy, target->info, slot, target->estate);
 	if (RelationGetDescr(target->hrel->rel)->constr != NULL)

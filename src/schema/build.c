@@ -115,22 +115,10 @@ build_row_ttl(HbSchema *schema, Relation rel, const char *name)
 	row_ttl->descending = schema->key[part].descending;
 }
 
-/* The family's index, or -1. */
-static int
-find_family(const HbLayout *layout, const char *name)
-{
-	for (int i = 0; i < layout->nfamilies; i++)
-	{
-		if (strcmp(layout->families[i].name, name) == 0)
-			return i;
-	}
-	return -1;
-}
-
 static int
 find_or_add_family(HbLayout *layout, const HbTableOptions *options, const char *name)
 {
-	int index = find_family(layout, name);
+	int index = hb_layout_find_family(layout, name);
 	const HbFamily *own;
 
 	if (index >= 0)
@@ -259,7 +247,7 @@ check_families_exist(const HbLayout *layout, Relation rel, const List *families)
 		const HbFamily *family = lfirst(lc);
 		StringInfoData names;
 
-		if (find_family(layout, family->name) >= 0)
+		if (hb_layout_find_family(layout, family->name) >= 0)
 			continue;
 
 		initStringInfo(&names);

@@ -20,6 +20,7 @@
 #include "schema/binding.h"
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
+#include "schema/ttlcheck.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -229,6 +230,7 @@ finish_rows(const HbAlteredTable *table)
 		hb_rows_put_back(table->relid, table->spool);
 	filled = hb_ddl_fill_columns(table->relid, table->desc);
 	hb_ddl_check_constraints(table->relid, table->desc, filled || table->spool);
+	hb_ttl_check_table(table->relid, filled);
 	hb_ddl_follow_owner(table->relid, table->storeid);
 }
 
@@ -240,6 +242,7 @@ alter_tables(HbUtility *utility, Oid relid, const List *tables, bool only_ours)
 	List *postponed = postpone_defaults(stmt);
 	HbUtility sequel = *utility;
 	bool may_need_empty = find_action(stmt->cmds, AT_GenericOptions) ||
+						  find_action(stmt->cmds, AT_AlterColumnGenericOptions) ||
 						  find_action(stmt->cmds, AT_AlterColumnType);
 	ListCell *cell;
 

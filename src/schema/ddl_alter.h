@@ -32,6 +32,11 @@ extern void hb_ddl_begin_conversion(HbAlteredTable *table, const List *cmds,
  */
 extern void hb_ddl_settle_using(const List *cmds, bool only_ours);
 
+/* ddl_retention.c */
+
+/* Fit the stored versions to the new options, once those are reconciled. */
+extern void hb_ddl_reconcile_cells(const HbAlteredTable *table);
+
 /* ddl_options.c */
 
 /* Bring the options in line with the columns; refuse what rows cannot follow. */

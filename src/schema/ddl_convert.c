@@ -21,6 +21,7 @@
 #include "parser/parse_type.h"
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
+#include "schema/ddl_cells.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -119,17 +120,27 @@ static void
 refuse_losing_history(const HbAlteredTable *table)
 {
 	const HbLayout *layout = &table->schema->layout;
+	const char *hint = "Add a new column, fill it with UPDATE, and drop the old one.";
 
 	for (int i = 0; i < layout->nfamilies; i++)
 	{
-		if (layout->families[i].versions > 1)
+		const HbFamily *family = &layout->families[i];
+
+		if (family->versions > 1 || family->keep_deleted != HB_KEEP_NONE || family->ttl > 0)
 			ereport(ERROR,
 					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot convert the rows of table \"%s\"", get_rel_name(table->relid)),
-					errdetail("Column family \"%s\" keeps older versions, which would be lost.",
-							  layout->families[i].name),
-					errhint("Add a new column, fill it with UPDATE, and drop the old one."));
+					family->ttl > 0 ?
+						errdetail("The cells of family \"%s\" would begin their ttl again.", family->name) :
+						errdetail("Column family \"%s\" keeps older versions, which would be lost.", family->name),
+					errhint("%s", hint));
 	}
+	if (!bms_is_empty(hb_cells_with_ttl(table->schema)))
+		ereport(ERROR,
+				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot convert the rows of table \"%s\"", get_rel_name(table->relid)),
+				errdetail("Some cells have a ttl of their own, which would be lost."),
+				errhint("%s", hint));
 }
 
 void

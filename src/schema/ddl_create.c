@@ -30,6 +30,7 @@
 #include "schema/ddl.h"
 #include "schema/options.h"
 #include "schema/rowkey.h"
+#include "schema/ttlcheck.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -144,6 +145,7 @@ static void
 adopt_store(Oid relid, Oid storeid)
 {
 	hb_ddl_set_key_not_null(relid);
+	hb_ttl_check_table(relid, false);
 	hb_ddl_follow_owner(relid, storeid);
 }
 

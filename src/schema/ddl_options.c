@@ -19,6 +19,7 @@
 #include "schema/ddl_alter.h"
 #include "schema/options.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 static const char *
@@ -74,7 +75,10 @@ hb_ddl_follow_rename(const HbAlteredTable *table, const char *old_name, const ch
 	List *key = hb_keyspec_parse(key_option(table->options));
 	HbKeySpec *part = find_key_part(key, old_name);
 	AttrNumber attnum = get_attnum(table->relid, new_name);
+	const char *ttl_column = hb_options_parse_table(table->options).ttl_column;
 
+	if (ttl_column != NULL && strcmp(ttl_column, old_name) == 0)
+		hb_ddl_set_option(table->relid, "ttl_column", quote_identifier(new_name));
 	if (part)
 	{
 		part->column = pstrdup(new_name);
@@ -295,6 +299,8 @@ hb_ddl_reconcile_options(const HbAlteredTable *table)
 	/* Regions and dead rows of the old shape may be left. */
 	if (new_key || new_splits)
 		hb_rows_discard(table->relid);
+	else
+		hb_ddl_reconcile_cells(table);
 	if (new_key)
 		hb_ddl_set_key_not_null(table->relid);
 }

@@ -21,6 +21,7 @@
 #include "schema/binding.h"
 #include "schema/ddl.h"
 #include "schema/ddl_rows.h"
+#include "schema/ttlcheck.h"
 #include "schema/tuple.h"
 #include "utils/snapmgr.h"
 
@@ -373,4 +374,5 @@ hb_rows_check(Oid relid, const List *checks)
 		}
 	}
 	close_rows(reader);
+	hb_ttl_check_table(relid, true);
 }

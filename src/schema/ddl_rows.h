@@ -29,6 +29,8 @@ typedef struct HbRowSpool
 } HbRowSpool;
 
 extern HbRowCheck *hb_row_check(Node *condition, int sqlstate, const char *message);
+
+/* Also raises an error if the expiry of cells could make a condition false. */
 extern void hb_rows_check(Oid relid, const List *checks);
 
 extern bool hb_rows_exist(Oid relid);

@@ -79,6 +79,20 @@ null_of_domain(Oid domain)
 							COERCE_IMPLICIT_CAST, -1, false);
 }
 
+/* A new column may have taken over cells from a wide one. */
+static Node *
+unless_present(Relation rel, AttrNumber attnum, Node *value)
+{
+	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+	CoalesceExpr *either = makeNode(CoalesceExpr);
+
+	either->coalescetype = attr->atttypid;
+	either->coalescecollid = attr->attcollation;
+	either->args = list_make2(hb_ddl_column_var(RelationGetRelid(rel), attnum), value);
+	either->location = -1;
+	return (Node *) either;
+}
+
 /* The values of the new columns that are, or are not, generated. */
 static List *
 new_values(Relation rel, TupleDesc old, char generated)
@@ -98,6 +112,8 @@ new_values(Relation rel, TupleDesc old, char generated)
 		expr = build_column_default(rel, attnum);
 		if (expr == NULL && DomainHasConstraints(attr->atttypid))
 			expr = null_of_domain(attr->atttypid);
+		if (expr && !generated)
+			expr = unless_present(rel, attr->attnum, expr);
 		if (expr)
 			values = lappend(values, makeTargetEntry((Expr *) expr, attnum, NULL, false));
 	}

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/table.h"
 #include "compat.h"
 #include "nodes/execnodes.h"
 #include "nodes/makefuncs.h"
@@ -16,7 +17,9 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "schema/ddl_cells.h"
 #include "schema/ttlcheck.h"
+#include "store/expiry.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -120,42 +123,75 @@ find_victim(const Expiry *expiry)
 }
 
 static void
-check_column(Relation rel, AttrNumber attnum, bool only_to_null, const char *hint)
+check_expiry(Expiry expiry, const char *hint)
 {
-	Expiry expiry = {rel, TupleDescAttr(RelationGetDescr(rel), attnum - 1), only_to_null};
 	const char *victim = find_victim(&expiry);
 
 	if (victim != NULL)
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("column \"%s\" of table \"%s\" cannot have a ttl",
-					   NameStr(expiry.attr->attname), RelationGetRelationName(rel)),
+					   NameStr(expiry.attr->attname), RelationGetRelationName(expiry.rel)),
 				errdetail("The expiry of a cell could break %s.", victim),
 				errhint("%s", hint));
 }
 
-void
-hb_ttl_check_table(Relation rel, const HbSchema *schema)
+/*
+ * An object loses a key at a time.  By a family's ttl older versions go first,
+ * but by a cell's own one of them may show again.
+ */
+static Expiry
+column_expiry(Relation rel, const HbLayout *layout, int index, bool by_own_ttl)
 {
+	const HbColumn *column = &layout->columns[index];
+	const HbFamily *family = &layout->families[column->family];
+
+	return (Expiry){rel, TupleDescAttr(RelationGetDescr(rel), column->id - 1),
+					!column->wide && (!by_own_ttl || (family->versions == 1 && !family->legacy))};
+}
+
+/* The table is read only if some column could not bear such a cell. */
+static void
+check_stored_cells(Relation rel, const HbSchema *schema)
+{
+	Bitmapset *fragile = NULL;
+	int column = -1;
+
 	for (int i = 0; i < schema->layout.ncolumns; i++)
 	{
-		const HbColumn *column = &schema->layout.columns[i];
-		const HbFamily *family = &schema->layout.families[column->family];
+		Expiry expiry = column_expiry(rel, &schema->layout, i, true);
 
-		/* Older versions expire first, but an object loses a key at a time. */
-		if (family->ttl > 0 && family->min_versions == 0 && column->qualifier.data != NULL)
-			check_column(rel, column->id, !column->wide,
+		if (schema->columns[i].qualifier != NULL && find_victim(&expiry) != NULL)
+			fragile = bms_add_member(fragile, i);
+	}
+	if (fragile != NULL)
+		fragile = bms_intersect(fragile, hb_cells_with_ttl(schema));
+	while ((column = bms_next_member(fragile, column)) >= 0)
+		check_expiry(column_expiry(rel, &schema->layout, column, true),
+					 "Some of its cells were put with a ttl. Put them again without one, or delete them.");
+}
+
+void
+hb_ttl_check_table(Oid relid, bool stored)
+{
+	Relation rel = table_open(relid, NoLock);
+	const HbSchema *schema = hb_schema_get(rel);
+	const HbLayout *layout = &schema->layout;
+
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (schema->columns[i].qualifier != NULL &&
+			hb_newest_ttl(&layout->families[layout->columns[i].family]) > 0)
+			check_expiry(column_expiry(rel, layout, i, false),
 						 "Let whole rows expire with the option ttl_column, keep the newest version "
 						 "with min_versions '1', or put the column in a family without a ttl.");
-	}
+	if (stored)
+		check_stored_cells(rel, schema);
+	table_close(rel, NoLock);
 }
 
 void
 hb_ttl_check_cell(Relation rel, const HbSchema *schema, int column)
 {
-	const HbColumn *info = &schema->layout.columns[column];
-	const HbFamily *family = &schema->layout.families[info->family];
-
-	check_column(rel, info->id, !info->wide && family->versions == 1 && !family->legacy,
+	check_expiry(column_expiry(rel, &schema->layout, column, true),
 				 "Leave the argument ttl out, or write to another column.");
 }

@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "schema/keycodec.h"
@@ -119,6 +120,33 @@ hb_slot_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
 	ExecStoreVirtualTuple(slot);
 	ExecMaterializeSlot(slot);
 	slot->tts_tableOid = RelationGetRelid(hrel->rel);
+}
+
+void
+hb_slot_normalize(const HbRelation *hrel, TupleTableSlot *slot)
+{
+	const HbSchema *schema = hrel->schema;
+	Oid relid = slot->tts_tableOid;
+	Datum *values = palloc(schema->natts * sizeof(Datum));
+	bool *isnull = palloc(schema->natts * sizeof(bool));
+
+	slot_getallattrs(slot);
+	memcpy(values, slot->tts_values, schema->natts * sizeof(Datum));
+	memcpy(isnull, slot->tts_isnull, schema->natts * sizeof(bool));
+	for (int i = 0; i < schema->layout.ncolumns; i++)
+	{
+		int index = schema->columns[i].attnum - 1;
+		HbCell cell;
+
+		if (!schema->layout.columns[i].wide || isnull[index])
+			continue;
+		hb_value_encode(schema->columns[i].codec, values[index], &cell);
+		values[index] = hb_wide_decode(cell.bytes);
+		isnull[index] = cell.bytes.len == 0;
+	}
+	ExecForceStoreHeapTuple(heap_form_tuple(slot->tts_tupleDescriptor, values, isnull), slot, true);
+	slot_getallattrs(slot);
+	slot->tts_tableOid = relid;
 }
 
 void

@@ -31,6 +31,9 @@ extern void hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringI
 extern void hb_slot_from_cells(const HbRelation *hrel, HbSlice key,
 							   const HbCell *cells, TupleTableSlot *slot);
 
+/* Make the objects of wide columns what they will be when they are read back. */
+extern void hb_slot_normalize(const HbRelation *hrel, TupleTableSlot *slot);
+
 /* REPEATABLE READ met a row that changed after its snapshot was taken. */
 extern void hb_report_concurrent(TM_Result result) pg_attribute_noreturn();
 

@@ -20,6 +20,17 @@ typedef struct Member
 } Member;
 
 int
+hb_layout_find_family(const HbLayout *layout, const char *name)
+{
+	for (int i = 0; i < layout->nfamilies; i++)
+	{
+		if (strcmp(layout->families[i].name, name) == 0)
+			return i;
+	}
+	return -1;
+}
+
+int
 hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier)
 {
 	for (int i = 0; i < layout->ncolumns; i++)

@@ -10,6 +10,9 @@
 
 #define HB_WIDE_QUALIFIER "*"
 
+/* The family's index, or -1. */
+extern int hb_layout_find_family(const HbLayout *layout, const char *name);
+
 /* The column that is mapped to this qualifier, which is never a wide one, or -1. */
 extern int hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier);
 

@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "api/decimal.h"
+#include "schema/decimal.h"
 #include "miscadmin.h"
 
 #define SCALE_BYTES 4

@@ -1,13 +1,13 @@
 /*
- * bytes.h
+ * bytecodec.h
  *		A SQL value as the bytes that HBase's clients see, and back.
  *
  * These are Bytes.toBytes for the types that HBase has, and UTF-8 text for the
  * others.  They depend on no setting.  Cells are stored as typed values, so
  * this is only what the cell functions give and take.
  */
-#ifndef HB_BYTES_H
-#define HB_BYTES_H
+#ifndef HB_BYTECODEC_H
+#define HB_BYTECODEC_H
 
 #include "fmgr.h"
 #include "store/value.h"
@@ -32,4 +32,4 @@ extern Datum hb_bytes_to_datum(const HbBytesCodec *codec, HbSlice bytes);
 /* A palloc'd bytea or text. */
 extern Datum hb_slice_datum(HbSlice bytes);
 
-#endif /* HB_BYTES_H */
+#endif /* HB_BYTECODEC_H */

@@ -1,0 +1,260 @@
+/*
+ * bytecodec.c
+ *		Values as the bytes of cells.
+ *
+ * Invariant: every value reads back from its bytes unchanged.  That is why
+ * timestamps go as text: HBase's milliseconds would round them.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "common/int.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "schema/bytecodec.h"
+#include "schema/decimal.h"
+#include "schema/settings.h"
+#include "schema/valuecodec.h"
+#include "utils/builtins.h"
+#include "utils/datetime.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#define UNIX_EPOCH_MS ((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY * 1000)
+
+HbBytesCodec
+hb_bytes_codec(Oid type, int32 typmod, bool as_string)
+{
+	Oid base = getBaseTypeAndTypmod(type, &typmod);
+
+	return (HbBytesCodec){base, typmod, base != type ? type : InvalidOid, as_string};
+}
+
+Datum
+hb_slice_datum(HbSlice bytes)
+{
+	return PointerGetDatum(cstring_to_text_with_len(bytes.data, (int) bytes.len));
+}
+
+/* Of a type that HBase stores as a big-endian word; 0 for the others. */
+static int
+word_width(const HbBytesCodec *codec)
+{
+	switch (codec->as_string ? InvalidOid : codec->type)
+	{
+		case BOOLOID:
+			return 1;
+		case INT2OID:
+			return 2;
+		case INT4OID:
+		case FLOAT4OID:
+			return 4;
+		case INT8OID:
+		case FLOAT8OID:
+			return 8;
+		default:
+			return 0;
+	}
+}
+
+static bool
+is_string(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+static bool
+is_timestamp(Oid type)
+{
+	return type == TIMESTAMPTZOID || type == TIMESTAMPOID;
+}
+
+/* Pinning the settings costs more than the rest of a call, so common types skip it. */
+static bool
+ignores_settings(Oid type)
+{
+	return is_string(type) || type == BOOLOID || type == INT2OID || type == INT4OID ||
+		   type == INT8OID || type == NUMERICOID || type == UUIDOID || type == INETOID ||
+		   type == JSONOID || type == JSONBOID;
+}
+
+/* What the output function gives under the pinned settings. */
+static char *
+timestamp_text(Oid type, Timestamp value)
+{
+	char *text = palloc(MAXDATELEN + 1);
+	struct pg_tm tm;
+	fsec_t fraction;
+
+	if (timestamp2tm(value, NULL, &tm, &fraction, NULL, NULL) != 0)
+		elog(ERROR, "timestamp out of range");
+	tm.tm_isdst = 0;
+	EncodeDateTime(&tm, fraction, type == TIMESTAMPTZOID, 0, NULL, USE_ISO_DATES, text);
+	return text;
+}
+
+static char *
+value_text(Oid type, Datum value)
+{
+	Oid output;
+	bool is_varlena;
+	int level;
+	char *text;
+
+	if (is_timestamp(type) && !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value)))
+		return timestamp_text(type, DatumGetTimestamp(value));
+
+	getTypeOutputInfo(type, &output, &is_varlena);
+	if (ignores_settings(type))
+		return OidOutputFunctionCall(output, value);
+	level = hb_settings_pin();
+	text = OidOutputFunctionCall(output, value);
+	hb_settings_unpin(level);
+	return text;
+}
+
+static HbSlice
+to_utf8(HbSlice text)
+{
+	const char *converted;
+
+	if (GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII)
+		return text;
+	converted = pg_server_to_any(text.data, (int) text.len, PG_UTF8);
+	return converted == text.data ? text : hb_slice(converted, strlen(converted));
+}
+
+static char *
+from_utf8(HbSlice bytes)
+{
+	int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_SQL_ASCII : PG_UTF8;
+
+	return pg_any_to_server(hb_slice_copy(bytes).data, (int) bytes.len, encoding);
+}
+
+HbSlice
+hb_bytes_from_datum(const HbBytesCodec *codec, Datum value)
+{
+	int width = word_width(codec);
+	const char *text;
+
+	if (width > 0)
+	{
+		uint64 *word = palloc(sizeof(uint64));
+
+		if (codec->type == BOOLOID)
+			value = DatumGetBool(value) ? 0xFF : 0x00;
+		*word = pg_hton64((uint64) value << (64 - 8 * width));
+		return hb_slice((char *) word, width);
+	}
+	if (codec->type == BYTEAOID && !codec->as_string)
+		return hb_varlena_payload(value);
+	if (is_string(codec->type))
+		return to_utf8(hb_varlena_payload(value));
+
+	text = value_text(codec->type, value);
+	if (codec->type == NUMERICOID && !codec->as_string)
+		return hb_decimal_to_bytes(text);
+	return to_utf8(hb_slice(text, strlen(text)));
+}
+
+static int64
+read_word(HbSlice bytes)
+{
+	int64 word = (int8) bytes.data[0]; /* NOLINT(bugprone-signed-char-misuse) */
+
+	for (uint32 i = 1; i < bytes.len; i++)
+		word = word * 256 + (uint8) bytes.data[i];
+	return word;
+}
+
+static Datum
+word_value(Oid type, int width, HbSlice bytes)
+{
+	if (bytes.len != (uint32) width)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+				errmsg("cannot read %u bytes as a value of type %s, which has %d",
+					   bytes.len, format_type_be(type), width),
+				errhint("Use hbase.to_bytes on a value of that type, or give the column the option encoding 'string'."));
+	return type == BOOLOID ? BoolGetDatum(bytes.data[0] != 0) : Int64GetDatum(read_word(bytes));
+}
+
+/* Is it HBase's count of milliseconds?  No text starts as that does. */
+static bool
+is_milliseconds(const HbBytesCodec *codec, HbSlice bytes)
+{
+	return is_timestamp(codec->type) && !codec->as_string && bytes.len == sizeof(int64) &&
+		   (bytes.data[0] == '\0' || (uint8) bytes.data[0] == 0xFF);
+}
+
+static char *
+milliseconds_text(Oid type, HbSlice bytes)
+{
+	Timestamp value;
+
+	if (pg_mul_s64_overflow(read_word(bytes) + UNIX_EPOCH_MS, 1000, &value) ||
+		!IS_VALID_TIMESTAMP(value))
+		ereport(ERROR,
+				errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("timestamp out of range"));
+	return timestamp_text(type, value);
+}
+
+/* A typmod may pad a value, but not round it or cut it. */
+static void
+check_unchanged(const HbBytesCodec *codec, Datum given, Datum fitted)
+{
+	TypeCacheEntry *type = lookup_type_cache(codec->type, TYPECACHE_EQ_OPR_FINFO);
+
+	if (OidIsValid(type->eq_opr) &&
+		!DatumGetBool(FunctionCall2Coll(&type->eq_opr_finfo, C_COLLATION_OID, given, fitted)))
+		ereport(ERROR,
+				errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("value does not fit type %s exactly",
+					   format_type_with_typemod(codec->type, codec->typmod)),
+				errhint("Cast it to that type before making bytes of it."));
+}
+
+static Datum
+parse_text(const HbBytesCodec *codec, char *text)
+{
+	bool pinned = !ignores_settings(codec->type);
+	int level = pinned ? hb_settings_pin() : 0;
+	Oid input;
+	Oid parameter;
+	Datum value;
+
+	getTypeInputInfo(codec->type, &input, &parameter);
+	value = OidInputFunctionCall(input, text, parameter, codec->typmod);
+	if (codec->typmod >= 0)
+		check_unchanged(codec, OidInputFunctionCall(input, text, parameter, -1), value);
+	if (pinned)
+		hb_settings_unpin(level);
+	return value;
+}
+
+Datum
+hb_bytes_to_datum(const HbBytesCodec *codec, HbSlice bytes)
+{
+	int width = word_width(codec);
+	Datum value;
+
+	if (width > 0)
+		value = word_value(codec->type, width, bytes);
+	else if (codec->type == BYTEAOID && !codec->as_string)
+		value = hb_slice_datum(bytes);
+	else if (codec->type == NUMERICOID && !codec->as_string)
+		value = parse_text(codec, hb_decimal_from_bytes(bytes));
+	else if (is_milliseconds(codec, bytes))
+		value = parse_text(codec, milliseconds_text(codec->type, bytes));
+	else if (is_string(codec->type) && codec->typmod < 0)
+		value = CStringGetTextDatum(from_utf8(bytes));
+	else
+		value = parse_text(codec, from_utf8(bytes));
+
+	if (OidIsValid(codec->domain))
+		domain_check(value, false, codec->domain, NULL, NULL);
+	return value;
+}
