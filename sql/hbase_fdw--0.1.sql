@@ -151,3 +151,15 @@ CREATE FUNCTION hbase.regions(tbl regclass)
                    start_key_text text, end_key_text text)
     AS 'MODULE_PATHNAME', 'hb_sql_regions' LANGUAGE C STRICT ROWS 10;
 COMMENT ON FUNCTION hbase.regions IS 'lists a table''s regions in key order';
+
+-- The block cache
+
+CREATE FUNCTION hbase.block_cache()
+    RETURNS TABLE (priority text, share_bytes bigint, bytes bigint, blocks bigint,
+                   hits bigint, loads bigint, evictions bigint)
+    AS 'MODULE_PATHNAME', 'hb_sql_block_cache' LANGUAGE C ROWS 3;
+COMMENT ON FUNCTION hbase.block_cache IS 'the rows of hbase.stat_block_cache';
+
+CREATE VIEW hbase.stat_block_cache AS SELECT * FROM hbase.block_cache();
+COMMENT ON VIEW hbase.stat_block_cache IS 'the contents and use of the block cache, by priority';
+GRANT SELECT ON hbase.stat_block_cache TO PUBLIC;

@@ -166,6 +166,8 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 	ExplainPropertyInteger("Blocks Skipped", NULL, stats.blocks_skipped, es);
 	ExplainPropertyInteger("Files Skipped by Bloom", NULL, stats.files_skipped_by_bloom, es);
 	ExplainPropertyInteger("Memstore Rows", NULL, stats.memstore_rows, es);
+	ExplainPropertyInteger("Block Cache Hits", NULL, stats.cache_hits, es);
+	ExplainPropertyInteger("Block Cache Misses", NULL, stats.cache_misses, es);
 }
 
 void

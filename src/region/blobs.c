@@ -98,11 +98,10 @@ find_mergeable(const HbLayout *layout, const HbRun *run)
 	for (int i = 0; i < run->head.nblobs; i++)
 	{
 		const HbBlobInfo *blob = &run->blobs[i];
-		int family = Min(blob->family, layout->nfamilies - 1);
-		int64 day = hb_blob_partition(layout->families[family].mob_policy, blob->day);
+		int64 day = hb_blob_partition(hb_file_family(layout, blob->family)->mob_policy, blob->day);
 
 		if (hb_run_blob_file(run, i)->size < SMALL_BYTES)
-			small[count++] = (Small){day * HB_MAX_FAMILIES + family, run->head.nfiles + i};
+			small[count++] = (Small){day * HB_MAX_FAMILIES + blob->family, run->head.nfiles + i};
 	}
 	qsort(small, count, sizeof(Small), compare_small);
 	for (int i = 1; i < count; i++)

@@ -7,6 +7,7 @@
 #include "pages/progress.h"
 #include "region/revision.h"
 #include "region/traffic.h"
+#include "store/cache.h"
 #include "store/index.h"
 #include "store/writer.h"
 
@@ -62,9 +63,56 @@ hb_revision_begin(const HbTable *table, const HbLayout *layout)
 	return revision;
 }
 
+typedef struct Closed
+{
+	const HbLayout *layout;
+	List *runs;
+} Closed;
+
+static bool
+is_closed(HbCacheKey key, void *arg)
+{
+	const Closed *closed = arg;
+	HbRun run = {.head.id = key.run};
+
+	return hb_file_family(closed->layout, key.file)->evict_blocks_on_close && hb_lists_run(closed->runs, &run);
+}
+
+static bool
+is_listed(const HbManifest *manifest, const HbRun *run)
+{
+	for (int i = hb_manifest_find(manifest, run->first_key); i <= hb_manifest_find(manifest, run->last_key); i++)
+		if (hb_lists_run(hb_manifest_region(manifest, i)->runs, run))
+			return true;
+	return false;
+}
+
+/* A run is closed when no region lists it any more. */
+static void
+evict_closed(const HbRevision *revision)
+{
+	Closed closed = {revision->layout};
+	bool asked = false;
+	ListCell *replacement;
+	ListCell *cell;
+
+	for (int i = 0; i < closed.layout->nfamilies; i++)
+		asked |= closed.layout->families[i].evict_blocks_on_close;
+	if (!asked)
+		return;
+	foreach(replacement, revision->replacements)
+		foreach(cell, ((Replacement *) lfirst(replacement))->inputs)
+			if (!is_listed(revision->staged, lfirst(cell)))
+				closed.runs = lappend(closed.runs, lfirst(cell));
+	if (closed.runs != NIL)
+		hb_cache_evict(is_closed, &closed);
+}
+
 void
 hb_revision_end(HbRevision *revision)
 {
+	if (revision->staged)
+		evict_closed(revision);
 	hb_claim_end(revision->claim);
 }
 

@@ -416,6 +416,8 @@ hb_scan_stats(const HbScan *scan)
 		.blocks_skipped = Max(scan->nblocks - blocks_read, 0),
 		.files_skipped_by_bloom = scan->merge->bloom_skips,
 		.memstore_rows = scan->merge->memstore_keys,
+		.cache_hits = hb_merge_cache_use(scan->merge, true),
+		.cache_misses = hb_merge_cache_use(scan->merge, false),
 	};
 
 	if (scan->wide)

@@ -25,6 +25,8 @@ typedef struct HbScanStats
 	int64 blocks_skipped; /* the other blocks of the table, at each seek */
 	int64 files_skipped_by_bloom;
 	int64 memstore_rows;
+	int64 cache_hits; /* vectors */
+	int64 cache_misses;
 } HbScanStats;
 
 /*

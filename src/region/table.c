@@ -12,6 +12,7 @@
 #include "region/traffic.h"
 #include "region/upkeep.h"
 #include "region/view.h"
+#include "store/cache.h"
 #include "store/index.h"
 #include "utils/guc.h"
 
@@ -36,12 +37,19 @@ hb_engine_init(void)
 							"Beyond it, rows are sorted on temporary files.",
 							&hb_write_buffer, 64 * 1024, 256, 16 * 1024 * 1024,
 							PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("hbase.block_cache_size",
+							"Sets the shared memory for the decompressed blocks of all tables.",
+							"Zero turns the block cache off.",
+							&hb_block_cache_size, 128 * 1024, 0, 64 * 1024 * 1024,
+							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
 	hb_resource_init();
 	hb_wal_init();
 	hb_pin_init();
 	hb_space_init();
 	hb_tail_init();
 	hb_mempool_init();
+	hb_cache_init();
+	hb_index_init();
 	hb_traffic_init();
 	hb_progress_init();
 }

@@ -4,10 +4,17 @@
  */
 #include "postgres.h"
 
+#include "executor/instrument.h"
 #include "store/blob.h"
 #include "store/block.h"
+#include "store/cache.h"
 #include "store/chunk.h"
 #include "store/index.h"
+#include "store/prefetch.h"
+
+/* After so many blocks in sequence, a scan prefetches so many ahead. */
+#define MIN_STREAK 2
+#define PREFETCH_BLOCKS 16
 
 /* The memory of a slot that has been read; reused from block to block. */
 typedef struct SlotData
@@ -25,9 +32,27 @@ typedef struct HbBlockSlot
 {
 	const HbVectorInfo *info; /* NULL if no row has a value */
 	SlotData *data;
+	const char *pinned; /* its vector in the block cache, or NULL */
 	bool opened;
 	bool decoded;
 } HbBlockSlot;
+
+static inline void
+unpin_slot(HbBlockSlot *slot)
+{
+	if (slot->pinned)
+		hb_cache_release(slot->pinned);
+	slot->pinned = NULL;
+}
+
+static void
+unpin_block(void *arg)
+{
+	HbBlock *block = arg;
+
+	for (int i = 0; i < block->nslots; i++)
+		unpin_slot(&block->slots[i]);
+}
 
 HbBlock *
 hb_block_create(Relation rel, const HbLayout *layout)
@@ -37,7 +62,12 @@ hb_block_create(Relation rel, const HbLayout *layout)
 	block->rel = rel;
 	block->layout = layout;
 	block->context = CurrentMemoryContext;
-	block->slots = palloc0(hb_system_slot(layout, HB_SYSTEM_SLOTS) * sizeof(HbBlockSlot));
+	block->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
+	block->slots = palloc0(block->nslots * sizeof(HbBlockSlot));
+	for (int i = 0; i < layout->nfamilies; i++)
+		block->prefetch |= layout->families[i].prefetch_blocks_on_open;
+	block->cleanup = (MemoryContextCallback){unpin_block, block};
+	MemoryContextRegisterResetCallback(block->context, &block->cleanup);
 	initStringInfo(&block->item);
 	initStringInfo(&block->key);
 	return block;
@@ -49,10 +79,9 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 {
 	const HbLayout *layout = block->layout;
 	const HbVectorInfo *end = info + nvectors;
-	int nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 
 	block->has_blobs = false;
-	for (int i = 0; i < nslots; i++)
+	for (int i = 0; i < block->nslots; i++)
 	{
 		HbBlockSlot *slot = &block->slots[i];
 		uint16 tag = hb_slot_tag(layout, i);
@@ -61,6 +90,7 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 			info++;
 		slot->info = info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ? info : NULL;
 		slot->opened = slot->decoded = false;
+		unpin_slot(slot);
 		block->has_blobs |= slot->info && slot->info->has_blobs;
 	}
 }
@@ -76,6 +106,13 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 	block->counted = false;
 	if (block->run_id == run->head.id && block->number == number)
 		return;
+
+	if (block->run_id == run->head.id && abs(number - block->number) == 1)
+		block->streak += number - block->number;
+	else
+		block->streak = 0;
+	if (block->prefetch && block->run_id != run->head.id && !block->rewriting)
+		hb_prefetch_run(block->rel, block->layout, run);
 
 	block->run_id = 0;
 	index = hb_run_group(block->rel, run, number / HB_GROUP_BLOCKS);
@@ -135,12 +172,10 @@ lazy_buffer(HbBlock *block, StringInfo buffer)
 	return buffer;
 }
 
-static pg_noinline void
-read_slot(HbBlock *block, HbBlockSlot *slot)
+static char *
+private_room(HbBlock *block, SlotData *data, size_t size)
 {
-	SlotData *data = slot_data(block, slot);
-	const HbChunk *chunk = &slot->info->chunk;
-	size_t need = chunk->raw_size + HB_VECTOR_SLACK;
+	size_t need = size + HB_VECTOR_SLACK;
 
 	if (need > data->encoded_room)
 	{
@@ -151,9 +186,54 @@ read_slot(HbBlock *block, HbBlockSlot *slot)
 		if (old)
 			pfree(old);
 	}
-	hb_chunk_read(block->rel, block->run, chunk, data->encoded);
-	if (!hb_vector_open(&data->reader, slot->info->type,
-						hb_slice(data->encoded, chunk->raw_size), block->nrows))
+	return data->encoded;
+}
+
+/* Read a vector that is not in the cache, and if it belongs there, into it. */
+static const char *
+load_slot(HbBlock *block, HbBlockSlot *slot)
+{
+	const HbLayout *layout = block->layout;
+	const HbFamily *family = &layout->families[hb_slot_family(layout, (int) (slot - block->slots))];
+	const HbChunk *chunk = &slot->info->chunk;
+	int64 pages_read = pgBufferUsage.shared_blks_read;
+	char *room = NULL;
+
+	if (family->blockcache && !block->rewriting)
+		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk), chunk->raw_size,
+											   hb_cache_priority(family),
+											   chunk->compression == HB_COMPRESSION_NONE);
+	if (room == NULL)
+		room = private_room(block, slot->data, chunk->raw_size);
+	hb_chunk_read(block->rel, block->run, chunk, room);
+	if (slot->pinned)
+		hb_cache_publish(room);
+	block->cache_misses++;
+
+	/* A scan that has to wait for pages asks for those that it will need. */
+	if (abs(block->streak) >= MIN_STREAK && pgBufferUsage.shared_blks_read > pages_read &&
+		effective_io_concurrency > 0)
+		hb_prefetch_vector(block->rel, block->run,
+						   block->number + (block->streak > 0 ? PREFETCH_BLOCKS : -PREFETCH_BLOCKS),
+						   slot->info->tag);
+	return room;
+}
+
+static pg_noinline void
+read_slot(HbBlock *block, HbBlockSlot *slot)
+{
+	SlotData *data = slot_data(block, slot);
+	const HbChunk *chunk = &slot->info->chunk;
+	const char *encoded = NULL;
+
+	unpin_slot(slot); /* an earlier try may have failed */
+	if (!block->rewriting)
+		encoded = slot->pinned = hb_cache_find(hb_cache_key(block->run_id, chunk));
+	if (encoded)
+		block->cache_hits++;
+	else
+		encoded = load_slot(block, slot);
+	if (!hb_vector_open(&data->reader, slot->info->type, hb_slice(encoded, chunk->raw_size), block->nrows))
 		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset, "vector");
 	slot->opened = true;
 }

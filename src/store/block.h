@@ -2,9 +2,9 @@
  * block.h
  *		Reading one block of a run.
  *
- * An HbBlock holds copies of what it has read and pins nothing, so it can be
- * kept, and pointed at one block after another.  Vectors are read when first
- * needed.
+ * An HbBlock can be kept, and pointed at one block after another.  Vectors are
+ * read when first needed.  It pins no pages; what it pins in the block cache is
+ * released with the memory context that it was created in, and so by an ERROR.
  */
 #ifndef HB_BLOCK_H
 #define HB_BLOCK_H
@@ -17,8 +17,10 @@ typedef struct HbBlock
 	bool plain; /* see HbIndexItem */
 	HbSlice first_key;
 	HbSlice last_key;
-	bool rewriting; /* set by the caller: give references to large values */
-	int64 reads;	/* blocks of which a vector had to be read */
+	bool rewriting;	  /* set by the caller: give references, bypass the cache */
+	int64 reads;	  /* blocks of which a vector had to be read */
+	int64 cache_hits; /* vectors */
+	int64 cache_misses;
 
 	/* Private */
 	Relation rel;
@@ -27,13 +29,17 @@ typedef struct HbBlock
 	const HbRun *run;
 	uint64 run_id;
 	int number;
+	int streak;	   /* blocks opened in sequence; negative going backward */
+	bool prefetch; /* some family has prefetch_blocks_on_open */
 	bool counted;
 	bool has_blobs;
 	int low; /* the rows that are worth decoding */
 	int high;
+	int nslots;
 	struct HbBlockSlot *slots;
 	StringInfoData item; /* a copy of the index's vectors and keys */
 	StringInfoData key;
+	MemoryContextCallback cleanup;
 } HbBlock;
 
 extern HbBlock *hb_block_create(Relation rel, const HbLayout *layout);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "store/bloom.h"
+#include "store/cache.h"
 #include "store/index.h"
 
 /* Ten bits a key, for about one false positive in a hundred. */
@@ -35,13 +36,17 @@ next_bit(uint32 *state)
 }
 
 HbChunk
-hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes)
+hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes, StringInfo out)
 {
 	static const Line padding;
 	uint32 nlines = nhashes / KEYS_PER_LINE + 1;
-	Line *lines = palloc0(nlines * sizeof(Line));
 	HbChunk chunk = {.size = nlines * sizeof(Line)};
+	Line *lines;
 
+	resetStringInfo(out);
+	enlargeStringInfo(out, (int) chunk.size);
+	out->len = (int) chunk.size;
+	lines = memset(out->data, 0, chunk.size);
 	for (int i = 0; i < nhashes; i++)
 	{
 		Line *line = &lines[pick_line(hashes[i], nlines)];
@@ -61,28 +66,48 @@ hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes)
 	hb_file_write(file, &padding, -file->file.size % sizeof(Line));
 	chunk.offset = file->file.size;
 	hb_file_write(file, lines, chunk.size);
-	pfree(lines);
 	return chunk;
 }
 
 bool
-hb_bloom_test(Relation rel, const HbRun *run, HbSlice start, uint64 hash)
+hb_bloom_is_cached(const HbLayout *layout)
+{
+	for (int i = 0; i < layout->nfamilies; i++)
+		if (layout->families[i].cache_blooms_on_write)
+			return true;
+	return false;
+}
+
+static void
+read_line(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk *filter,
+		  uint64 hash, Line *line)
+{
+	uint64 offset = pick_line(hash, filter->size / sizeof(Line)) * sizeof(Line);
+	const char *cached = hb_bloom_is_cached(layout) ? hb_cache_find(hb_cache_key(run->head.id, filter)) : NULL;
+
+	if (cached)
+	{
+		memcpy(line, cached + offset, sizeof(Line));
+		hb_cache_release(cached);
+		return;
+	}
+	hb_file_read(rel, &run->files[0], filter->offset + offset, line, sizeof(Line));
+	if (line->crc != hb_checksum(line->bits, sizeof(line->bits)))
+		hb_file_corrupted(rel, &run->files[0], filter->offset + offset, "bloom filter");
+}
+
+bool
+hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice start, uint64 hash)
 {
 	const HbIndex *root = hb_run_root(rel, run);
 	const HbVectorInfo *filter =
 		hb_item_vector(root, &root->items[hb_index_search(root, start)], HB_TAG_BLOOM);
 	uint32 state = (uint32) hash;
-	uint64 offset;
 	Line line;
 
 	if (filter == NULL)
 		return true;
-	offset = filter->chunk.offset +
-			 pick_line(hash, filter->chunk.size / sizeof(Line)) * sizeof(Line);
-	hb_file_read(rel, &run->files[0], offset, &line, sizeof(line));
-	if (line.crc != hb_checksum(line.bits, sizeof(line.bits)))
-		hb_file_corrupted(rel, &run->files[0], offset, "bloom filter");
-
+	read_line(rel, layout, run, &filter->chunk, hash, &line);
 	for (int probe = 0; probe < PROBES; probe++)
 	{
 		uint32 bit = next_bit(&state);

@@ -75,7 +75,10 @@ extern const HbVectorInfo *hb_item_vector(const HbIndex *index, const HbIndexIte
 /* The first item whose last key is at or after this one; nitems if none. */
 extern int hb_index_search(const HbIndex *index, HbSlice key);
 
-/* Each result stays valid until two other indexes have been asked for. */
+/*
+ * Each result stays valid until two other indexes have been asked for, or the
+ * transaction ends.
+ */
 extern const HbIndex *hb_run_root(Relation rel, const HbRun *run);
 extern const HbIndex *hb_run_group(Relation rel, const HbRun *run, int group);
 
@@ -97,5 +100,7 @@ extern void hb_index_add_item(HbIndexBuilder *builder, HbSlice first_key,
 
 /* Replace out's contents by the index, and empty the builder. */
 extern void hb_index_build(HbIndexBuilder *builder, StringInfo out);
+
+extern void hb_index_init(void);
 
 #endif /* HB_INDEX_H */

@@ -146,7 +146,7 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 		if (!merge->hashed)
 			merge->bloom_hash = hb_bloom_hash(merge->bloom_key);
 		merge->hashed = true;
-		if (!hb_bloom_test(merge->rel, run, merge->course.range.start, merge->bloom_hash))
+		if (!hb_bloom_test(merge->rel, merge->course.layout, run, merge->course.range.start, merge->bloom_hash))
 		{
 			merge->bloom_skips++;
 			return;
@@ -276,4 +276,15 @@ hb_merge_blocks_read(const HbMerge *merge)
 		if (merge->cursors[i]->block)
 			reads += merge->cursors[i]->block->reads;
 	return reads;
+}
+
+int64
+hb_merge_cache_use(const HbMerge *merge, bool hits)
+{
+	int64 count = 0;
+
+	for (int i = 0; i < merge->ncursors; i++)
+		if (merge->cursors[i]->block)
+			count += hits ? merge->cursors[i]->block->cache_hits : merge->cursors[i]->block->cache_misses;
+	return count;
 }

@@ -73,5 +73,6 @@ hb_merge_rank(const HbMerge *merge)
 }
 
 extern int64 hb_merge_blocks_read(const HbMerge *merge);
+extern int64 hb_merge_cache_use(const HbMerge *merge, bool hits); /* or misses */
 
 #endif /* HB_MERGE_H */

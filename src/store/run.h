@@ -139,6 +139,24 @@ hb_slot_type(const HbLayout *layout, int slot)
 	return slot == hb_system_slot(layout, HB_SLOT_DETAIL) ? HB_BYTES : HB_NUMBER;
 }
 
+/* The keys and the engine's slots go with the first family. */
+static inline int
+hb_slot_family(const HbLayout *layout, int slot)
+{
+	int column = slot - layout->nparts;
+
+	if (column < 0 || column >= 2 * layout->ncolumns)
+		return 0;
+	return layout->columns[column % layout->ncolumns].family;
+}
+
+/* Whose cache attributes a file follows.  Families may have gone since. */
+static inline const HbFamily *
+hb_file_family(const HbLayout *layout, int file)
+{
+	return &layout->families[Min(file, layout->nfamilies - 1)];
+}
+
 /* The number that stands for a field's bytes in an HbSummary. */
 static inline int64
 hb_field_rank(const HbLayout *layout, int field, HbSlice value)

@@ -8,6 +8,7 @@
 #include "pages/meta.h"
 #include "store/arena.h"
 #include "store/bloom.h"
+#include "store/cache.h"
 #include "store/chunk.h"
 #include "store/index.h"
 #include "store/writer.h"
@@ -36,6 +37,8 @@ struct HbRunWriter
 	FullTransactionId next_xid;
 	HbFileWriter *files;
 	HbBlobWriter *blobs;
+	bool cache_index; /* all families share the index and the filters */
+	bool cache_blooms;
 	uint64 bytes;
 
 	/* The block */
@@ -83,6 +86,7 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 
 	writer->layout = layout;
 	writer->context = context;
+	writer->head.id = hb_random_id();
 	writer->next_xid = ReadNextFullTransactionId();
 	writer->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 	writer->slots = palloc0(writer->nslots * sizeof(Slot));
@@ -92,8 +96,10 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	{
 		hb_file_begin(&writer->files[i], claim);
 		writer->bloom |= layout->families[i].bloom != HB_BLOOM_NONE;
+		writer->cache_index |= layout->families[i].cache_index_on_write;
 	}
 	writer->blobs = hb_blob_writer_begin(rel, layout, claim, moving);
+	writer->cache_blooms = hb_bloom_is_cached(layout);
 	writer->max_hashes = HB_BLOCK_ROWS;
 	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
 	writer->encoder = hb_vector_encoder_create();
@@ -181,24 +187,25 @@ add_to_group(HbVectorInfo *group, const HbVectorInfo *block)
 	group->has_blobs |= block->has_blobs;
 }
 
-static int
-slot_family(const HbLayout *layout, int slotno)
+/* A file is open as soon as it is written, so prefetching needs no reading. */
+static void
+cache_on_write(const HbRunWriter *writer, const HbChunk *chunk, HbSlice data, bool asked)
 {
-	int column = slotno - layout->nparts;
+	const HbFamily *family = &writer->layout->families[chunk->file];
 
-	if (column < 0 || column >= 2 * layout->ncolumns)
-		return 0;
-	return layout->columns[column % layout->ncolumns].family;
+	if (asked || (family->prefetch_blocks_on_open && family->blockcache))
+		hb_cache_put(hb_cache_key(writer->head.id, chunk), data, hb_cache_priority(family));
 }
 
 static void
 write_vector(HbRunWriter *writer, int slotno)
 {
 	Slot *slot = &writer->slots[slotno];
-	int file = slot_family(writer->layout, slotno);
+	int file = hb_slot_family(writer->layout, slotno);
 	const HbFamily *family = &writer->layout->families[file];
 	HbVectorInfo info = summarize(writer, slotno);
 	HbVector vector = slot->vector;
+	HbSlice encoded;
 
 	for (int row = 0; slot->has_blobs && row < writer->nrows; row++)
 		if (vector.present[row])
@@ -210,9 +217,9 @@ write_vector(HbRunWriter *writer, int slotno)
 		resetStringInfo(&writer->encoded);
 		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
 						 family->encode, &writer->encoded);
-		info.chunk = hb_chunk_write(writer->files, file,
-									hb_slice(writer->encoded.data, writer->encoded.len),
-									family->compression, &writer->scratch);
+		encoded = hb_slice(writer->encoded.data, writer->encoded.len);
+		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression, &writer->scratch);
+		cache_on_write(writer, &info.chunk, encoded, family->cache_data_on_write);
 		writer->bytes += info.chunk.size;
 	}
 	hb_index_add_vector(&writer->group, &info);
@@ -226,9 +233,14 @@ write_vector(HbRunWriter *writer, int slotno)
 static HbChunk
 write_index(HbRunWriter *writer, HbIndexBuilder *builder)
 {
+	HbSlice index;
+	HbChunk chunk;
+
 	hb_index_build(builder, &writer->encoded);
-	return hb_chunk_write(writer->files, 0, hb_slice(writer->encoded.data, writer->encoded.len),
-						  HB_COMPRESSION_LZ4, &writer->scratch);
+	index = hb_slice(writer->encoded.data, writer->encoded.len);
+	chunk = hb_chunk_write(writer->files, 0, index, HB_COMPRESSION_LZ4, &writer->scratch);
+	cache_on_write(writer, &chunk, index, writer->cache_index);
+	return chunk;
 }
 
 static void
@@ -249,7 +261,9 @@ finish_group(HbRunWriter *writer)
 	if (writer->bloom)
 	{
 		child.tag = HB_TAG_BLOOM;
-		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes);
+		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes, &writer->scratch);
+		if (writer->cache_blooms)
+			cache_on_write(writer, &child.chunk, hb_slice(writer->scratch.data, writer->scratch.len), true);
 		hb_index_add_vector(&writer->root, &child);
 		writer->nhashes = 0;
 	}
@@ -510,7 +524,6 @@ hb_run_writer_finish(HbRunWriter *writer)
 	finish_block(writer, true);
 	run->head = writer->head;
 	run->head.root = write_index(writer, &writer->root);
-	run->head.id = hb_random_id();
 	run->head.created = GetCurrentTimestamp();
 	run->head.nfiles = writer->layout->nfamilies;
 	run->first_key = hb_slice_copy(writer->first_key);

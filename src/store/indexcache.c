@@ -1,0 +1,170 @@
+/*
+ * indexcache.c
+ *		Getting at the block indexes of runs.
+ *
+ * They are used where they lie in the block cache.  A backend keeps the last
+ * few pinned until its transaction ends.  Those that the block cache will not
+ * take, as it does not those of very wide tables, it keeps in its own memory.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "store/cache.h"
+#include "store/chunk.h"
+#include "store/index.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#define PINNED_INDEXES 8
+#define PRIVATE_BYTES (32 * 1024 * 1024)
+#define ROOT (-1)
+
+typedef struct Pinned
+{
+	uint64 id;
+	uint64 last_used;
+	const char *data; /* NULL if none */
+} Pinned;
+
+typedef struct Private
+{
+	uint64 id;
+	dlist_node lru;
+	size_t size;
+	char *data;
+} Private;
+
+static Pinned pinned[PINNED_INDEXES];
+static uint64 uses;
+
+static HTAB *privates;
+static dlist_head private_lru = DLIST_STATIC_INIT(private_lru);
+static size_t private_bytes;
+
+static void
+unpin(Pinned *pin)
+{
+	if (pin->data)
+		hb_cache_release(pin->data);
+	*pin = (Pinned){0};
+}
+
+static void
+unpin_all(XactEvent event, void *arg)
+{
+	for (int i = 0; i < PINNED_INDEXES; i++)
+		unpin(&pinned[i]);
+}
+
+static void
+keep_pinned(uint64 id, const char *data)
+{
+	Pinned *oldest = &pinned[0];
+
+	for (int i = 1; i < PINNED_INDEXES; i++)
+		if (pinned[i].last_used < oldest->last_used)
+			oldest = &pinned[i];
+	unpin(oldest);
+	*oldest = (Pinned){id, ++uses, data};
+}
+
+static inline const char *
+find_local(uint64 id)
+{
+	Private *own;
+
+	for (int i = 0; i < PINNED_INDEXES; i++)
+	{
+		if (pinned[i].id != id)
+			continue;
+		pinned[i].last_used = ++uses;
+		return pinned[i].data;
+	}
+	own = privates ? hash_search(privates, &id, HASH_FIND, NULL) : NULL;
+	if (own == NULL)
+		return NULL;
+	dlist_move_head(&private_lru, &own->lru);
+	return own->data;
+}
+
+static const char *
+keep_private(uint64 id, HbSlice index)
+{
+	HASHCTL info = {.keysize = sizeof(uint64), .entrysize = sizeof(Private)};
+	Private *own;
+	char *data;
+
+	if (privates == NULL)
+		privates = hash_create("hbase block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
+	while (private_bytes > PRIVATE_BYTES && hash_get_num_entries(privates) > 2)
+	{
+		own = dlist_tail_element(Private, lru, &private_lru);
+		dlist_delete(&own->lru);
+		private_bytes -= own->size;
+		pfree(own->data);
+		hash_search(privates, &own->id, HASH_REMOVE, NULL);
+	}
+	data = memcpy(MemoryContextAlloc(TopMemoryContext, index.len), index.data, index.len);
+	own = hash_search(privates, &id, HASH_ENTER, NULL);
+	own->size = index.len;
+	own->data = data;
+	dlist_push_head(&private_lru, &own->lru);
+	private_bytes += index.len;
+	return data;
+}
+
+/* The read comes first, so that an error leaves nothing behind. */
+static const char *
+load_index(Relation rel, const HbRun *run, uint64 id, HbChunk chunk)
+{
+	HbCacheKey key = hb_cache_key(run->head.id, &chunk);
+	const char *data = hb_cache_find(key);
+
+	if (data == NULL)
+	{
+		char *read = palloc(chunk.raw_size);
+		char *room;
+
+		hb_chunk_read(rel, run, &chunk, read);
+		room = hb_cache_reserve(key, chunk.raw_size, HB_CACHE_SINGLE, false);
+		if (room)
+			hb_cache_publish(memcpy(room, read, chunk.raw_size));
+		data = room ? room : keep_private(id, hb_slice(read, chunk.raw_size));
+		pfree(read);
+		if (room == NULL)
+			return data;
+	}
+	keep_pinned(id, data);
+	return data;
+}
+
+/* Run ids are random, so those of a run's groups do not meet another's. */
+const HbIndex *
+hb_run_root(Relation rel, const HbRun *run)
+{
+	uint64 id = run->head.id + ROOT;
+	const char *data = find_local(id);
+
+	return (const HbIndex *) (data ? data : load_index(rel, run, id, run->head.root));
+}
+
+const HbIndex *
+hb_run_group(Relation rel, const HbRun *run, int group)
+{
+	uint64 id = run->head.id + group;
+	const char *data = find_local(id);
+	const HbIndex *root;
+
+	if (data)
+		return (const HbIndex *) data;
+	root = hb_run_root(rel, run);
+	return (const HbIndex *) load_index(rel, run, id,
+										hb_item_vector(root, &root->items[group], HB_TAG_GROUP)->chunk);
+}
+
+void
+hb_index_init(void)
+{
+	RegisterXactCallback(unpin_all, NULL);
+}
