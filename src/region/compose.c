@@ -11,8 +11,7 @@
 #include "region/lookup.h"
 #include "store/log.h"
 
-/* A row is deep at so many entries, or at one for so many of its bytes. */
-#define MIN_DEPTH 4
+/* A large row is deep only at an entry for each so many of its bytes. */
 #define BYTES_PER_DEPTH 256
 
 /* Under the legacy rule, restating shows as a flush would; so do it seldom. */
@@ -24,7 +23,7 @@ is_deep(const HbLookup *lookup)
 	const HbLayout *layout = lookup->layout;
 	uint64 bytes = 0;
 
-	if (lookup->depth < MIN_DEPTH)
+	if (lookup->depth < HB_MIN_DEPTH)
 		return false;
 	for (int i = 0; i < layout->ncolumns; i++)
 		if (lookup->row.cells[i].present && layout->columns[i].type == HB_BYTES)
@@ -213,7 +212,7 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	 * depth, which a write raises by one or two, passes each power of two.
 	 * FOR KEY SHARE admits changes, which restating the row might undo.
 	 */
-	if (depth < 2 * MIN_DEPTH || depth - pg_prevpower2_32(depth) > 1 || !is_deep(lookup) ||
+	if (depth < 2 * HB_MIN_DEPTH || depth - pg_prevpower2_32(depth) > 1 || !is_deep(lookup) ||
 		lookup->mode == LockTupleKeyShare)
 		return 0;
 	if (lookup->layout->retentive && depth < MIN_RETENTIVE_DEPTH)

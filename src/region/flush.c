@@ -24,9 +24,8 @@ flush_region(HbPruner *pruner, const HbRegion *region)
 {
 	const HbMemstore *memstore = pruner->view.memstores[0].memstore;
 	uint64 rank = pruner->view.meta.segments[0].rank;
-	const HbMemNode *first = hb_memstore_seek(memstore, region->range.start);
 
-	if (first == NULL || !hb_before_stop(hb_memnode_key(first), region->range.stop))
+	if (hb_memstore_count(memstore, &region->range) == 0)
 		return;
 	hb_revision_begin_range(pruner->revision, &region->range, NIL, rank);
 	hb_merge_start(pruner->merge, &region->range, false);

@@ -22,6 +22,7 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 	lookup->cid = cid;
 	lookup->layout = layout;
 	lookup->merge = hb_merge_create(table->store, layout, false);
+	lookup->merge->presence = true;
 	lookup->blank = palloc0(layout->ncolumns * (3 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
 	lookup->expanded = lookup->blank + layout->ncolumns;
 	lookup->written[0].cells = lookup->expanded + layout->ncolumns;
@@ -115,8 +116,8 @@ find_key(HbLookup *lookup, const HbView *view)
 	return hb_merge_next(lookup->merge) == HB_MERGE_KEY;
 }
 
-void
-hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
+static void
+look_up(HbLookup *lookup, const HbView *view, HbSlice key, const bool *wanted)
 {
 	char *copy;
 
@@ -133,11 +134,22 @@ hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 	memcpy(copy, key.data, key.len);
 	copy[key.len] = '\0';
 	lookup->range = hb_range_of_key(hb_slice(copy, key.len));
+	lookup->merge->wanted = wanted;
 	if (find_key(lookup, view))
 	{
 		hb_fold_start(&lookup->fold, key);
 		read_entries(lookup);
 	}
+}
+
+void
+hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
+{
+	const bool *wanted = hb_layout_has_indexes(lookup->layout) ? NULL : lookup->wanted;
+
+	look_up(lookup, view, key, wanted);
+	if (wanted && lookup->depth >= HB_MIN_DEPTH && hb_merge_read_run(lookup->merge))
+		look_up(lookup, view, key, NULL);
 }
 
 const HbCell *
@@ -174,6 +186,7 @@ hb_lookup_history(HbLookup *lookup, const HbView *view, HbSlice key)
 	history = hb_fold_history(lookup->past);
 
 	lookup->range = hb_range_of_key(key);
+	lookup->merge->wanted = NULL;
 	more = find_key(lookup, view);
 	while (more && hb_merge_entry(lookup->merge))
 		more = !hb_entry_visible(entry, SnapshotSelf) || !hb_fold_add(lookup->past, entry);

@@ -10,12 +10,21 @@
 #include "region/visibility.h"
 #include "region/wide.h"
 
+/* A row that takes so many entries to read may be restated by the next write. */
+#define HB_MIN_DEPTH 4
+
 typedef struct HbLookup
 {
 	/* Set by the caller */
 	LockTupleMode mode;
 	CommandId cid;
 	Snapshot snapshot; /* or InvalidSnapshot */
+
+	/*
+	 * The columns whose values it needs; NULL means all.  Of the others it
+	 * learns whether they have a cell, unless writing will take more.
+	 */
+	const bool *wanted;
 
 	/* A running transaction with a conflicting lock, or invalid. */
 	TransactionId blocker;

@@ -28,6 +28,7 @@ typedef struct HbMutator
 	StringInfoData member_key;
 	HbArena arena; /* for one call */
 	HbCell *before;
+	bool *wanted;
 	MemoryContext preview;
 } HbMutator;
 
@@ -45,6 +46,7 @@ start_call(HbRowWriter *writer, HbSlice key)
 		initStringInfo(&mutator->member_key);
 		hb_arena_init(&mutator->arena);
 		mutator->before = palloc(layout->ncolumns * sizeof(HbCell));
+		mutator->wanted = palloc(layout->ncolumns);
 		mutator->preview = NULL;
 		writer->mutator = mutator;
 		MemoryContextSwitchTo(old);
@@ -268,12 +270,6 @@ copy_row(HbRowWriter *writer, const bool *wanted)
 	return copy;
 }
 
-static bool
-has_indexes(const HbLayout *layout)
-{
-	return layout->nsubtrees > 0 && layout->subtrees[0]->indexer != NULL;
-}
-
 static void
 update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before)
 {
@@ -302,6 +298,9 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 	bool timely;
 	bool latest;
 
+	writer->lookup.wanted = writer->mutator->wanted;
+	for (int i = 0; i < layout->ncolumns; i++)
+		writer->mutator->wanted[i] = modify && i == given->column;
 	do
 	{
 		HbVersion current;
@@ -321,13 +320,13 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 		timely = settle_timestamp(writer, key, &version, floor);
 		latest = version.cell.ts > writer->lookup.ts;
 		own = is_member(writer, &version) ? hb_anchor_version(layout, &version) : version;
-		if (has_indexes(layout))
+		if (hb_layout_has_indexes(layout))
 			before = copy_row(writer, writer->lookup.none);
 	} while (!append_version(writer, &writer->lookup, &view, &own, timely, floor));
 
 	if (layout->has_wide)
 		write_members(writer, key, &version, timely, latest);
-	if (has_indexes(layout))
+	if (hb_layout_has_indexes(layout))
 		update_indexes(writer, key, before);
 	pgstat_count_heap_insert(writer->table.store, 1);
 	return TM_Ok;
@@ -371,6 +370,7 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 
 	key = start_call(writer, key);
 	mutator = writer->mutator;
+	writer->lookup.wanted = NULL;
 	do
 	{
 		HbEntry *lock;

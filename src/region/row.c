@@ -135,11 +135,12 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 	lookup->cid = writer->append.stamp.cid;
 	lookup->mode = request->mode;
 	lookup->snapshot = snapshot;
+	lookup->wanted = request->action == ACTION_UPDATE || request->action == ACTION_DELETE ? lookup->none : NULL;
 	for (;;)
 	{
 		hb_view_open_for_write(&view, &writer->table);
 		hb_lookup(lookup, &view, key);
-		hb_lookup_cells(lookup, NULL);
+		hb_lookup_cells(lookup, request->action == ACTION_UPDATE ? request->changed : NULL);
 		if (writer->repeats && lookup->cmax == lookup->cid)
 			lookup->self_modified = false;
 		result = judge(lookup, request->action);

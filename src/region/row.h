@@ -27,7 +27,7 @@ typedef struct HbRowWriter HbRowWriter;
 /* What was found.  Valid until the writer's next call. */
 typedef struct HbRowState
 {
-	const HbCell *cells; /* the newest row, before the change; NULL if none */
+	const HbCell *cells; /* for a lock or an insert, the newest row; NULL if none */
 	CommandId cmax;		 /* for TM_SelfModified */
 	HbSlice moved_to;	 /* for TM_Deleted: the row's new key, or data NULL */
 } HbRowState;

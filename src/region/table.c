@@ -71,7 +71,7 @@ estimate_memstores(const HbView *view, const HbRange *range, HbEstimate *estimat
 
 		if (memstore == NULL)
 			continue;
-		keys = range->start.len == 0 && range->stop.data == NULL ? (double) memstore->nkeys : Min(hb_memstore_estimate(memstore, range), (double) memstore->nkeys);
+		keys = (double) hb_memstore_count(memstore, range);
 		estimate->rows += keys;
 		estimate->bytes += (double) memstore->bytes * keys / (double) memstore->nkeys;
 	}

@@ -105,10 +105,14 @@ note_column(int16 id, HbType type, void *arg)
 static void
 note_memstore(const HbMemstore *memstore, HbColumn *census)
 {
-	for (const HbMemNode *node = memstore->head[0]; node; node = node->next[0])
-		for (const HbMemEntry *entry = node->newest; entry; entry = entry->older)
-			if (hb_xid_status(entry->stamp.xid) != HB_XID_ABORTED)
-				hb_record_columns(entry->record, note_column, census);
+	const HbMemNode *nodes[HB_MEMSTORE_FANOUT];
+	int count = hb_memstore_seek(memstore, hb_slice("", 0), HB_AT_OR_AFTER, nodes);
+
+	for (; count > 0; count = hb_memstore_seek(memstore, hb_memnode_key(nodes[count - 1]), HB_AFTER, nodes))
+		for (int i = 0; i < count; i++)
+			for (const HbMemEntry *entry = nodes[i]->newest; entry; entry = entry->older)
+				if (hb_xid_status(entry->stamp.xid) != HB_XID_ABORTED)
+					hb_record_columns(entry->record, note_column, census);
 }
 
 static void

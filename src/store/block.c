@@ -531,7 +531,7 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 		bool skip = wanted != NULL && !wanted[i];
 
 		/* Whether a row without a marker exists depends on all of its cells. */
-		cell->present = (!skip || (entry->flags & HB_ENTRY_CELLS_ONLY)) && slot_has(block, slot, row);
+		cell->present = (!skip || block->presence || (entry->flags & HB_ENTRY_CELLS_ONLY)) && slot_has(block, slot, row);
 		if (!cell->present)
 			continue;
 		cell->reference = false;

@@ -17,6 +17,7 @@ typedef struct HbBlock
 	bool plain; /* see HbIndexItem */
 	HbSlice first_key;
 	HbSlice last_key;
+	bool presence;	  /* set by the caller: say of unwanted cells whether they exist */
 	bool rewriting;	  /* set by the caller: give references, bypass the cache */
 	int64 reads;	  /* blocks of which a vector had to be read */
 	int64 cache_hits; /* vectors */

@@ -8,17 +8,38 @@
 #include "store/cursor.h"
 #include "store/index.h"
 
+/* Entries are scattered over memory, so ask for them some keys early. */
+#define PREFETCH_NODES 8
+
+/* Go to the next of the keys that were fetched. */
 static bool
-land_on_node(HbCursor *cursor, const HbMemNode *node)
+land_on_node(HbCursor *cursor)
 {
 	const HbCourse *course = cursor->course;
+	const HbMemNode *node;
 
-	if (node == NULL)
+	if (cursor->position == cursor->nnodes)
 		return false;
-	cursor->node = node;
+	node = cursor->nodes[cursor->position++];
+	if (cursor->position + PREFETCH_NODES < cursor->nnodes)
+	{
+		__builtin_prefetch(cursor->nodes[cursor->position + PREFETCH_NODES]);
+		__builtin_prefetch((const char *) cursor->nodes[cursor->position + PREFETCH_NODES] + 64);
+	}
 	cursor->unread = node->newest;
 	cursor->key = hb_memnode_key(node);
 	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 : hb_before_stop(cursor->key, course->range.stop);
+}
+
+static bool
+fetch_nodes(HbCursor *cursor, HbSlice key, HbMemstoreSeek how)
+{
+	cursor->position = 0;
+	if (cursor->course->point)
+		cursor->nnodes = (cursor->nodes[0] = hb_memstore_find(cursor->memstore, key)) != NULL;
+	else
+		cursor->nnodes = hb_memstore_seek(cursor->memstore, key, how, cursor->nodes);
+	return land_on_node(cursor);
 }
 
 /*
@@ -145,7 +166,9 @@ hb_cursor_start(HbCursor *cursor)
 	cursor->reading = false;
 	if (cursor->run)
 		return start_run(cursor);
-	return land_on_node(cursor, course->backward ? hb_memstore_seek_before(cursor->memstore, course->range.stop) : hb_memstore_seek(cursor->memstore, course->range.start));
+	if (course->backward)
+		return fetch_nodes(cursor, course->range.stop, HB_BEFORE);
+	return fetch_nodes(cursor, course->range.start, HB_AT_OR_AFTER);
 }
 
 bool
@@ -153,8 +176,10 @@ hb_cursor_advance(HbCursor *cursor, int count)
 {
 	int direction = cursor->course->backward ? -1 : 1;
 
+	if (cursor->run == NULL && cursor->position < cursor->nnodes)
+		return land_on_node(cursor);
 	if (cursor->run == NULL)
-		return land_on_node(cursor, direction < 0 ? hb_memstore_seek_before(cursor->memstore, cursor->key) : cursor->node->next[0]);
+		return fetch_nodes(cursor, cursor->key, direction < 0 ? HB_BEFORE : HB_AFTER);
 
 	cursor->key.data = NULL;
 	cursor->reading = false;

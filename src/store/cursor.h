@@ -17,6 +17,7 @@ typedef struct HbCourse
 	const HbLayout *layout;
 	HbRange range;
 	bool backward;
+	bool point; /* the range is one key */
 	bool eager; /* every entry will be read in full */
 
 	/*
@@ -35,7 +36,9 @@ typedef struct HbCursor
 
 	/* For a memstore */
 	const HbMemstore *memstore;
-	const HbMemNode *node;
+	const HbMemNode **nodes; /* the keys that come next; HB_MEMSTORE_FANOUT of room */
+	int nnodes;
+	int position;
 	const HbMemEntry *unread;
 
 	/* For a run */

@@ -200,6 +200,13 @@ hb_layout_nfields(const HbLayout *layout)
 	return layout->nparts + layout->ncolumns;
 }
 
+/* Indexes come first among the subtrees. */
+static inline bool
+hb_layout_has_indexes(const HbLayout *layout)
+{
+	return layout->nsubtrees > 0 && layout->subtrees[0]->indexer != NULL;
+}
+
 static inline HbType
 hb_part_type(const HbKeyPart *part)
 {

@@ -2,7 +2,7 @@
  * mempool.c
  *		The memstores in shared memory.
  *
- * Locks: a memstore's adder lock, then the pool's.  Neither is held while the
+ * Locks: a memstore's lock, then the pool's.  Neither is held while the
  * log is read.  The pool's lock, shared, is enough to pin a memstore.
  */
 #include "postgres.h"
@@ -18,7 +18,7 @@
 #include "utils/timestamp.h"
 
 #define MAX_MEMSTORES 4096
-#define ADDER_LOCKS 32
+#define MEMSTORE_LOCKS 32
 
 /* A memstore grows by a quarter, within these bounds. */
 #define MIN_CHUNK 8192
@@ -73,7 +73,7 @@ double hb_memstore_lower_limit;
 static Pool *pool;
 static HTAB *slots;
 static LWLock *pool_lock;
-static LWLockPadded *adder_locks;
+static LWLockPadded *memstore_locks;
 
 static void
 init_slot(Slot *slot, MemstoreKey key)
@@ -81,6 +81,7 @@ init_slot(Slot *slot, MemstoreKey key)
 	memset(slot, 0, sizeof(*slot));
 	slot->key = key;
 	slot->dbid = MyDatabaseId;
+	slot->memstore.lock = &memstore_locks[(key.store + key.rank) % MEMSTORE_LOCKS].lock;
 	pg_atomic_init_u32(&slot->pins, 0);
 	pg_atomic_init_u64(&slot->batched, 0);
 }
@@ -243,7 +244,7 @@ make_room(Slot *slot, size_t need, bool *squeezed)
 static bool
 catch_up(Slot *slot, Relation rel, const HbSegment *segment, bool *squeezed)
 {
-	LWLock *lock = &adder_locks[(slot->key.store + slot->key.rank) % ADDER_LOCKS].lock;
+	LWLock *lock = slot->memstore.lock;
 	uint64 start = pg_atomic_read_u64(&slot->batched);
 	HbLogReader log;
 	bool room = true;
@@ -257,7 +258,7 @@ catch_up(Slot *slot, Relation rel, const HbSegment *segment, bool *squeezed)
 	{
 		LWLockAcquire(lock, LW_EXCLUSIVE);
 		if (log.end > slot->added &&
-			(room = make_room(slot, hb_memstore_need(log.record), squeezed)))
+			(room = make_room(slot, hb_memstore_need(&slot->memstore, log.record), squeezed)))
 		{
 			hb_memstore_add(&slot->memstore, log.record, &log.stamp);
 			slot->added = log.end;
@@ -394,8 +395,8 @@ pool_attach(void *memory, LWLockPadded *locks, bool fresh)
 	Size first = fpm_size_to_pages(sizeof(Pool));
 
 	pool = memory;
-	pool_lock = &locks[ADDER_LOCKS].lock;
-	adder_locks = locks;
+	pool_lock = &locks[MEMSTORE_LOCKS].lock;
+	memstore_locks = locks;
 	slots = ShmemInitHash("hbase_memstore slots", MAX_MEMSTORES, MAX_MEMSTORES,
 						  &info, HASH_ELEM | HASH_BLOBS);
 	if (fresh)
@@ -416,7 +417,7 @@ slots_size(void)
 void
 hb_mempool_init(void)
 {
-	static const HbSharedArea area = {"hbase_memstore", ADDER_LOCKS + 1,
+	static const HbSharedArea area = {"hbase_memstore", MEMSTORE_LOCKS + 1,
 									  pool_size, pool_attach, slots_size};
 
 	hb_shmem_register(&area);

@@ -2,16 +2,19 @@
  * memstore.h
  *		One segment of the log, sorted by key.
  *
- * A skip list of keys, each with its entries newest first.  One process adds
- * at a time, nothing is removed, and readers take no lock.  They may meet
- * entries that were logged after they began, which their snapshots hide.
+ * A B+tree of keys, each with its entries newest first.  Nothing is removed
+ * and no entry changes, so the lock is needed only to find keys: their entries
+ * are read without it.  A reader may meet entries that were logged after it
+ * began, which its snapshot hides.
  */
 #ifndef HB_MEMSTORE_H
 #define HB_MEMSTORE_H
 
+#include "storage/lwlock.h"
 #include "store/record.h"
 
-#define HB_MEMSTORE_LEVELS 12
+/* The most keys in one page of the tree. */
+#define HB_MEMSTORE_FANOUT 64
 
 typedef struct HbMemEntry
 {
@@ -22,14 +25,14 @@ typedef struct HbMemEntry
 
 typedef struct HbMemNode
 {
-	int64 rank; /* of the key, which settles most comparisons */
 	const HbMemEntry *volatile newest;
-	struct HbMemNode *volatile next[FLEXIBLE_ARRAY_MEMBER];
 } HbMemNode;
 
 typedef struct HbMemstore
 {
-	HbMemNode *volatile head[HB_MEMSTORE_LEVELS];
+	LWLock *lock; /* others may share it */
+	struct HbMemPage *root;
+	int height;
 	uint64 nkeys;
 	uint64 bytes; /* of all the memory it was given */
 
@@ -38,31 +41,35 @@ typedef struct HbMemstore
 	size_t nfree;
 } HbMemstore;
 
-/* The most memory that adding this record can take. */
-static inline size_t
-hb_memstore_need(const char *record)
-{
-	return MAXALIGN(offsetof(HbMemEntry, record) + hb_record_size(record)) +
-		   offsetof(HbMemNode, next) + HB_MEMSTORE_LEVELS * sizeof(HbMemNode *);
-}
-
 static inline HbSlice
 hb_memnode_key(const HbMemNode *node)
 {
 	return hb_record_key(node->newest->record);
 }
 
-/* The caller has seen to it that enough memory is free. */
+/* The caller holds the lock exclusively, and sees to it that so much is free. */
+extern size_t hb_memstore_need(const HbMemstore *memstore, const char *record);
 extern void hb_memstore_add(HbMemstore *memstore, const char *record,
 							const HbStamp *stamp);
 
-/* The first key at or after this one; NULL if none. */
-extern const HbMemNode *hb_memstore_seek(const HbMemstore *memstore, HbSlice key);
+/* NULL if it does not have the key. */
+extern const HbMemNode *hb_memstore_find(const HbMemstore *memstore, HbSlice key);
 
-/* The last key before this one, or of all if its data is NULL; NULL if none. */
-extern const HbMemNode *hb_memstore_seek_before(const HbMemstore *memstore, HbSlice key);
+typedef enum HbMemstoreSeek
+{
+	HB_AT_OR_AFTER,
+	HB_AFTER,
+	HB_BEFORE /* a key whose data is NULL follows all others */
+} HbMemstoreSeek;
 
-/* Roughly how many keys are in the range. */
-extern double hb_memstore_estimate(const HbMemstore *memstore, const HbRange *range);
+/*
+ * Some of the keys that come next from this one, nearest first, in an array of
+ * HB_MEMSTORE_FANOUT.  Returns their number, which is 0 only if there are none.
+ */
+extern int hb_memstore_seek(const HbMemstore *memstore, HbSlice key, HbMemstoreSeek how,
+							const HbMemNode **nodes);
+
+/* How many keys are in the range. */
+extern uint64 hb_memstore_count(const HbMemstore *memstore, const HbRange *range);
 
 #endif /* HB_MEMSTORE_H */

@@ -52,7 +52,7 @@ find_bloom_key(const HbMerge *merge)
 	const HbRange *range = &merge->course.range;
 	int len;
 
-	if (merge->point)
+	if (merge->course.point)
 		return range->start;
 	if (layout->nparts > 1 && range->start.len > 0 &&
 		(len = hb_part_length(&layout->parts[0], range->start)) > 0 &&
@@ -65,8 +65,8 @@ void
 hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 {
 	merge->course.range = *range;
-	merge->point = hb_range_is_point(range);
-	merge->course.backward = backward && !merge->point;
+	merge->course.point = hb_range_is_point(range);
+	merge->course.backward = backward && !merge->course.point;
 	merge->bloom_key = find_bloom_key(merge);
 	merge->hashed = false;
 	merge->nactive = merge->ntaken = 0;
@@ -75,7 +75,7 @@ hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 static inline bool
 yields_before(const HbMerge *merge, HbCursor *a, HbCursor *b)
 {
-	int order = merge->point ? 0 : hb_slice_compare(hb_cursor_key(a), hb_cursor_key(b));
+	int order = merge->course.point ? 0 : hb_slice_compare(hb_cursor_key(a), hb_cursor_key(b));
 
 	if (order == 0)
 		return a->rank > b->rank;
@@ -115,6 +115,8 @@ take_cursor(HbMerge *merge, const HbRun *run)
 		cursor->course = &merge->course;
 		if (run)
 			cursor->block = hb_block_create(merge->rel, merge->course.layout);
+		else
+			cursor->nodes = palloc(HB_MEMSTORE_FANOUT * sizeof(HbMemNode *));
 		merge->cursors = repalloc(merge->cursors, (chosen + 1) * sizeof(HbCursor *));
 		merge->cursors[merge->ncursors++] = cursor;
 		MemoryContextSwitchTo(old);
@@ -154,6 +156,7 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 	}
 	cursor = take_cursor(merge, run);
 	cursor->run = run;
+	cursor->block->presence = merge->presence;
 	cursor->block->rewriting = merge->rewriting;
 	cursor->rank = run->head.rank;
 	activate_cursor(merge);
@@ -176,7 +179,7 @@ finish_step(HbMerge *merge)
 	while (merge->ntaken > 0)
 	{
 		int i = --merge->ntaken;
-		bool more = !merge->point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
+		bool more = !merge->course.point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
 
 		for (; i + 1 < merge->nactive; i++)
 		{
@@ -226,17 +229,17 @@ hb_merge_next(HbMerge *merge)
 	if (merge->nactive == 0)
 		return HB_MERGE_END;
 
-	merge->ntaken = merge->point ? merge->nactive : 1;
+	merge->ntaken = merge->course.point ? merge->nactive : 1;
 	while (merge->ntaken < merge->nactive &&
 		   hb_slice_equal(hb_cursor_key(cursors[0]), hb_cursor_key(cursors[merge->ntaken])))
 		merge->ntaken++;
 
 	/* For one row, decoding vectors is not worth it. */
-	if (merge->spans && merge->ntaken == 1 && !merge->point && take_span(merge))
+	if (merge->spans && merge->ntaken == 1 && !merge->course.point && take_span(merge))
 		return HB_MERGE_SPAN;
 
-	key = merge->point ? merge->course.range.start : hb_cursor_key(cursors[0]);
-	if (!merge->point && cursors[0]->run)
+	key = merge->course.point ? merge->course.range.start : hb_cursor_key(cursors[0]);
+	if (!merge->course.point && cursors[0]->run)
 	{
 		/* Reading its entries may take the cursor to another block. */
 		merge->key.len = 0;
@@ -265,6 +268,15 @@ hb_merge_entry(HbMerge *merge)
 		return false;
 	hb_cursor_entry(merge->cursors[merge->reading], merge->wanted, &merge->entry);
 	return true;
+}
+
+bool
+hb_merge_read_run(const HbMerge *merge)
+{
+	for (int i = 0; i < merge->ntaken; i++)
+		if (merge->cursors[i]->run && merge->cursors[i]->reading)
+			return true;
+	return false;
 }
 
 int64

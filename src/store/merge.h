@@ -22,6 +22,7 @@ typedef struct HbMerge
 {
 	/* Set by the caller, once */
 	const bool *wanted; /* per column; NULL means all */
+	bool presence;		/* see HbBlock */
 	bool rewriting;		/* see HbBlock */
 	HbCourse course;	/* of this, now and horizon */
 	bool spans;			/* false: yield every key singly */
@@ -38,7 +39,6 @@ typedef struct HbMerge
 	/* Private */
 	Relation rel;
 	MemoryContext context;
-	bool point;
 	bool hashed;
 	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
 	uint64 bloom_hash;
@@ -71,6 +71,9 @@ hb_merge_rank(const HbMerge *merge)
 {
 	return merge->cursors[0]->rank;
 }
+
+/* Has any entry of the current key come from a run? */
+extern bool hb_merge_read_run(const HbMerge *merge);
 
 extern int64 hb_merge_blocks_read(const HbMerge *merge);
 extern int64 hb_merge_cache_use(const HbMerge *merge, bool hits); /* or misses */
