@@ -31,6 +31,7 @@
 #define MIN_ENTRY_BYTES 256
 #define BUCKET_SLOTS 8
 #define SLOTS_PER_GHOST 32
+#define GHOST_WAYS 4
 
 /* How many segments one caller sweeps before it goes without. */
 #define MAX_SWEEPS 16
@@ -371,11 +372,14 @@ free_slot(HbCacheKey key, uint64 hash)
 static bool
 was_offered(uint64 hash)
 {
-	uint32 *ghost = &ghosts[pick(hash, nslots / SLOTS_PER_GHOST)];
-	bool offered = *ghost == (uint32) hash;
+	uint32 *set = &ghosts[pick(hash, nslots / SLOTS_PER_GHOST / GHOST_WAYS) * GHOST_WAYS];
 
-	*ghost = (uint32) hash;
-	return offered;
+	for (int i = 0; i < GHOST_WAYS; i++)
+		if (set[i] == (uint32) hash)
+			return true;
+	memmove(set + 1, set, (GHOST_WAYS - 1) * sizeof(uint32));
+	set[0] = (uint32) hash;
+	return false;
 }
 
 char *

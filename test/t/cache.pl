@@ -1,0 +1,130 @@
+# The block cache on a server of its own, where it is small and its figures are
+# exact: priorities, eviction, and reading while others evict.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use HBaseTest qw(start_node);
+use JSON::PP;
+use Test::More;
+
+my $node = start_node('main', conf => <<~'CONF');
+	hbase.block_cache_size = '8MB'
+	hbase.max_workers = 0
+	autovacuum = off
+	max_parallel_workers_per_gather = 0
+	CONF
+
+sub query
+{
+	return $node->safe_psql('postgres', shift);
+}
+
+# A table of about so many megabytes in the cache, and much less on disk.
+sub create_table
+{
+	my ($name, $megabytes, $options) = @_;
+
+	return query(<<~"SQL");
+		CREATE FOREIGN TABLE $name (k int, v text) SERVER hbase
+			OPTIONS (rowkey 'k', auto_maintenance 'false' ${\($options // '')});
+		INSERT INTO $name SELECT k, repeat(md5(k::text), 32)
+			FROM generate_series(1, 1000 * $megabytes) k;
+		SELECT hbase.flush('$name');
+		SQL
+}
+
+# Read a whole table, and return how often that missed the cache.
+sub misses
+{
+	my ($name) = @_;
+	my $plan = query("EXPLAIN (ANALYZE, FORMAT JSON) SELECT v FROM $name");
+
+	return decode_json($plan)->[0]{Plan}{'Block Cache Misses'};
+}
+
+sub total
+{
+	my ($column, $priority) = @_;
+
+	return query("SELECT sum($column) FROM hbase.stat_block_cache "
+		  . "WHERE priority LIKE '${\($priority // '%')}'");
+}
+
+create_table('plain', 1);
+is(total('blocks'), 0, 'writing caches nothing by default');
+create_table('indexed', 1, ", cache_index_on_write 'true'");
+is(total('blocks'), 2, 'cache_index_on_write caches both levels of the index');
+
+create_table('closing', 1, ", evict_blocks_on_close 'true'");
+for my $case ([ closing => '<' ], [ plain => '>' ])
+{
+	my ($name, $comparison) = @$case;
+	my $before = total('bytes');
+
+	misses($name);
+	query("SELECT hbase.major_compact('$name')");
+	cmp_ok(total('bytes') - $before,
+		$comparison, 500_000, "what stays of the replaced files of $name");
+}
+
+create_table('hot', 3);
+create_table('pinned', 1, ", in_memory 'true'");
+create_table('large', 24);
+create_table('raw', 12, ", compression 'none'");
+$node->restart;
+
+misses('hot');
+cmp_ok(total('bytes', 'single'), '>', 3e6, 'read once, a block is single');
+misses('hot');
+cmp_ok(total('bytes', 'multi'), '>', 3e6, 'read again, it is multi');
+misses('pinned');
+cmp_ok(total('bytes', 'memory'), '>', 1e6, 'in_memory has its own priority');
+
+misses('large');
+cmp_ok(total('evictions', 'single'), '>', 0, 'a large scan evicts itself');
+cmp_ok(total('bytes', 'single'), '>', 3e6, 'it borrows what is unused');
+is(misses('hot'), 0, 'the working set stays');
+is(misses('pinned'), 0, 'and so does the in_memory table');
+
+create_table('newcomer', 1, ", compression 'none'");
+misses('newcomer') for 1 .. 3;
+is(misses('newcomer'), 0, 'a full cache takes in what is read repeatedly');
+
+# Each failed query stops in another segment, which must not stay pinned.
+query(<<~'SQL');
+	DO $$
+	BEGIN
+		FOR i IN 1..200 LOOP
+			BEGIN
+				PERFORM length(v) / 0 FROM large WHERE k = 100 * i;
+			EXCEPTION WHEN division_by_zero THEN
+			END;
+		END LOOP;
+		CREATE TABLE loads_before AS SELECT sum(loads) FROM hbase.stat_block_cache;
+		PERFORM v FROM large;
+	END $$
+	SQL
+cmp_ok(total('loads') - query('TABLE loads_before'),
+	'>', 200, 'errors leave no pins behind');
+
+my $check = <<~'SQL';
+	\set k random(1, 12000)
+	SELECT 1 / (count(*) = 20)::int FROM (
+		SELECT k, v FROM large WHERE k BETWEEN :k AND :k + 9
+		UNION ALL SELECT k, v FROM raw WHERE k BETWEEN :k % 3000 + 1 AND :k % 3000 + 10) r
+		WHERE v = repeat(md5(k::text), 32);
+	SQL
+$node->pgbench('--no-vacuum --client=4 --transactions=500 --random-seed=1',
+	0, [qr{processed: 2000/2000}], [qr{^(?!.*ERROR)}s],
+	'reading while others evict', { cache_check => $check });
+
+$node->append_conf('postgresql.conf', 'hbase.block_cache_size = 0');
+$node->restart;
+is(query('SELECT count(*) FROM hot WHERE v = repeat(md5(k::text), 32)'),
+	3000, 'without a cache, tables can be read');
+is(total('blocks'), 0, 'and nothing is cached');
+
+done_testing();
