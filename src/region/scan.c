@@ -15,6 +15,7 @@
 #include "region/traffic.h"
 #include "region/visibility.h"
 #include "region/wide.h"
+#include "store/bloom.h"
 #include "store/rows.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -69,6 +70,7 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 	scan->merge->spans = true;
 	if (wanted)
 		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
+	scan->merge->by_column = wanted && hb_bloom_kind(layout) == HB_BLOOM_ROWCOL && !IsolationIsSerializable();
 	if (layout->has_wide)
 		scan->wide = hb_wide_create(table, snapshot);
 	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
@@ -209,6 +211,21 @@ count_region(HbScan *scan, int number, const HbRegion *region)
 	}
 }
 
+/* The runs that were left out may be all that makes the row exist. */
+static void
+merge_again(HbScan *scan)
+{
+	const HbManifest *manifest = scan->view.manifest;
+	HbMerge *merge = scan->merge;
+	HbRange key = merge->course.range;
+
+	merge->by_column = false;
+	merge->bloom_skips -= merge->left_out;
+	hb_view_merge(&scan->view, hb_manifest_region(manifest, hb_manifest_find(manifest, key.start)),
+				  merge, &key, false);
+	merge->by_column = true;
+}
+
 /* Start merging the next piece of a range. */
 static bool
 next_piece(HbScan *scan)
@@ -326,7 +343,10 @@ collect_rows(HbScan *scan)
 		const HbCell *cells = fold_key(scan);
 
 		if (cells)
+		{
 			hb_rows_add(&scan->rows, scan->fold.key, cells);
+			scan->merge->left_out = 0;
+		}
 		if (scan->rows.count == scan->batch_rows || scan->fold.arena.used > MAX_ROW_BYTES)
 		{
 			scan->batch_rows = Min(scan->batch_rows * 2, MAX_ROWS);
@@ -349,7 +369,9 @@ hb_scan_next(HbScan *scan, HbBatch *batch)
 				return true;
 
 		step = hb_merge_next(scan->merge);
-		if (step == HB_MERGE_END && !next_piece(scan))
+		if (step == HB_MERGE_END && scan->merge->left_out > 0)
+			merge_again(scan);
+		else if (step == HB_MERGE_END && !next_piece(scan))
 			return false;
 		scan->rows.count = 0;
 		if (step == HB_MERGE_KEY)

@@ -69,6 +69,18 @@ hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes, StringInfo
 	return chunk;
 }
 
+HbBloom
+hb_bloom_kind(const HbLayout *layout)
+{
+	HbBloom kind = HB_BLOOM_NONE;
+
+	for (int i = 0; i < layout->nfamilies; i++)
+		kind = Max(kind, layout->families[i].bloom);
+
+	/* In a wide column's subtree, the key has the qualifier already. */
+	return layout->ncolumns > 1 ? kind : Min(kind, HB_BLOOM_ROW);
+}
+
 bool
 hb_bloom_is_cached(const HbLayout *layout)
 {
@@ -96,18 +108,13 @@ read_line(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk 
 		hb_file_corrupted(rel, &run->files[0], filter->offset + offset, "bloom filter");
 }
 
-bool
-hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice start, uint64 hash)
+static bool
+may_hold(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk *filter, uint64 hash)
 {
-	const HbIndex *root = hb_run_root(rel, run);
-	const HbVectorInfo *filter =
-		hb_item_vector(root, &root->items[hb_index_search(root, start)], HB_TAG_BLOOM);
 	uint32 state = (uint32) hash;
 	Line line;
 
-	if (filter == NULL)
-		return true;
-	read_line(rel, layout, run, &filter->chunk, hash, &line);
+	read_line(rel, layout, run, filter, hash, &line);
 	for (int probe = 0; probe < PROBES; probe++)
 	{
 		uint32 bit = next_bit(&state);
@@ -116,4 +123,40 @@ hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice st
 			return false;
 	}
 	return true;
+}
+
+/* Of the group that the key falls in.  Its tag is the highest there, if any. */
+static const HbVectorInfo *
+last_vector(Relation rel, const HbRun *run, HbSlice key, bool *spills)
+{
+	const HbIndex *root = hb_run_root(rel, run);
+	const HbIndexItem *item = &root->items[hb_index_search(root, key)];
+
+	if (spills)
+		*spills = item + 1 < root->items + root->nitems && hb_slice_equal(hb_item_first_key(root, item + 1), key);
+	return &hb_item_vectors(root, item)[item->nvectors - 1];
+}
+
+bool
+hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice start, uint64 hash)
+{
+	const HbVectorInfo *filter = last_vector(rel, run, start, NULL);
+
+	return filter->tag < HB_TAG_BLOOM || may_hold(rel, layout, run, &filter->chunk, hash);
+}
+
+bool
+hb_bloom_test_columns(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice key,
+					  uint64 hash, const bool *wanted)
+{
+	bool spills; /* the key's older entries are in the next group's filter */
+	const HbVectorInfo *filter = last_vector(rel, run, key, &spills);
+
+	if (filter->tag != HB_TAG_ROWCOL || spills ||
+		may_hold(rel, layout, run, &filter->chunk, hb_bloom_column_hash(hash, HB_BLOOM_ALL_COLUMNS)))
+		return true;
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (wanted[i] && may_hold(rel, layout, run, &filter->chunk, hb_bloom_column_hash(hash, layout->columns[i].id)))
+			return true;
+	return false;
 }

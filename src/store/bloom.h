@@ -3,7 +3,10 @@
  *		Bloom filters: one per group of blocks.
  *
  * A filter holds each row key and, if the key has several parts, each value of
- * the first.  It is an array of 64-byte lines with a checksum each.  All of a
+ * the first.  With rowcol, it also holds each key together with each column that
+ * its entries put, or with HB_BLOOM_ALL_COLUMNS for an entry that does more.
+ *
+ * It is an array of 64-byte lines with a checksum each.  All of a
  * key's bits are in one line, so a probe reads that alone.
  */
 #ifndef HB_BLOOM_H
@@ -19,9 +22,28 @@ hb_bloom_hash(HbSlice key)
 	return hash_bytes_extended((const unsigned char *) key.data, (int) key.len, 0);
 }
 
+/* No column has this id. */
+#define HB_BLOOM_ALL_COLUMNS 0
+
+static inline uint64
+hb_bloom_column_hash(uint64 key_hash, int16 id)
+{
+	return hash_bytes_uint32_extended(id, key_hash);
+}
+
+/* Does the entry bear on no column but those that it has values for? */
+static inline bool
+hb_bloom_is_partial(const HbEntry *entry)
+{
+	return !(entry->flags & (HB_ENTRY_KIND_MASK | HB_ENTRY_BASE | HB_ENTRY_WHOLE | HB_ENTRY_IRREGULAR));
+}
+
 /* Append a filter to the run's first file, and leave a copy of it in out. */
 extern HbChunk hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes,
 							  StringInfo out);
+
+/* The families share one filter, which is the most that any of them asks for. */
+extern HbBloom hb_bloom_kind(const HbLayout *layout);
 
 /*
  * A line is cheap to read from its page, so filters enter the block cache only
@@ -36,5 +58,12 @@ extern bool hb_bloom_is_cached(const HbLayout *layout);
  */
 extern bool hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run,
 						  HbSlice start, uint64 hash);
+
+/*
+ * For a whole key that passed that test: false if its entries in the run surely
+ * only put columns other than the wanted ones.
+ */
+extern bool hb_bloom_test_columns(Relation rel, const HbLayout *layout, const HbRun *run,
+								  HbSlice key, uint64 hash, const bool *wanted);
 
 #endif /* HB_BLOOM_H */

@@ -69,7 +69,7 @@ hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 	merge->course.backward = backward && !merge->course.point;
 	merge->bloom_key = find_bloom_key(merge);
 	merge->hashed = false;
-	merge->nactive = merge->ntaken = 0;
+	merge->nactive = merge->ntaken = merge->left_out = 0;
 }
 
 static inline bool
@@ -151,6 +151,14 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 		if (!hb_bloom_test(merge->rel, merge->course.layout, run, merge->course.range.start, merge->bloom_hash))
 		{
 			merge->bloom_skips++;
+			return;
+		}
+		if (merge->by_column && merge->point &&
+			!hb_bloom_test_columns(merge->rel, merge->course.layout, run, merge->bloom_key,
+								   merge->bloom_hash, merge->wanted))
+		{
+			merge->bloom_skips++;
+			merge->left_out++;
 			return;
 		}
 	}

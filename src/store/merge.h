@@ -27,6 +27,13 @@ typedef struct HbMerge
 	HbCourse course;	/* of this, now and horizon */
 	bool spans;			/* false: yield every key singly */
 
+	/*
+	 * With by_column, a merge of one key leaves out runs that only put columns
+	 * that are not wanted, and counts them.  The row may exist by those alone.
+	 */
+	bool by_column;
+	int left_out;
+
 	/* The current step; valid until the next */
 	HbBatch span;		  /* each row is a put, visible or not */
 	HbExpiry span_expiry; /* HB_ROWS_EXPIRED at worst */

@@ -102,6 +102,7 @@ typedef enum HbSystemSlot
 #define HB_TAG_SYSTEM 0x3000 /* + HbSystemSlot */
 #define HB_TAG_GROUP 0x4000	 /* in the root: the chunk is the group's index */
 #define HB_TAG_BLOOM 0x4001	 /* in the root: the chunk is its bloom filter */
+#define HB_TAG_ROWCOL 0x4002 /* the same, for a filter that knows columns */
 
 static inline int
 hb_age_slot(const HbLayout *layout, int column)

@@ -53,7 +53,7 @@ struct HbRunWriter
 
 	/* The group */
 	HbIndexBuilder group;
-	bool bloom;
+	HbBloom bloom;
 	uint64 *hashes;
 	int nhashes;
 	int max_hashes;
@@ -95,10 +95,10 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	for (int i = 0; i < layout->nfamilies; i++)
 	{
 		hb_file_begin(&writer->files[i], claim);
-		writer->bloom |= layout->families[i].bloom != HB_BLOOM_NONE;
 		writer->cache_index |= layout->families[i].cache_index_on_write;
 	}
 	writer->blobs = hb_blob_writer_begin(rel, layout, claim, moving);
+	writer->bloom = hb_bloom_kind(layout);
 	writer->cache_blooms = hb_bloom_is_cached(layout);
 	writer->max_hashes = HB_BLOCK_ROWS;
 	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
@@ -258,9 +258,9 @@ finish_group(HbRunWriter *writer)
 		writer->slots[i].group.count = 0;
 	}
 	hb_index_add_vector(&writer->root, &child);
-	if (writer->bloom)
+	if (writer->bloom != HB_BLOOM_NONE)
 	{
-		child.tag = HB_TAG_BLOOM;
+		child.tag = writer->bloom == HB_BLOOM_ROWCOL ? HB_TAG_ROWCOL : HB_TAG_BLOOM;
 		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes, &writer->scratch);
 		if (writer->cache_blooms)
 			cache_on_write(writer, &child.chunk, hb_slice(writer->scratch.data, writer->scratch.len), true);
@@ -338,28 +338,41 @@ use_room(HbRunWriter *writer, int family, uint32 bytes)
 }
 
 static void
-add_hash(HbRunWriter *writer, HbSlice bytes)
+add_hash(HbRunWriter *writer, uint64 hash)
 {
 	if (writer->nhashes == writer->max_hashes)
 	{
 		writer->max_hashes *= 2;
 		writer->hashes = repalloc(writer->hashes, writer->max_hashes * sizeof(uint64));
 	}
-	writer->hashes[writer->nhashes++] = hb_bloom_hash(bytes);
+	writer->hashes[writer->nhashes++] = hash;
 }
 
 static void
-add_to_bloom(HbRunWriter *writer, HbSlice key)
+add_to_bloom(HbRunWriter *writer, const HbEntry *entry)
 {
-	if (writer->layout->nparts > 1)
+	const HbLayout *layout = writer->layout;
+	HbSlice key = entry->key;
+	uint64 hash = hb_bloom_hash(key);
+
+	if (layout->nparts > 1)
 	{
-		HbSlice lead = hb_slice(key.data, hb_part_length(&writer->layout->parts[0], key));
+		HbSlice lead = hb_slice(key.data, hb_part_length(&layout->parts[0], key));
 
 		if (writer->nhashes == 0 || (uint32) writer->last_key.len < lead.len ||
 			memcmp(writer->last_key.data, lead.data, lead.len) != 0)
-			add_hash(writer, lead);
+			add_hash(writer, hb_bloom_hash(lead));
 	}
-	add_hash(writer, key);
+	add_hash(writer, hash);
+
+	if (writer->bloom != HB_BLOOM_ROWCOL)
+		return;
+	if (!hb_bloom_is_partial(entry))
+		add_hash(writer, hb_bloom_column_hash(hash, HB_BLOOM_ALL_COLUMNS));
+	else
+		for (int i = 0; i < layout->ncolumns; i++)
+			if (entry->cells[i].present)
+				add_hash(writer, hb_bloom_column_hash(hash, layout->columns[i].id));
 }
 
 static void
@@ -381,8 +394,6 @@ add_key(HbRunWriter *writer, HbSlice key)
 	}
 	use_room(writer, 0, key.len);
 
-	if (writer->bloom)
-		add_to_bloom(writer, key);
 	writer->last_key.len = 0;
 	appendBinaryStringInfoNT(&writer->last_key, key.data, (int) key.len);
 }
@@ -482,6 +493,8 @@ hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 		MemoryContextSwitchTo(old);
 	}
 
+	if (writer->bloom != HB_BLOOM_NONE)
+		add_to_bloom(writer, entry);
 	add_key(writer, entry->key);
 	if (hb_entry_kind(entry) == HB_PUT)
 		add_cells(writer, entry);
