@@ -82,6 +82,8 @@ CALL on_both('DELETE FROM %I WHERE k > 12');
 SELECT hbase.flush('t');
 SELECT megabytes_logged($$SELECT hbase.major_compact('t')$$);
 TABLE stored;
+VACUUM t_store;
+SELECT pg_relation_size('t_store') < 4000000 AS shrunk;
 TABLE differences;
 
 -- An open cursor keeps the values that it may still read

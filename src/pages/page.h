@@ -53,6 +53,17 @@ hb_pages_for(uint64 bytes)
 	return (BlockNumber) ((bytes + HB_PAGE_PAYLOAD - 1) / HB_PAGE_PAYLOAD);
 }
 
+/* The first page after all of the file's. */
+static inline BlockNumber
+hb_file_end(const HbFile *file)
+{
+	BlockNumber end = 0;
+
+	for (int i = 0; i < file->nextents; i++)
+		end = Max(end, file->extents[i].start + file->extents[i].npages);
+	return end;
+}
+
 static inline pg_crc32c
 hb_checksum(const void *data, size_t len)
 {

@@ -27,6 +27,7 @@ typedef struct Usage
 typedef struct Pass
 {
 	bool merge;
+	BlockNumber end; /* files that reach beyond it move too */
 	MemoryContext context;
 	uint64 generation; /* that the usage is of */
 	HTAB *usage;
@@ -123,7 +124,7 @@ find_moving(Pass *pass, const HbView *view, const HbRun *run)
 		measure_usage(pass, view);
 	moving = pass->merge ? find_mergeable(view->table->layout, run) : NULL;
 	for (int i = 0; i < run->head.nblobs; i++)
-		if (is_wasteful(pass, hb_run_blob_file(run, i)))
+		if (is_wasteful(pass, hb_run_blob_file(run, i)) || hb_file_end(hb_run_blob_file(run, i)) > pass->end)
 			moving = bms_add_member(moving, run->head.nfiles + i);
 	return moving;
 }
@@ -151,11 +152,23 @@ tidy_region(HbPruner *pruner, const HbRegion *region, HbWindow window, void *pas
 	}
 }
 
-void
-hb_compact_blobs(const HbTable *table, bool merge)
+static void
+run_pass(const HbTable *table, bool merge, BlockNumber end)
 {
-	Pass pass = {.merge = merge, .context = CurrentMemoryContext};
+	Pass pass = {.merge = merge, .end = end, .context = CurrentMemoryContext};
 
 	hb_each_region(table, choose_untidy, &pass, tidy_region, true);
 	hash_destroy(pass.usage);
+}
+
+void
+hb_compact_blobs(const HbTable *table, bool merge)
+{
+	run_pass(table, merge, MaxBlockNumber);
+}
+
+void
+hb_move_blobs_down(const HbTable *table, BlockNumber end)
+{
+	run_pass(table, false, end);
 }

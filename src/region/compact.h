@@ -54,4 +54,7 @@ extern uint64 hb_window_bytes(Relation store, const HbRegion *region, HbWindow w
  */
 extern void hb_compact_blobs(const HbTable *table, bool merge);
 
+/* Rewrite the blob files that reach beyond this page. */
+extern void hb_move_blobs_down(const HbTable *table, BlockNumber end);
+
 #endif /* HB_COMPACT_H */

@@ -81,9 +81,8 @@ static bool
 lies_beyond(const HbRun *run, BlockNumber end)
 {
 	for (const HbFile *file = run->files; file < run->files + run->head.nfiles; file++)
-		for (int i = 0; i < file->nextents; i++)
-			if (file->extents[i].start + file->extents[i].npages > end)
-				return true;
+		if (hb_file_end(file) > end)
+			return true;
 	return false;
 }
 
@@ -127,6 +126,7 @@ move_runs_down(const HbTable *table)
 	{
 		HbTable tree = hb_table_tree(table, i);
 
+		hb_move_blobs_down(&tree, end);
 		hb_compact_regions(&tree, choose_outlying, &end, true);
 	}
 	reclaim_all(table);
