@@ -153,7 +153,7 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 			merge->bloom_skips++;
 			return;
 		}
-		if (merge->by_column && merge->point &&
+		if (merge->by_column && merge->course.point &&
 			!hb_bloom_test_columns(merge->rel, merge->course.layout, run, merge->bloom_key,
 								   merge->bloom_hash, merge->wanted))
 		{
