@@ -142,7 +142,6 @@ hb_cells_purge(const HbSchema *schema)
 	if (!schema->layout.settled)
 		return false;
 	table = open_store(schema, RowExclusiveLock);
-	hb_flush(&table);
 	hb_compact(&table, true);
 
 	/* What a compaction could not judge, it could not freeze either. */
