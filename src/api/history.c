@@ -25,7 +25,7 @@
 typedef struct Moment
 {
 	int64 ts;
-	bool row_written; /* by SQL, so that it existed even without cells */
+	bool row_deleted;
 } Moment;
 
 typedef struct History
@@ -35,6 +35,7 @@ typedef struct History
 	HbCell *key_cells; /* per column: those that only serve the key */
 	Moment *moments;   /* newest first */
 	size_t nmoments;
+	int64 last_written; /* by SQL, whose rows exist even without cells */
 } History;
 
 PG_FUNCTION_INFO_V1(hb_sql_history);
@@ -45,13 +46,13 @@ compare_times(const void *a, const void *b)
 	return timestamptz_cmp_internal(((const Moment *) b)->ts, ((const Moment *) a)->ts);
 }
 
-/* Of one time, a write of the row comes first, and so is the one that is kept. */
+/* Of one time, a deletion of the row comes first, and so is the one that is kept. */
 static int
 compare_moments(const void *a, const void *b)
 {
 	int order = compare_times(a, b);
 
-	return order != 0 ? order : ((const Moment *) b)->row_written - ((const Moment *) a)->row_written;
+	return order != 0 ? order : ((const Moment *) b)->row_deleted - ((const Moment *) a)->row_deleted;
 }
 
 /* On the row, or NULL if there is none. */
@@ -95,7 +96,9 @@ find_moments(History *history)
 	{
 		const HbVersion *version = &versions[i];
 
-		history->moments[i] = (Moment){version->cell.ts, version->kind == HB_VERSION_ROW};
+		history->moments[i] = (Moment){version->cell.ts, version->kind == HB_VERSION_DELETE_ROW};
+		if (version->kind == HB_VERSION_ROW)
+			history->last_written = Max(history->last_written, version->cell.ts);
 		if (version->kind == HB_VERSION_PUT && layout->columns[version->column].qualifier.data == NULL)
 			history->key_cells[version->column] = copy_cell(&layout->columns[version->column], version->cell);
 	}
@@ -146,7 +149,8 @@ store_moment(const History *history, const Moment *moment, ReturnSetInfo *result
 	Size size = hrel->schema->layout.ncolumns * sizeof(HbCell);
 	HbCell *cells = memcpy(palloc(size), history->key_cells, size);
 	Datum values[2] = {TimestampTzGetDatum(moment->ts)};
-	bool isnull[2] = {false, !read_cells(history, moment->ts, cells) && !moment->row_written};
+	bool is_sql_row = moment->ts <= history->last_written && !moment->row_deleted;
+	bool isnull[2] = {false, !read_cells(history, moment->ts, cells) && !is_sql_row};
 
 	if (!isnull[1])
 	{
@@ -179,7 +183,7 @@ hb_sql_history(PG_FUNCTION_ARGS)
 	HbRelation *hrel = hb_call_begin(table_of_argument(fcinfo), HB_ACCESS_READ);
 	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw history",
 												  ALLOCSET_DEFAULT_SIZES);
-	History history = {hrel};
+	History history = {hrel, .last_written = PG_INT64_MIN};
 	MemoryContext caller;
 	HbSlice key;
 
