@@ -144,7 +144,8 @@ hb_slot_normalize(const HbRelation *hrel, TupleTableSlot *slot)
 		values[index] = hb_wide_decode(cell.bytes);
 		isnull[index] = cell.bytes.len == 0;
 	}
-	ExecForceStoreHeapTuple(heap_form_tuple(slot->tts_tupleDescriptor, values, isnull), slot, true);
+	ExecForceStoreHeapTuple(heap_form_tuple(slot->tts_tupleDescriptor, values, isnull), slot, false);
+	ExecMaterializeSlot(slot);
 	slot_getallattrs(slot);
 	slot->tts_tableOid = relid;
 }
