@@ -163,3 +163,50 @@ COMMENT ON FUNCTION hbase.block_cache IS 'the rows of hbase.stat_block_cache';
 CREATE VIEW hbase.stat_block_cache AS SELECT * FROM hbase.block_cache();
 COMMENT ON VIEW hbase.stat_block_cache IS 'the contents and use of the block cache, by priority';
 GRANT SELECT ON hbase.stat_block_cache TO PUBLIC;
+
+-- Monitoring
+
+CREATE FUNCTION hbase.store_files(tbl regclass)
+    RETURNS TABLE (tree bigint, region_id bigint, run_id bigint, family text,
+                   is_mob boolean, bytes bigint, entries bigint, markers bigint,
+                   blocks bigint, first_key bytea, last_key bytea,
+                   created timestamptz, frozen boolean)
+    AS 'MODULE_PATHNAME', 'hb_sql_store_files' LANGUAGE C STRICT ROWS 50;
+COMMENT ON FUNCTION hbase.store_files IS 'lists each region''s store files, oldest first';
+
+CREATE FUNCTION hbase.verify(tbl regclass)
+    RETURNS TABLE (tree bigint, region_id bigint, run_id bigint, problem text)
+    AS 'MODULE_PATHNAME', 'hb_sql_verify' LANGUAGE C STRICT ROWS 1;
+COMMENT ON FUNCTION hbase.verify IS 'reads all of a table''s storage, and lists what is wrong with it';
+
+CREATE FUNCTION hbase.table_stats()
+    RETURNS TABLE (relid regclass, rows bigint, regions integer, store_files integer,
+                   store_bytes bigint, memstore_bytes bigint, total_bytes bigint,
+                   pending_flushes integer, overlapping_files integer,
+                   loads bigint, loaded_bytes bigint, flushes bigint, flushed_bytes bigint,
+                   compactions bigint, compacted_bytes bigint,
+                   stalls bigint, stall_time double precision, oldest_xid xid,
+                   last_error_time timestamptz, last_error text)
+    AS 'MODULE_PATHNAME', 'hb_sql_table_stats' LANGUAGE C ROWS 20;
+COMMENT ON FUNCTION hbase.table_stats IS 'the rows of the view stat_tables';
+
+CREATE VIEW hbase.stat_tables AS
+    SELECT n.nspname AS schemaname, c.relname, s.*
+    FROM hbase.table_stats() s
+         JOIN pg_catalog.pg_class c ON c.oid = s.relid
+         JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace;
+COMMENT ON VIEW hbase.stat_tables IS 'size, backlog and maintenance of each table';
+
+CREATE FUNCTION hbase.progress()
+    RETURNS TABLE (pid integer, datid oid, relid regclass, command text, phase text,
+                   started timestamptz, regions_done integer, regions_total integer,
+                   bytes_written bigint)
+    AS 'MODULE_PATHNAME', 'hb_sql_progress' LANGUAGE C ROWS 5;
+COMMENT ON FUNCTION hbase.progress IS 'the rows of the view stat_progress';
+
+CREATE VIEW hbase.stat_progress AS
+    SELECT d.datname, p.*
+    FROM hbase.progress() p LEFT JOIN pg_catalog.pg_database d ON d.oid = p.datid;
+COMMENT ON VIEW hbase.stat_progress IS 'the loads, flushes and compactions that are running';
+
+GRANT SELECT ON hbase.stat_tables, hbase.stat_progress TO PUBLIC;

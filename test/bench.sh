@@ -1,13 +1,27 @@
 #!/bin/bash
 #
 # "make bench": the workloads of test/bench/workloads.py whose names match a
-# word of WORKLOADS, on ROWS call records.
+# word of WORKLOADS, on ROWS call records. The word "sustained" stands for
+# test/bench/sustained.py, which writes to each table for DURATION seconds.
 
 # shellcheck source=test/common.sh
 source "$(dirname "$0")/common.sh"
 
 rows=${ROWS:-10000000}
-read -ra patterns <<<"${WORKLOADS-}"
+duration=${DURATION:-600}
+read -ra words <<<"${WORKLOADS-}"
+patterns=()
+for word in "${words[@]}"; do
+	[[ $word == sustained ]] || patterns+=("$word")
+done
+
+# measure SCRIPT ARGUMENT...
+measure() {
+	python3 -B "test/bench/$1" "${@:2}" ||
+		die "The benchmark failed. The server's log ends:"$'\n'"$(tail -n 20 "$work/server.log")"
+}
+
+[[ $duration =~ ^[1-9][0-9]*$ ]] || die "DURATION must be a whole number of seconds."
 
 need_packages python3
 make_sandbox
@@ -19,5 +33,16 @@ generate_calls "$rows"
 start_cluster "shared_buffers = 2GB" "maintenance_work_mem = 512MB" "jit = off" \
 	"max_wal_size = 32GB" "checkpoint_timeout = 1d" "synchronous_commit = off"
 
-python3 -B test/bench/bench.py "$sandbox/calls.tsv" "$rows" "${patterns[@]}" ||
-	die "The benchmark failed. The server's log ends:"$'\n'"$(tail -n 20 "$work/server.log")"
+if ((${#words[@]} == 0 || ${#patterns[@]} > 0)); then
+	measure bench.py "$sandbox/calls.tsv" "$rows" "${patterns[@]}"
+fi
+
+if ((${#words[@]} == 0 || ${#patterns[@]} < ${#words[@]})); then
+	for side in heap hbase; do
+		echo "$side: sustained writes for $duration s" >&2
+		measure sustained.py load $side "$sandbox/calls.tsv" "$rows"
+		as_server_user pg_ctl restart --silent --timeout=600 -D data -l server.log
+		measure sustained.py run $side "$sandbox/calls.tsv" "$rows" "$duration" >"$sandbox/$side.json"
+	done
+	measure sustained.py report "$sandbox"/{heap,hbase}.json
+fi

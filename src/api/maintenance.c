@@ -13,6 +13,7 @@
 #include "region/maintain.h"
 #include "region/split.h"
 #include "region/upkeep.h"
+#include "schema/rowkey.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -132,6 +133,9 @@ split_at(Oid relid, HbSlice key)
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a region must start at a key of 1 to %d bytes, not %u", HB_MAX_KEY_BYTES, key.len),
 				errhint("Leave the key out to split each region in the middle."));
+
+	/* This raises an error for a key that hbase.regions could not show. */
+	(void) hb_rowkey_describe(hrel->schema, key);
 	hb_split_at(&hrel->table, key);
 	hb_api_close(hrel);
 }

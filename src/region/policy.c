@@ -194,6 +194,33 @@ dead_entries(const HbPruner *pruner, const HbRun *run, bool oldest)
 	return (double) (run->head.nupdates + 2 * run->head.nmarkers);
 }
 
+/*
+ * The longest stretch of oldest runs of which enough has expired.  Rows that
+ * arrived in order of time expire run by run, and leave the later runs alone.
+ */
+static HbWindow
+choose_expired(const HbPruner *pruner, const HbRegion *region, int nruns)
+{
+	HbWindow window = {0};
+	double bytes = 0;
+	double expired = 0;
+
+	for (int i = 0; i < nruns; i++)
+	{
+		const HbRun *run = hb_region_run(region, i);
+		double size = (double) hb_window_bytes(pruner->view.table->store, region, (HbWindow){i, 1});
+		double share = 0;
+
+		if (!FullTransactionIdIsValid(run->head.oldest_xid) || hb_run_is_freezable(pruner, run))
+			share = hb_run_expired_share(pruner, run);
+		bytes += size;
+		expired += share * size;
+		if (share > 0 && expired > DEAD_SHARE * bytes)
+			window.count = i + 1;
+	}
+	return window;
+}
+
 HbWindow
 hb_choose_dead(const HbPruner *pruner, const HbRegion *region, void *arg)
 {
@@ -210,7 +237,7 @@ hb_choose_dead(const HbPruner *pruner, const HbRegion *region, void *arg)
 		entries += share * (double) run->head.nentries;
 		dead += share * dead_entries(pruner, run, i == 0);
 	}
-	return dead > DEAD_SHARE * entries ? all : (HbWindow){0};
+	return dead > DEAD_SHARE * entries ? all : choose_expired(pruner, region, all.count);
 }
 
 /* Each region has its own period, within a quarter, so that they take turns. */
@@ -224,7 +251,7 @@ is_major_due(const HbPruner *pruner, const HbRegion *region, int nruns)
 	if (layout->major_compaction_period == 0 ||
 		(double) (GetCurrentTimestamp() - oldest->head.created) < spread * (double) layout->major_compaction_period)
 		return false;
-	return nruns > 1 || layout->expiring || hb_run_is_freezable(pruner, oldest);
+	return nruns > 1 || layout->expiring || layout->row_ttl.ttl > 0 || hb_run_is_freezable(pruner, oldest);
 }
 
 bool

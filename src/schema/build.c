@@ -17,6 +17,7 @@
 #include "schema/build.h"
 #include "schema/keycodec.h"
 #include "schema/options.h"
+#include "schema/splits.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -311,8 +312,7 @@ hb_schema_build(Relation rel)
 		build_row_ttl(schema, rel, options.ttl_column);
 	build_columns(schema, rel, &options);
 	check_families_exist(&schema->layout, rel, options.families);
-	if (options.splits != NIL)
-		hb_splits_encode(schema, options.splits);
+	hb_splits_build(schema, &options);
 	schema->layout.settled = is_settled(schema);
 	hb_layout_complete(&schema->layout);
 	return schema;

@@ -21,6 +21,7 @@
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
 #include "schema/ttlcheck.h"
+#include "schema/splits.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -279,6 +280,7 @@ static void
 alter_storeless_table(HbUtility *utility, Oid relid)
 {
 	hb_ddl_run(utility);
+	hb_splits_read_file(relid);
 	if (hb_ddl_option(GetForeignTable(relid)->options, "store"))
 		hb_ddl_check_awaited_store(relid);
 	else

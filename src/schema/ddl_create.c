@@ -31,6 +31,7 @@
 #include "schema/options.h"
 #include "schema/rowkey.h"
 #include "schema/ttlcheck.h"
+#include "schema/splits.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -263,6 +264,7 @@ create_our_table(HbUtility *utility)
 	if (!OidIsValid(relid))
 		return;
 
+	hb_splits_read_file(relid);
 	if (hb_ddl_option(stmt->options, "store"))
 		hb_ddl_check_awaited_store(relid);
 	else

@@ -18,6 +18,7 @@
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
 #include "schema/options.h"
+#include "schema/splits.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -291,6 +292,7 @@ hb_ddl_reconcile_options(const HbAlteredTable *table)
 		check_key_columns(table);
 	qualify_new_columns(table);
 	drop_unused_families(table->relid, table->options);
+	hb_splits_read_file(table->relid);
 
 	new_splits = !same_splits(&hb_ddl_schema(table->relid)->layout, &table->schema->layout);
 	if (new_splits)

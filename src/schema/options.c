@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "datatype/timestamp.h"
 #include "schema/options.h"
+#include "schema/splits.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/formatting.h"
@@ -76,6 +77,12 @@ static const Choice bloom_choices[] = {
 
 static const Choice mob_policy_choices[] = {
 	{"daily", HB_MOB_DAILY}, {"weekly", HB_MOB_WEEKLY}, {"monthly", HB_MOB_MONTHLY}, {NULL}};
+
+static const Choice splitalgo_choices[] = {
+	{"HexStringSplit", HB_SPLIT_HEX},
+	{"DecimalStringSplit", HB_SPLIT_DECIMAL},
+	{"UniformSplit", HB_SPLIT_UNIFORM},
+	{NULL}};
 
 static const Choice duplicate_choices[] = {
 	{"error", false}, {"overwrite", true}, {NULL}};
@@ -169,14 +176,15 @@ parse_negated(const Option *option, const char *value, void *field)
 static void
 parse_count(const Option *option, const char *value, void *field)
 {
+	int max = option->max > 0 ? (int) option->max : INT_MAX;
 	char *end;
 	int count;
 
 	errno = 0;
 	count = strtoint(value, &end, 10);
-	if (errno != 0 || *end != '\0' || count < option->min)
+	if (errno != 0 || *end != '\0' || count < option->min || count > max)
 		report_invalid(option, value,
-					   psprintf("Use a whole number from %d to %d.", (int) option->min, INT_MAX));
+					   psprintf("Use a whole number from %d to %d.", (int) option->min, max));
 	*(int *) field = count;
 }
 
@@ -330,6 +338,9 @@ static const Option table_options[] = {
 	{"store", parse_store, TABLE_FIELD(store)},
 	{"on_duplicate", parse_switch, TABLE_FIELD(overwrite), .choices = duplicate_choices},
 	{"splits", parse_splits, TABLE_FIELD(splits)},
+	{"splits_file", parse_string, TABLE_FIELD(splits_file)},
+	{"numregions", parse_count, TABLE_FIELD(numregions), 2, HB_MAX_REGIONS},
+	{"splitalgo", parse_enum, TABLE_FIELD(splitalgo), .choices = splitalgo_choices},
 
 	{"versions", parse_count, FAMILY_FIELD(versions), 1},
 	{"min_versions", parse_count, FAMILY_FIELD(min_versions), 0},
@@ -365,9 +376,6 @@ static const Option table_options[] = {
 	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
 
 	{"replication_scope"},
-	{"numregions"},
-	{"splitalgo"},
-	{"splits_file"},
 	{NULL}};
 
 static const Option column_options[] = {
@@ -572,6 +580,7 @@ hb_options_parse_table(List *options)
 	check_versions(&result.family);
 	foreach(lc, result.families)
 		check_versions(lfirst(lc));
+	hb_splits_check(&result);
 	if (result.layout.compaction_min > result.layout.compaction_max)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),

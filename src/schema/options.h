@@ -23,13 +23,24 @@ typedef struct HbKeySpec
 	bool descending;
 } HbKeySpec;
 
+typedef enum HbSplitAlgorithm
+{
+	HB_SPLIT_BY_TYPE,
+	HB_SPLIT_HEX,
+	HB_SPLIT_DECIMAL,
+	HB_SPLIT_UNIFORM
+} HbSplitAlgorithm;
+
 typedef struct HbTableOptions
 {
 	List *rowkey; /* of HbKeySpec; NIL if not given */
 	char *store;
 	char *ttl_column; /* if given, the ttl is in layout.row_ttl and in no family */
 	bool overwrite;
-	List *splits;	 /* of C strings */
+	List *splits; /* of HbSplit */
+	char *splits_file;
+	int numregions; /* 0 if not given */
+	HbSplitAlgorithm splitalgo;
 	HbLayout layout; /* only what follows the splits is set */
 	HbFamily family; /* the attributes of a family that has none of its own */
 	List *families;	 /* of HbFamily: those that have */
@@ -59,9 +70,5 @@ extern int64 hb_duration(int64 months, int days, int64 usecs);
 /* keyspec.c: the option rowkey to a list of HbKeySpec, and back */
 extern List *hb_keyspec_parse(const char *rowkey);
 extern char *hb_keyspec_deparse(const List *parts);
-
-/* splits.c: the option splits to C strings, and those to the layout's keys */
-extern List *hb_splits_parse(const char *splits);
-extern void hb_splits_encode(HbSchema *schema, const List *splits);
 
 #endif /* HB_OPTIONS_H */

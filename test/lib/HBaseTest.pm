@@ -112,7 +112,8 @@ sub insert_rows
 	  . "md5('0')) FROM generate_series($from, $to) n";
 }
 
-# Test that a scan, lookups by key and the index's figures all match the twin.
+# Test that a scan, lookups by key and the index's figures all match the twin,
+# and that hbase.verify finds nothing.
 sub twins_agree
 {
 	my ($node, $name, $test_name) = @_;
@@ -123,6 +124,8 @@ sub twins_agree
 	my ($got, $expected) =
 	  map { $node->safe_psql('postgres', $queries =~ s/@/$_/gr) } $name,
 	  "${name}_heap";
+
+	$got .= $node->safe_psql('postgres', "SELECT * FROM hbase.verify('$name')");
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	return is($got, $expected, $test_name);

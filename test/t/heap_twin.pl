@@ -211,6 +211,9 @@ sub run_round
 		  compare_held(\%held, map { $workload->statement } 1 .. 6);
 	}
 
+	$difference //=
+	  $node->safe_psql($HBASE, "SELECT * FROM hbase.verify('t')") || undef;
+
 	if ($round % 4 == 3)
 	{
 		note 'crash';

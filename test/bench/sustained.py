@@ -1,0 +1,204 @@
+"""Random-key writes for minutes on end, beside reads, on a table larger than the buffer pool.
+
+Usage: sustained.py load heap|hbase DATA ROWS
+       sustained.py run heap|hbase DATA ROWS SECONDS >RESULT
+       sustained.py report HEAP_RESULT HBASE_RESULT
+
+The server has to be restarted between load and run, for shared_buffers to take effect.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bench import sample_probes
+from measure import PSQL, run, sql, wal_position
+from workloads import CREATE_HBASE, CREATE_HEAP
+
+RELATIONS = {"heap": "calls", "hbase": "calls_store"}
+BATCH = 100
+READS_PER_SECOND = 500
+INTERVALS = 10
+MB = 2**20
+
+# New numbers all over the key space, with the values of 100 sampled calls.
+WRITE = f"""
+    \\set serial :serial + 1
+    \\set n random(0, :probes - {BATCH})
+    INSERT INTO calls
+    SELECT left(phone, 7) || (1000 + floor(random() * 9000)),
+           timestamptz '2028-01-01' + (:serial * {BATCH} + n % {BATCH}) * interval '1 ms',
+           callee, seconds, tower, kind, cents
+    FROM probes WHERE n >= :n AND n < :n + {BATCH};"""
+
+READ = """
+    \\set n random(0, :probes - 1)
+    SELECT * FROM calls WHERE (phone, started) = (SELECT phone, started FROM probes WHERE n = :n);"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Rates are rows a second, and latencies milliseconds."""
+
+    seconds: int
+    buffers: int
+    first_size: int
+    last_size: int
+    compacted_size: int
+    rates: list[float]
+    write_p99: float
+    write_worst: float
+    read_p99: float
+    read_worst: float
+    wal_per_byte: float
+    rewrites: float | None
+
+
+def size(side: str) -> int:
+    return int(sql(f"SELECT pg_total_relation_size('{RELATIONS[side]}')"))
+
+
+def load(side: str, data: str, rows: int) -> None:
+    sql(
+        "SET client_min_messages = warning",
+        "CREATE EXTENSION IF NOT EXISTS hbase_fdw",
+        "DROP EXTENSION hbase_fdw CASCADE",
+        "DROP TABLE IF EXISTS calls",
+        "CREATE EXTENSION hbase_fdw",
+        CREATE_HEAP if side == "heap" else CREATE_HBASE,
+    )
+    run([*PSQL, f"--set=data={data}"], "COPY calls FROM :'data'; VACUUM ANALYZE calls")
+    if side == "heap":
+        sql("SET client_min_messages = warning", "DROP TABLE IF EXISTS probes")
+        sample_probes(rows)
+    sql(
+        f"ALTER SYSTEM SET shared_buffers = '{max(size(side) // 5 // 1024, 1024)}kB'",
+        "ALTER SYSTEM SET max_wal_size = '4GB'",
+        "ALTER SYSTEM SET checkpoint_timeout = '5min'",
+    )
+
+
+def start_client(script: str, log: Path, *options: str) -> subprocess.Popen[bytes]:
+    log.with_suffix(".sql").write_text(script)
+    probes = sql("SELECT count(*) FROM probes")
+    command = ["pgbench", "--no-vacuum", "--protocol=prepared", "--random-seed=1", "--log"]
+    command += ["--define=serial=0", f"--define=probes={probes}", f"--log-prefix={log}-log"]
+    command += [f"--file={log}.sql", *options]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def read_log(log: Path) -> tuple[list[float], list[float]]:
+    """When each transaction ended, and its latency without any lag behind the schedule."""
+    (path,) = log.parent.glob(f"{log.name}-log.*")
+    ends, latencies = [], []
+    with path.open() as lines:
+        for line in lines:
+            _, _, micros, _, second, micro, *lag = map(int, line.split())
+            ends.append(second + micro / 1e6)
+            latencies.append((micros - sum(lag)) / 1000)
+    return ends, latencies
+
+
+def rates_over_time(ends: list[float], seconds: int) -> list[float]:
+    counts = [0] * INTERVALS
+    for end in ends:
+        counts[min(int((end - ends[0]) * INTERVALS / seconds), INTERVALS - 1)] += 1
+    return [count * BATCH * INTERVALS / seconds for count in counts]
+
+
+def p99(latencies: list[float]) -> float:
+    return statistics.quantiles(latencies, n=100, method="inclusive")[-1]
+
+
+def measure(side: str, data: str, rows: int, seconds: int) -> Outcome:
+    first_size = size(side)
+    wal = wal_position()
+    with tempfile.TemporaryDirectory() as directory:
+        writes, reads = Path(directory, "writes"), Path(directory, "reads")
+        clients = [
+            start_client(WRITE, writes, f"--time={seconds}"),
+            start_client(READ, reads, f"--time={seconds}", f"--rate={READS_PER_SECOND}"),
+        ]
+        statuses = [client.wait() for client in clients]
+        if any(statuses):
+            sys.exit("pgbench failed.")
+        ends, write_latencies = read_log(writes)
+        _, read_latencies = read_log(reads)
+
+    wal = wal_position() - wal
+    last_size = size(side)
+    written = len(ends) * BATCH
+    rewrites = sql(
+        "SELECT 1 + compacted_bytes::float8 / nullif(flushed_bytes, 0) FROM hbase.stat_tables"
+    )
+    if int(sql("SELECT count(*) FROM calls")) != rows + written:
+        sys.exit(f"The {side} table does not have the rows that were written.")
+    sql("VACUUM FULL calls")
+    return Outcome(
+        seconds=seconds,
+        buffers=int(sql("SELECT pg_size_bytes(current_setting('shared_buffers'))")),
+        first_size=first_size,
+        last_size=last_size,
+        compacted_size=size(side),
+        rates=rates_over_time(ends, seconds),
+        write_p99=p99(write_latencies),
+        write_worst=max(write_latencies),
+        read_p99=p99(read_latencies),
+        read_worst=max(read_latencies),
+        wal_per_byte=wal / (written * Path(data).stat().st_size / rows),
+        rewrites=float(rewrites) if rewrites else None,
+    )
+
+
+def describe(outcome: Outcome) -> dict[str, str]:
+    rates = outcome.rates
+    step = outcome.seconds / INTERVALS
+    return {
+        "shared_buffers": f"{outcome.buffers / MB:,.0f} MB",
+        "size before and after": (
+            f"{outcome.first_size / MB:,.0f} MB, {outcome.last_size / MB:,.0f} MB"
+        ),
+        "rows a second": f"{statistics.mean(rates):,.0f}",
+        **{f"from {i * step:g} s": f"{rate:,.0f}" for i, rate in enumerate(rates)},
+        "last tenth against the second": f"{rates[-1] / max(rates[1], 1):.0%}",
+        "write p99": f"{outcome.write_p99:,.1f} ms",
+        "worst write": f"{outcome.write_worst:,.0f} ms",
+        "read p99": f"{outcome.read_p99:,.1f} ms",
+        "worst read": f"{outcome.read_worst:,.0f} ms",
+        "WAL per byte of the rows as text": f"{outcome.wal_per_byte:.2f}",
+        "store file bytes written per byte flushed": (
+            f"{outcome.rewrites:.2f}" if outcome.rewrites else ""
+        ),
+        "size against compacted size": f"{outcome.last_size / outcome.compacted_size:.2f}x",
+    }
+
+
+def report(heap: Outcome, hbase: Outcome) -> None:
+    targets = {
+        "rows a second": ("3x the heap", sum(hbase.rates) >= 3 * sum(heap.rates)),
+        "last tenth against the second": ("80%", hbase.rates[-1] >= 0.8 * hbase.rates[1]),
+        "worst write": ("1,000 ms", hbase.write_worst <= 1000),
+        "size against compacted size": ("1.5x", hbase.last_size <= 1.5 * hbase.compacted_size),
+    }
+    print(f"\n| sustained writes, {hbase.seconds} s | heap | hbase_fdw | target |\n|---|--:|--:|---|")
+    for (name, theirs), ours in zip(describe(heap).items(), describe(hbase).values(), strict=True):
+        target, met = targets.get(name, ("", False))
+        verdict = f"{target}, {'met' if met else '**missed**'}" if target else ""
+        print(f"| {name} | {theirs} | {ours} | {verdict} |")
+
+
+def main(command: str, *args: str) -> None:
+    if command == "report":
+        report(*(Outcome(**json.loads(Path(path).read_text())) for path in args))
+    elif command == "load":
+        load(args[0], args[1], int(args[2]))
+    else:
+        print(json.dumps(asdict(measure(args[0], args[1], int(args[2]), int(args[3])))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,165 @@
+# A flush, compaction, split, merge or load that is canceled, terminated or
+# crashes at any of its steps loses no row and leaks no space.  And damage that
+# does happen is found by hbase.verify.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use HBaseTest
+  qw(start_node crash open_session create_twins on_twins insert_rows twins_agree);
+use Test::More;
+
+my $node = start_node('main', conf => 'autovacuum = off');
+my $watcher = open_session($node, 'SELECT');
+
+sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
+
+sub await
+{
+	my ($condition) = @_;
+
+	return $watcher->query_safe(<<~"SQL");
+		DO \$\$ BEGIN
+			WHILE NOT ($condition) LOOP
+				PERFORM pg_sleep(0.005), pg_stat_clear_snapshot();
+			END LOOP;
+		END \$\$
+		SQL
+}
+
+my @all_phases = qw(starting writing installing finishing);
+my $update = on_twins('t', 'UPDATE @ SET v = v + 1 WHERE k % 9 = 0');
+my $key = "hbase.rowkey('t', 2500)";
+
+# The merge has to rewrite a file that only one side still lists.
+my $lopsided = <<~"SQL" . on_twins('t', 'UPDATE @ SET v = v + 1 WHERE k < 9');
+	SELECT hbase.merge_regions('t', $key) FROM hbase.regions('t') WHERE start_key = $key;
+	SELECT hbase.major_compact('t'), hbase.split('t', $key);
+	SQL
+
+# A command, what to do beforehand, the statement, and its phases.
+my @jobs = (
+	[ 'flush', $update, "SELECT hbase.flush('t')", @all_phases ],
+	[
+		'compaction', "$update SELECT hbase.flush('t')",
+		"SELECT hbase.major_compact('t')", @all_phases
+	],
+	[
+		'split',
+		"SELECT hbase.merge_regions('t', $key) FROM hbase.regions('t') WHERE start_key = $key",
+		"SELECT hbase.split('t', $key)",
+		qw(starting installing finishing)
+	],
+	[
+		'merge', "$lopsided SELECT hbase.flush('t'), hbase.compact('t')",
+		"SELECT hbase.merge_regions('t', $key)", @all_phases
+	],
+	[
+		'load', 'SELECT',
+		insert_rows(100_000, 110_000) =~ s/@/t/r, qw(writing installing)
+	]);
+
+sub interrupt
+{
+	my ($fault, $command, $statement, $phase) = @_;
+	my $session = open_session($node, "SET hbase.debug_pause_at = $phase");
+	my $stopped =
+	  "FROM hbase.stat_progress WHERE command = '$command' AND phase = '$phase'";
+
+	$session->query_until(qr/sent/, "\\echo sent\n$statement;\n");
+	await("EXISTS (SELECT $stopped)");
+	if ($fault eq 'crash')
+	{
+		# A commit makes what the job has written so far reach the disk.
+		$watcher->query_safe('UPDATE commits SET n = n + 1');
+		$watcher->quit;
+		crash($node);
+		$watcher = open_session($node, 'SELECT');
+	}
+	else
+	{
+		$watcher->query_safe("SELECT pg_${fault}_backend(pid) $stopped");
+		await('NOT EXISTS (TABLE hbase.stat_progress)');
+	}
+	$session->{run}->kill_kill(grace => 1);
+	return;
+}
+
+sql(create_twins('t')
+	  . on_twins('t', insert_rows(1, 12_000))
+	  . 'CREATE TABLE commits AS SELECT 0 AS n');
+my $size = sql("SELECT pg_relation_size('t_store')");
+
+for my $fault (qw(cancel terminate crash))
+{
+	for my $job (@jobs)
+	{
+		my ($command, $before, $statement, @phases) = @$job;
+
+		for my $phase (@phases)
+		{
+			sql($before);
+			interrupt($fault, $command, $statement, $phase);
+			twins_agree($node, 't', "$fault in $command, while $phase");
+		}
+	}
+}
+
+sql("SELECT hbase.major_compact('t'); VACUUM t");
+cmp_ok(sql("SELECT pg_relation_size('t_store')"),
+	'<', 4 * $size, 'the faults have not made the file grow');
+sql(on_twins('t', 'DELETE FROM @') . "SELECT hbase.major_compact('t'); VACUUM t");
+cmp_ok(sql("SELECT pg_relation_size('t_store') / 8192"),
+	'<=', 16, 'all space can be given back');
+
+# A compaction that others overtake must leave what they did alone.
+sql(on_twins('t', insert_rows(1, 12_000)) . "$update SELECT hbase.flush('t')");
+my $slow = open_session($node, 'SET hbase.debug_pause_at = writing');
+$slow->query_until(qr/sent/, "\\echo sent\nSELECT hbase.major_compact('t');\n");
+await("EXISTS (SELECT FROM hbase.stat_progress WHERE phase = 'writing')");
+sql("$update SELECT hbase.flush('t'), hbase.split('t', hbase.rowkey('t', 777))");
+twins_agree($node, 't', 'a flush and a split go on beside a compaction');
+sql('SELECT pg_cancel_backend(pid) FROM hbase.stat_progress');
+$_->quit for $slow, $watcher;
+
+# Flip a bit in each page in turn.  All are in use, or were never written.
+sql(<<~'SQL');
+	CREATE FOREIGN TABLE d (k int, v text) SERVER hbase
+		OPTIONS (rowkey 'k', auto_maintenance 'false');
+	INSERT INTO d SELECT i, md5(i::text) FROM generate_series(1, 500) i;
+	VACUUM FULL d;
+	INSERT INTO d VALUES (0, 'in the log');
+	SQL
+my $path = $node->data_dir . '/' . sql("SELECT pg_relation_filepath('d_store')");
+my %found;
+
+sub flip
+{
+	my ($page) = @_;
+
+	open my $file, '+<:raw', $path or die "$path: $!";
+	seek $file, $page * 8192 + 64 + 20, 0;
+	read $file, my $byte, 1;
+	seek $file, -1, 1;
+	print {$file} $byte ^ "\x01";
+	close $file or die "$path: $!";
+	return;
+}
+
+for my $page (0 .. sql("SELECT pg_relation_size('d_store') / 8192") - 1)
+{
+	$node->stop;
+	flip($page - 1) if $page > 0;
+	flip($page);
+	$node->start;
+	$found{$_} = 1
+	  for sql("SELECT problem FROM hbase.verify('d')") =~ /^damaged (.*) in relation/mg;
+}
+is_deeply(
+	[ sort keys %found ],
+	[ 'bloom filter', 'log batch', 'manifest', 'metapage', 'store file block' ],
+	'verify reports damage to each structure as a row');
+
+done_testing();
