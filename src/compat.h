@@ -192,9 +192,18 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #define hb_foreign_scan_path(root, rel, rows, startup, total, pathkeys, outer, private) \
 	create_foreignscan_path(root, rel, NULL, HB_PATH_ROWS(rows), startup, total, \
 							pathkeys, outer, NULL, HB_PATH_PRIVATE(private))
-#define hb_foreign_upper_path(root, rel, rows, startup, total, private) \
-	create_foreign_upper_path(root, rel, (rel)->reltarget, HB_PATH_ROWS(rows), \
-							  startup, total, NIL, NULL, HB_PATH_PRIVATE(private))
+#define hb_foreign_upper_path(root, rel, target, rows, startup, total, pathkeys, private) \
+	create_foreign_upper_path(root, rel, target, HB_PATH_ROWS(rows), \
+							  startup, total, pathkeys, NULL, HB_PATH_PRIVATE(private))
+
+#if PG_VERSION_NUM >= 160000
+#define hb_function_aclcheck(function, role, mode) \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#define hb_group_clause(root) ((root)->processed_groupClause)
+#else
+#define hb_function_aclcheck pg_proc_aclcheck
+#define hb_group_clause(root) ((root)->parse->groupClause)
+#endif
 
 #if PG_VERSION_NUM >= 160000
 #define hb_expression_pathkey(root, expr, opno, relids) \

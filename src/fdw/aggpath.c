@@ -1,254 +1,327 @@
 /*
  * aggpath.c
- *		Offer to compute a query's aggregates inside the scan.
+ *		Offer to compute a query's aggregates and groups inside the scan.
  *
- * That takes one table, no grouping, and only aggregates that aggregate.c
- * knows.  A row may be tested against the quals once for each walk, or never,
- * so they must not be volatile.
+ * That takes a query on one table.  A row may be tested against the quals once
+ * for each walk, or never, so they must not be volatile.  Hashed groups are only
+ * ever partial, so where whole ones are wanted a Finalize Aggregate goes on top.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/sysattr.h"
-#include "access/transam.h"
-#include "catalog/pg_aggregate.h"
 #include "compat.h"
+#include "executor/nodeAgg.h"
+#include "fdw/operand.h"
 #include "fdw/planner.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
+#include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
-#include "schema/tuple.h"
-#include "utils/fmgroids.h"
-#include "utils/syscache.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
-/*
- * A walk of less than this share of the scan is kept beside a shared one, in
- * which a column that rises with the key would have every block read.
- */
-#define SHORT_WALK 0.05
+/* In units of cpu_operator_cost: one step of a loop over vectors. */
+#define LOOP_OPERATIONS 0.2
 
-/* Can the scan evaluate this for a row, from its ordinary columns? */
+/* What a scan costs when the block index answers, against reading the blocks. */
+#define INDEX_SHARE 0.05
+
+/* What the scan is to compute. */
+typedef struct Request
+{
+	PlannerInfo *root;
+	RelOptInfo *input;
+	RelOptInfo *output;
+	PathTarget *target;
+	List *having;
+	List *keys; /* the distinct expressions of GROUP BY */
+	HbGroupSpec grouping;
+
+	List *aggrefs;
+	List *columns; /* the keys, and other columns that are named outside aggregates */
+	HbAggSpec *specs;
+} Request;
+
+/* The scan tells groups apart by their type's own equality, or a finer one. */
 static bool
-is_row_expression(const RelOptInfo *rel, Node *expr)
+collect_keys(Request *request, List *tlist)
 {
-	Bitmapset *columns = NULL;
-
-	pull_varattnos(expr, rel->relid, &columns);
-	return !contain_volatile_functions(expr) &&
-		   (bms_is_empty(columns) ||
-			bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber > 0);
-}
-
-/* Is it MIN or MAX in the default order of the column's type? */
-static bool
-match_extreme(const HbSchema *schema, Oid function, HbAggSpec *spec)
-{
-	const TypeCacheEntry *type = lookup_type_cache(hb_cond_column_type(schema, spec->attnum),
-												   TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	Oid sortop = GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(function));
-
-	spec->kind = sortop == type->lt_opr ? HB_AGG_MIN : HB_AGG_MAX;
-	return OidIsValid(sortop) && (sortop == type->lt_opr || sortop == type->gt_opr);
-}
-
-/* A sum's numbers must be the values themselves. */
-static bool
-match_sum(const HbSchema *schema, HbAggKind kind, HbAggSpec *spec)
-{
-	HbAttrOrder order = hb_attr_order(schema, spec->attnum, InvalidOid);
-	Oid type = hb_cond_column_type(schema, spec->attnum);
-
-	spec->kind = kind;
-	return order.exact && !order.inverted &&
-		   (type == INT2OID || type == INT4OID || type == INT8OID);
-}
-
-/* Of a partial aggregate the state is wanted, which must then be its result. */
-static bool
-match_aggregate(const RelOptInfo *rel, const Aggref *aggref, HbAggSpec *spec)
-{
-	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
-	bool partial = aggref->aggsplit != AGGSPLIT_SIMPLE;
-	Expr *arg = aggref->args ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
-	const Var *var = arg ? hb_cond_column(rel, arg) : NULL;
-
-	if (aggref->aggfnoid >= FirstGenbkiObjectId || aggref->aggdistinct != NIL ||
-		aggref->aggorder != NIL || !is_row_expression(rel, (Node *) aggref->aggfilter))
-		return false;
-
-	spec->kind = HB_AGG_COUNT_ROWS;
-	if (arg == NULL)
-		return aggref->aggfnoid == F_COUNT_;
-	if (var == NULL)
-		return aggref->aggfnoid == F_COUNT_ANY && IsA(arg, Const) && !((Const *) arg)->constisnull;
-
-	spec->attnum = var->varattno;
-	spec->collation = aggref->inputcollid;
-	switch (aggref->aggfnoid)
-	{
-		case F_COUNT_ANY:
-			spec->kind = HB_AGG_COUNT;
-			return true;
-		case F_SUM_INT2:
-		case F_SUM_INT4:
-			return match_sum(schema, HB_AGG_SUM, spec);
-		case F_SUM_INT8:
-			return !partial && match_sum(schema, HB_AGG_SUM, spec);
-		case F_AVG_INT2:
-		case F_AVG_INT4:
-		case F_AVG_INT8:
-			return !partial && match_sum(schema, HB_AGG_AVG, spec);
-		default:
-			return match_extreme(schema, aggref->aggfnoid, spec);
-	}
-}
-
-/* The best walk for the aggregate, were it alone. */
-static HbAggWalk
-choose_walk(const HbRelInfo *info, const HbAggSpec *spec)
-{
-	const HbSchema *schema = info->schema;
-	int field;
-
-	if (spec->kind < HB_AGG_MIN || !hb_attr_order(schema, spec->attnum, spec->collation).ranked)
-		return HB_WALK_ALL;
-
-	field = schema->field_of[spec->attnum - 1];
-	if (field >= schema->layout.nparts)
-		return HB_WALK_BEST;
-	for (int part = 0; part < field; part++)
-		if (!hb_pushdown_fixes(info->pushdown, part))
-			return HB_WALK_BEST;
-	if ((spec->kind == HB_AGG_MAX) != schema->key[field].descending)
-		return HB_WALK_BACKWARD;
-	return HB_WALK_FORWARD;
-}
-
-/* How much of a whole scan the aggregate's walk amounts to. */
-static double
-walk_share(const HbScanEstimate *scan, const HbAggSpec *spec)
-{
-	if (spec->walk == HB_WALK_ALL)
-		return 1;
-	return spec->walk == HB_WALK_BEST ? hb_estimate_best_share(scan, 1) : 1 / scan->rows;
-}
-
-/*
- * Decide the walks, and return how many whole scans they amount to.  If that
- * would be more than one, all but the short walks give way to a shared one.
- */
-static double
-choose_walks(const HbRelInfo *info, HbAggSpec *specs, int count)
-{
-	double apart = 0;
-	double together = 1;
-
-	for (HbAggSpec *spec = specs; spec < specs + count; spec++)
-	{
-		spec->walk = choose_walk(info, spec);
-		apart += walk_share(&info->scan, spec);
-	}
-	if (apart <= 1)
-		return apart;
-
-	for (HbAggSpec *spec = specs; spec < specs + count; spec++)
-	{
-		double share = walk_share(&info->scan, spec);
-
-		if (share < SHORT_WALK)
-			together += share;
-		else
-			spec->walk = HB_WALK_ALL;
-	}
-	return Min(apart, together);
-}
-
-/* The distinct aggregates in exprs, or NIL if anything else needs a row. */
-static List *
-collect_aggregates(List *exprs)
-{
-	List *aggrefs = NIL;
 	ListCell *cell;
 
-	foreach(cell, pull_var_clause((Node *) exprs,
-								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
+	foreach(cell, request->root->parse->groupClause)
 	{
-		if (!IsA(lfirst(cell), Aggref))
-			return NIL;
-		aggrefs = list_append_unique(aggrefs, lfirst(cell));
+		SortGroupClause *clause = lfirst(cell);
+		Node *key = get_sortgroupclause_expr(clause, tlist);
+
+		if (!hb_is_row_expression(request->input, key) || !contain_var_clause(key) ||
+			contain_subplans(key) || expression_returns_set(key) ||
+			clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
+			return false;
+		request->keys = list_append_unique(request->keys, key);
 	}
-	return aggrefs;
+	request->grouping.nkeys = list_length(request->keys);
+	request->grouping.run_parts = hb_match_runs(request->input, request->keys);
+	return true;
 }
 
-static List *
-row_quals(const RelOptInfo *rel)
-{
-	return extract_actual_clauses(rel->baserestrictinfo, false);
-}
-
+/* Find what the target and HAVING are made of.  False if the scan cannot supply it. */
 static bool
-is_plain_aggregation(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input)
+collect_outputs(Request *request)
 {
-	return hb_enable_pushdown &&
-		   (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_PARTIAL_GROUP_AGG) &&
-		   root->parse->groupClause == NIL && root->parse->groupingSets == NIL &&
-		   IS_SIMPLE_REL(input) && input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
-		   bms_is_empty(input->lateral_relids) &&
-		   is_row_expression(input, (Node *) row_quals(input));
+	List *exprs = list_concat(list_difference(request->target->exprs, request->keys), request->having);
+	ListCell *cell;
+
+	request->aggrefs = NIL;
+	request->columns = list_copy(request->keys);
+	foreach(cell, pull_var_clause((Node *) exprs, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
+	{
+		Node *node = lfirst(cell);
+
+		if (IsA(node, Aggref))
+			request->aggrefs = list_append_unique(request->aggrefs, node);
+		else if (IsA(node, Var) && ((Var *) node)->varattno > 0 && request->keys != NIL)
+			request->columns = list_append_unique(request->columns, node);
+		else
+			return false;
+	}
+	request->specs = hb_match_aggregates(request->input, request->aggrefs, request->keys != NIL);
+	return request->specs != NULL && (request->aggrefs != NIL || request->keys != NIL);
 }
 
 static Cost
-estimate_cost(PlannerInfo *root, const RelOptInfo *input, const RelOptInfo *output,
-			  List *aggrefs, List *having, double share)
+operand_cost(const Request *request, Expr *expr)
 {
-	const HbScanEstimate *scan = &((HbRelInfo *) input->fdw_private)->scan;
-	List *filters = NIL;
-	QualCost per_row;
-	QualCost once;
+	QualCost cost;
+
+	if (hb_bucket_time(expr) != NULL)
+		return LOOP_OPERATIONS * cpu_operator_cost + operand_cost(request, hb_bucket_time(expr));
+	cost_qual_eval_node(&cost, (Node *) expr, request->root);
+	return cost.per_tuple;
+}
+
+/* What hashing and aggregating add to each row that the scan finds. */
+static Cost
+row_cost(const Request *request)
+{
+	Cost cost = 0;
 	ListCell *cell;
 
-	foreach(cell, aggrefs)
-		filters = lappend(filters, ((Aggref *) lfirst(cell))->aggfilter);
-	cost_qual_eval(&per_row, filters, root);
-	cost_qual_eval(&once, having, root);
+	foreach(cell, request->aggrefs)
+	{
+		const Aggref *aggref = lfirst(cell);
+		ListCell *arg;
 
-	return scan->startup + per_row.startup + share * (scan->run + per_row.per_tuple * scan->rows) +
-		   once.startup + once.per_tuple + output->reltarget->cost.startup +
-		   output->reltarget->cost.per_tuple;
+		if (request->specs[foreach_current_index(cell)].kind == HB_AGG_OTHER)
+			cost += cpu_operator_cost;
+		else if (request->keys != NIL)
+			cost += LOOP_OPERATIONS * cpu_operator_cost;
+		if (aggref->aggfilter != NULL)
+			cost += cpu_operator_cost + operand_cost(request, aggref->aggfilter);
+		foreach(arg, aggref->args)
+			cost += operand_cost(request, lfirst_node(TargetEntry, arg)->expr);
+	}
+	if (request->grouping.run_parts == 0)
+		foreach(cell, request->keys)
+			cost += LOOP_OPERATIONS * cpu_operator_cost + operand_cost(request, lfirst(cell));
+	return cost;
+}
+
+/* Will most blocks go unread? */
+static bool
+index_answers(const Request *request)
+{
+	const HbPushdown *pushdown = ((HbRelInfo *) request->input->fdw_private)->pushdown;
+
+	return request->keys == NIL && pushdown->filters == NIL && pushdown->local == NIL &&
+		   row_cost(request) == 0;
+}
+
+static double
+count_groups(const Request *request, double rows)
+{
+	return request->keys ? estimate_num_groups(request->root, request->keys, rows, NULL, NULL) : 1;
+}
+
+/* Hashed groups that do not fit in memory are returned again and again. */
+static double
+count_results(const Request *request, double rows)
+{
+	double groups = count_groups(request, rows);
+	double fitting = (double) get_hash_memory_limit() /
+					 hash_agg_entry_size(list_length(request->aggrefs), request->target->width, 0);
+
+	if (request->grouping.run_parts > 0 || groups <= fitting)
+		return groups;
+	return clamp_row_est(Max(groups, rows * (1 - fitting / groups)));
+}
+
+static List *
+result_order(const Request *request)
+{
+	bool backward = false;
+	List *pathkeys = NIL;
+
+	if (request->grouping.run_parts > 0)
+		pathkeys = hb_order_for_query(request->root, request->input, &backward);
+	return backward ? NIL : pathkeys;
+}
+
+/* share is how much of a whole scan one process does. */
+static Path *
+make_path(const Request *request, double share)
+{
+	PlannerInfo *root = request->root;
+	const HbScanEstimate *scan = &((HbRelInfo *) request->input->fdw_private)->scan;
+	HbPathInfo info = {HB_MODE_AGGREGATE, request->input->relid, scan->regions,
+					   .grouping = request->grouping};
+	double rows = count_results(request, clamp_row_est(scan->rows * share));
+	Cost work = share * (scan->run + row_cost(request) * scan->rows);
+	QualCost having;
+	Cost startup;
+	Cost total;
+
+	if (index_answers(request))
+		work *= INDEX_SHARE;
+	cost_qual_eval(&having, request->having, root);
+	startup = scan->startup + having.startup + request->target->cost.startup;
+	total = startup + work + rows * (having.per_tuple + request->target->cost.per_tuple);
+	if (request->keys != NIL)
+	{
+		total += rows * cpu_tuple_cost;
+		rows = clamp_row_est(rows * clauselist_selectivity(root, request->having, 0, JOIN_INNER, NULL));
+	}
+	if (request->grouping.run_parts == 0)
+		startup += work;
+
+	return (Path *) hb_foreign_upper_path(
+		root, request->output, request->target, rows, startup, total, result_order(request),
+		list_make5(hb_plan_wrap(&info, sizeof(info)),
+				   hb_plan_wrap(request->specs, sizeof(HbAggSpec) * list_length(request->aggrefs)),
+				   request->aggrefs, request->having, request->columns));
+}
+
+static Path *
+make_serial_path(Request *request)
+{
+	if (request->keys != NIL)
+		return make_path(request, 1);
+	return make_path(request, hb_choose_walks(request->input->fdw_private, request->specs,
+											  list_length(request->aggrefs)));
+}
+
+/* All aggregates share one walk, since each piece of the table is handed out once. */
+static void
+add_parallel_path(const Request *request)
+{
+	int workers = hb_scan_workers(request->input);
+	Path *path;
+
+	if (workers == 0 || !request->output->consider_parallel || index_answers(request))
+		return;
+	path = make_path(request, hb_worker_share(workers));
+	path->parallel_aware = true;
+	path->parallel_workers = workers;
+	add_partial_path(request->output, path);
+}
+
+/* The request for what a Finalize Aggregate needs to meet this one. */
+static Request
+partial_request(const Request *whole, List *tlist)
+{
+	Request partial = *whole;
+	ListCell *cell;
+
+	partial.having = partial.aggrefs = NIL;
+	partial.target = create_empty_pathtarget();
+	foreach(cell, whole->root->parse->groupClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+
+		add_column_to_pathtarget(partial.target, (Expr *) get_sortgroupclause_expr(clause, tlist),
+								 clause->tleSortGroupRef);
+	}
+	add_new_columns_to_pathtarget(partial.target, whole->columns);
+	foreach(cell, whole->aggrefs)
+	{
+		Aggref *aggref = copyObjectImpl(lfirst(cell));
+
+		mark_partial_aggref(aggref, AGGSPLIT_INITIAL_SERIAL);
+		partial.aggrefs = lappend(partial.aggrefs, aggref);
+	}
+	add_new_columns_to_pathtarget(partial.target, partial.aggrefs);
+	set_pathtarget_cost_width(whole->root, partial.target);
+	return partial;
+}
+
+static void
+add_finalized_path(const Request *request, Path *partial, AggStrategy strategy)
+{
+	PlannerInfo *root = request->root;
+	AggClauseCosts costs = {0};
+
+	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &costs);
+	if (strategy == AGG_SORTED && root->group_pathkeys != NIL)
+		partial = (Path *) create_sort_path(root, request->output, partial, root->group_pathkeys, -1);
+	add_path(request->output,
+			 (Path *) create_agg_path(root, request->output, partial, request->target, strategy,
+									  AGGSPLIT_FINAL_DESERIAL, hb_group_clause(root), request->having,
+									  &costs, count_groups(request, request->input->rows)));
+}
+
+static void
+add_hashed_paths(const Request *request, const GroupPathExtraData *extra)
+{
+	Request partial;
+	Path *path;
+
+	if (!(extra->flags & GROUPING_CAN_PARTIAL_AGG))
+		return;
+	partial = partial_request(request, extra->targetList);
+	path = make_path(&partial, 1);
+	if (extra->flags & GROUPING_CAN_USE_HASH)
+		add_finalized_path(request, path, AGG_HASHED);
+	if (extra->flags & GROUPING_CAN_USE_SORT)
+		add_finalized_path(request, path, AGG_SORTED);
+}
+
+static bool
+is_single_table_query(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input)
+{
+	return hb_enable_pushdown &&
+		   (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_PARTIAL_GROUP_AGG) &&
+		   root->parse->groupingSets == NIL &&
+		   IS_SIMPLE_REL(input) && input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
+		   bms_is_empty(input->lateral_relids) &&
+		   hb_is_row_expression(input, (Node *) extract_actual_clauses(input->baserestrictinfo, false));
 }
 
 void
 hb_add_aggregate_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
-					  RelOptInfo *output, void *extra)
+					  RelOptInfo *output, void *arg)
 {
-	const HbRelInfo *info = input->fdw_private;
-	HbPathInfo path = {HB_MODE_AGGREGATE, input->relid};
-	List *having = NIL;
-	List *aggrefs;
-	List *items;
-	HbAggSpec *specs;
-	int count;
-	Cost cost;
+	const GroupPathExtraData *extra = arg;
+	Request request = {root, input, output, output->reltarget};
 
-	if (!is_plain_aggregation(root, stage, input))
+	if (!is_single_table_query(root, stage, input))
 		return;
 	if (stage == UPPERREL_GROUP_AGG)
-		having = (List *) ((GroupPathExtraData *) extra)->havingQual;
-
-	aggrefs = collect_aggregates(list_concat_copy(output->reltarget->exprs, having));
-	count = list_length(aggrefs);
-	specs = palloc0(sizeof(HbAggSpec) * count);
-	for (int i = 0; i < count; i++)
-		if (!match_aggregate(input, list_nth(aggrefs, i), &specs[i]))
-			return;
-	if (count == 0)
+		request.having = (List *) extra->havingQual;
+	if (!collect_keys(&request, extra->targetList) || !collect_outputs(&request))
 		return;
 
-	path.regions = info->scan.regions;
-	cost = estimate_cost(root, input, output, aggrefs, having, choose_walks(info, specs, count));
-	items = list_make4(hb_plan_wrap(&path, sizeof(path)),
-					   hb_plan_wrap(specs, sizeof(HbAggSpec) * count), aggrefs, having);
-	add_path(output, (Path *) hb_foreign_upper_path(root, output, 1, cost, cost, items));
+	if (stage == UPPERREL_PARTIAL_GROUP_AGG)
+	{
+		add_parallel_path(&request);
+		if (extra->patype == PARTITIONWISE_AGGREGATE_PARTIAL)
+			add_path(output, make_serial_path(&request));
+	}
+	else if (request.keys == NIL || request.grouping.run_parts > 0)
+		add_path(output, make_serial_path(&request));
+	else
+		add_hashed_paths(&request, extra);
 }

@@ -1,6 +1,6 @@
 /*
  * aggregate.c
- *		Aggregates computed from vectors and the block index.
+ *		Aggregates without GROUP BY.
  *
  * A block's figures stand in for its rows only when all of them are selected.
  * MIN and MAX use ranks to find the few rows that can hold the answer, and the
@@ -9,25 +9,23 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "fdw/accumulator.h"
 #include "fdw/cutoff.h"
 #include "fdw/exec.h"
 #include "utils/datum.h"
-#include "utils/fmgrprotos.h"
-#include "utils/numeric.h"
 #include "utils/typcache.h"
 
 typedef struct Aggregate
 {
 	const HbAggSpec *spec;
+	HbAccumulator *accumulator; /* unless it is MIN or MAX, which the rest is for */
+
 	int field;
 	ExprState *filter; /* the FILTER clause */
+	bool found;
 
-	int64 count; /* of values; for MIN and MAX, nonzero once there is one */
-	int128 sum;
-
-	/* For MIN and MAX.  Where the number is the value, the cutoff holds it. */
+	/* Where the number is the value, the cutoff holds it. */
 	HbCutoff cutoff;
 	HbAttrReader *reader;
 	TypeCacheEntry *type;
@@ -42,25 +40,15 @@ struct HbAggregates
 	Aggregate items[FLEXIBLE_ARRAY_MEMBER];
 };
 
-static bool
-is_extreme(const Aggregate *agg)
-{
-	return agg->spec->kind == HB_AGG_MIN || agg->spec->kind == HB_AGG_MAX;
-}
-
 static void
-init_aggregate(Aggregate *agg, HbSource *source)
+init_extreme(Aggregate *agg, HbSource *source, List *filter)
 {
 	const HbSchema *schema = source->hrel->schema;
 	AttrNumber attnum = agg->spec->attnum;
 
-	if (agg->spec->kind == HB_AGG_COUNT_ROWS)
-		return;
+	agg->filter = ExecInitQual(filter, &source->node->ps);
 	agg->field = schema->field_of[attnum - 1];
 	hb_source_want(source, attnum);
-	if (!is_extreme(agg))
-		return;
-
 	hb_cutoff_init(&agg->cutoff, schema, attnum, agg->spec->collation,
 				   agg->spec->kind == HB_AGG_MAX);
 	if (agg->cutoff.order.ranked && agg->cutoff.order.exact)
@@ -80,48 +68,15 @@ hb_aggregates_create(HbSource *source)
 	all->count = count;
 	for (int i = 0; i < count; i++)
 	{
-		all->items[i].spec = &source->plan.aggs[i];
-		all->items[i].filter = ExecInitQual(list_nth(source->plan.agg_filters, i),
-											&source->node->ps);
-		init_aggregate(&all->items[i], source);
+		Aggregate *agg = &all->items[i];
+
+		agg->spec = &source->plan.aggs[i];
+		if (hb_agg_is_extreme(agg->spec))
+			init_extreme(agg, source, list_nth(source->plan.agg_filters, i));
+		else
+			agg->accumulator = hb_accumulator_create(source, i);
 	}
 	return all;
-}
-
-static void
-keep_present(const HbSource *source, int field, HbSelection *selection)
-{
-	HbFilter present = {HB_FILTER_PRESENT, source->hrel->table.layout, field};
-
-	hb_filter_apply(&present, selection);
-}
-
-/* For COUNT, SUM and AVG of a column. */
-static void
-add_values(Aggregate *agg, const HbSource *source, HbSelection *selection)
-{
-	bool sums = agg->spec->kind != HB_AGG_COUNT;
-	HbSummary summary;
-	const int64 *nums;
-	int128 sum = 0;
-
-	if (hb_selection_summary(selection, agg->field, &summary) &&
-		(!sums || summary.count == 0 || summary.sum != HB_NO_SUM))
-	{
-		agg->count += summary.count;
-		if (sums && summary.count > 0)
-			agg->sum += summary.sum;
-		return;
-	}
-
-	keep_present(source, agg->field, selection);
-	agg->count += selection->count;
-	if (!sums || selection->count == 0)
-		return;
-	nums = hb_batch_vector(selection->batch, agg->field)->nums;
-	for (int i = 0; i < selection->count; i++)
-		sum += nums[selection->rows[i]];
-	agg->sum += sum;
 }
 
 /* The best rank among the selected rows, all of which have a value. */
@@ -168,9 +123,9 @@ compare_values(Aggregate *agg, HbSource *source, const HbSelection *selection)
 		if (beats(agg, values[selection->rows[i] - first], best))
 			best = values[selection->rows[i] - first];
 
-	if (agg->count == 0 || beats(agg, best, agg->value))
+	if (!agg->found || beats(agg, best, agg->value))
 	{
-		if (agg->count > 0 && !agg->type->typbyval)
+		if (agg->found && !agg->type->typbyval)
 			pfree(DatumGetPointer(agg->value));
 		MemoryContextSwitchTo(source->run_context);
 		agg->value = datumCopy(best, agg->type->typbyval, agg->type->typlen);
@@ -209,7 +164,7 @@ add_candidates(Aggregate *agg, HbSource *source, HbSelection *selection)
 	}
 	if (cutoff->order.ranked)
 		hb_cutoff_set(cutoff, rank, false);
-	agg->count = 1;
+	agg->found = true;
 }
 
 /* Give the aggregate the source's selection, which has passed its checks. */
@@ -219,27 +174,26 @@ add_batch(HbAggregates *all, Aggregate *agg)
 	HbSource *source = all->source;
 	HbSelection *selection = &all->selection;
 
-	hb_selection_copy(selection, &source->selection);
-	if (is_extreme(agg) && hb_filter_excludes(&agg->cutoff.filter, selection->batch))
+	if (agg->accumulator != NULL)
+	{
+		hb_accumulator_add(agg->accumulator, &source->selection, 0);
 		return;
-	if (is_extreme(agg) && agg->filter != NULL)
+	}
+
+	hb_selection_copy(selection, &source->selection);
+	if (hb_filter_excludes(&agg->cutoff.filter, selection->batch))
+		return;
+	if (agg->filter != NULL)
 		hb_filter_apply(&agg->cutoff.filter, selection);
 	hb_source_check_qual(source, selection, agg->filter);
 	if (selection->count == 0)
 		return;
 
-	if (agg->spec->kind == HB_AGG_COUNT_ROWS)
-		agg->count += selection->count;
-	else if (!is_extreme(agg))
-		add_values(agg, source, selection);
-	else
-	{
-		if (agg->spec->walk == HB_WALK_BACKWARD)
-			selection->rows += selection->count - 1;
-		if (agg->spec->walk >= HB_WALK_FORWARD)
-			selection->count = 1;
-		add_candidates(agg, source, selection);
-	}
+	if (agg->spec->walk == HB_WALK_BACKWARD)
+		selection->rows += selection->count - 1;
+	if (agg->spec->walk >= HB_WALK_FORWARD)
+		selection->count = 1;
+	add_candidates(agg, source, selection);
 }
 
 static void
@@ -276,48 +230,19 @@ walk_to_first(HbAggregates *all, Aggregate *agg)
 	HbSource *source = all->source;
 
 	hb_source_seek(source, agg->spec->walk == HB_WALK_BACKWARD);
-	while (agg->count == 0 && hb_source_next_checked(source))
+	while (!agg->found && hb_source_next_checked(source))
 		add_batch(all, agg);
 }
 
 static Datum
-numeric_datum(int64 value)
+final_value(const Aggregate *agg, const HbSchema *schema, bool *isnull)
 {
-	return NumericGetDatum(int64_to_numeric(value));
-}
-
-static Datum
-sum_as_numeric(int128 sum)
-{
-	const int64 base = INT64CONST(1000000000000000000);
-
-	return DirectFunctionCall2(numeric_add,
-							   DirectFunctionCall2(numeric_mul, numeric_datum(sum / base),
-												   numeric_datum(base)),
-							   numeric_datum(sum % base));
-}
-
-/* Unless it is a count, the aggregate must have seen a value. */
-static Datum
-final_value(const Aggregate *agg, const HbSchema *schema)
-{
-	switch (agg->spec->kind)
-	{
-		case HB_AGG_COUNT_ROWS:
-		case HB_AGG_COUNT:
-			return Int64GetDatum(agg->count);
-		case HB_AGG_SUM:
-			if (hb_cond_column_type(schema, agg->spec->attnum) == INT8OID)
-				return sum_as_numeric(agg->sum);
-			return Int64GetDatum((int64) agg->sum);
-		case HB_AGG_AVG:
-			return DirectFunctionCall2(numeric_div, sum_as_numeric(agg->sum),
-									   numeric_datum(agg->count));
-		default:
-			if (agg->reader != NULL)
-				return agg->value;
-			return hb_attr_from_number(schema, agg->spec->attnum, agg->cutoff.rank);
-	}
+	if (agg->accumulator != NULL)
+		return hb_accumulator_result(agg->accumulator, 0, isnull);
+	*isnull = !agg->found;
+	if (agg->reader != NULL || *isnull)
+		return agg->value;
+	return hb_attr_from_number(schema, agg->spec->attnum, agg->cutoff.rank);
 }
 
 static void
@@ -328,13 +253,7 @@ store_results(const HbAggregates *all)
 
 	memset(slot->tts_isnull, true, sizeof(bool) * slot->tts_tupleDescriptor->natts);
 	for (int i = 0; i < all->count; i++)
-	{
-		const Aggregate *agg = &all->items[i];
-
-		slot->tts_isnull[i] = agg->count == 0 && agg->spec->kind > HB_AGG_COUNT;
-		if (!slot->tts_isnull[i])
-			slot->tts_values[i] = final_value(agg, all->source->hrel->schema);
-	}
+		slot->tts_values[i] = final_value(&all->items[i], all->source->hrel->schema, &slot->tts_isnull[i]);
 	ExecStoreVirtualTuple(slot);
 	MemoryContextSwitchTo(caller);
 }
@@ -346,9 +265,13 @@ hb_aggregates_compute(HbAggregates *all)
 
 	for (Aggregate *agg = all->items; agg < all->items + all->count; agg++)
 	{
-		agg->count = 0;
-		agg->sum = 0;
+		agg->found = false;
 		hb_cutoff_reset(&agg->cutoff);
+		if (agg->accumulator != NULL)
+		{
+			hb_accumulator_reset(agg->accumulator);
+			hb_accumulator_extend(agg->accumulator, 1);
+		}
 
 		if (agg->spec->walk == HB_WALK_ALL)
 			shared_walk = true;

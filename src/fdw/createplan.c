@@ -11,6 +11,7 @@
 #include "access/sysattr.h"
 #include "fdw/planner.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
@@ -103,12 +104,31 @@ start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pus
 	plan.head.nfilters = list_length(pushdown->filters);
 	plan.head.regions = path->regions;
 	plan.head.top = path->top;
+	plan.head.grouping = path->grouping;
 	plan.head.distinct_parts = path->distinct_parts;
 	plan.conds = hb_matches_conds(matches);
 	foreach(cell, matches)
 		plan.args = lappend(plan.args, ((HbMatch *) lfirst(cell))->arg);
 	plan.doubtful = extract_actual_clauses(pushdown->doubtful, false);
 	return plan;
+}
+
+/* Add those of the operands that take more than reading a column. */
+static List *
+add_computed(List *exprs, List *operands)
+{
+	ListCell *cell;
+
+	foreach(cell, operands)
+	{
+		Expr *expr = lfirst(cell);
+
+		while (IsA(expr, RelabelType))
+			expr = ((RelabelType *) expr)->arg;
+		if (!IsA(expr, Var))
+			exprs = lappend(exprs, expr);
+	}
+	return exprs;
 }
 
 /* The expressions that the scan evaluates for a row by itself. */
@@ -120,7 +140,9 @@ inner_quals(const HbPlan *plan)
 
 	foreach(cell, plan->agg_filters)
 		quals = list_concat(quals, lfirst(cell));
-	return quals;
+	foreach(cell, plan->agg_args)
+		quals = add_computed(quals, lfirst(cell));
+	return add_computed(quals, plan->group_columns);
 }
 
 static ForeignScan *
@@ -198,9 +220,34 @@ order_clauses(List *rinfos)
 	return ordered;
 }
 
+static Node *
+relabel_vars(Node *node, void *context)
+{
+	const Var *var = (Var *) node;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, relabel_vars, context);
+	return (Node *) makeRelabelType((Expr *) node, var->vartype, var->vartypmod, var->varcollid,
+									COERCE_IMPLICIT_CAST);
+}
+
+/*
+ * The planner would replace a grouping expression, wherever it finds one, by
+ * its column of the scan tuple.  What is evaluated for rows must not match.
+ */
+static void
+disguise_row_expressions(HbPlan *plan)
+{
+	List **lists[] = {&plan->doubtful, &plan->residual, &plan->agg_filters, &plan->agg_args,
+					  &plan->group_columns};
+
+	for (int i = 0; i < lengthof(lists); i++)
+		*lists[i] = (List *) relabel_vars((Node *) *lists[i], NULL);
+}
+
 /*
  * The node names the table as an ordinary scan does.  Its scan tuple holds the
- * aggregates, and after them the columns that its own quals need.
+ * aggregates, the group columns, and then the other columns that it reads.
  */
 static ForeignScan *
 create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *info, List *tlist)
@@ -217,11 +264,25 @@ create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *in
 	plan.aggs = hb_plan_unwrap(list_nth(path->fdw_private, HB_AGG_PATH_SPECS));
 	plan.residual = extract_actual_clauses(local, false);
 	plan.gate = extract_actual_clauses(local, true);
+	plan.group_columns = list_nth(path->fdw_private, HB_AGG_PATH_COLUMNS);
 	foreach(cell, aggrefs)
-		plan.agg_filters = lappend(plan.agg_filters,
-								   make_ands_implicit(((Aggref *) lfirst(cell))->aggfilter));
+	{
+		const Aggref *aggref = lfirst(cell);
+		bool other = plan.aggs[foreach_current_index(cell)].kind == HB_AGG_OTHER;
 
-	columns = list_concat_copy(aggrefs, own_vars(rel, inner_quals(&plan)));
+		plan.agg_filters = lappend(plan.agg_filters, make_ands_implicit(aggref->aggfilter));
+		plan.agg_args = lappend(plan.agg_args, other ? get_tlist_exprs(aggref->args, false) : NIL);
+	}
+
+	columns = list_concat(list_concat_copy(aggrefs, plan.group_columns),
+						  own_vars(rel, list_make2(inner_quals(&plan), plan.agg_args)));
+	foreach(cell, list_nth(path->fdw_private, HB_AGG_PATH_COLUMNS))
+		if (!IsA(lfirst(cell), Var))
+		{
+			columns = list_concat(columns, own_vars(rel, plan.group_columns));
+			disguise_row_expressions(&plan);
+			break;
+		}
 	return finish_plan(&plan, rel, tlist, list_nth(path->fdw_private, HB_AGG_PATH_HAVING),
 					   add_to_flat_tlist(NIL, columns), NIL);
 }

@@ -9,7 +9,9 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "fdw/accumulator.h"
 #include "fdw/exec.h"
+#include "miscadmin.h"
 
 static void
 begin_scan(ForeignScanState *node, int eflags)
@@ -21,8 +23,13 @@ begin_scan(ForeignScanState *node, int eflags)
 	state->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
 									 source->slot, source->plan.head.single_row,
 									 source->wanted);
+	for (int i = 0; i < source->plan.head.naggs; i++)
+		hb_check_execute(hb_source_aggref(source, i)->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
+
 	if (source->plan.head.mode == HB_MODE_TOP)
 		state->top = hb_top_create(source);
+	else if (source->plan.head.grouping.nkeys > 0)
+		state->groups = hb_groups_create(source);
 	else if (source->plan.head.mode == HB_MODE_AGGREGATE)
 		state->aggregates = hb_aggregates_create(source);
 	else if (source->plan.head.distinct_parts > 0)
@@ -38,6 +45,8 @@ start_rows(HbExecState *state)
 		hb_top_start(state->top);
 	else if (state->distinct != NULL)
 		hb_distinct_start(state->distinct);
+	else if (state->groups != NULL)
+		hb_groups_start(state->groups);
 	else if (state->aggregates == NULL)
 		hb_source_seek(&state->source, state->source.plan.head.mode == HB_MODE_BACKWARD);
 	state->started = true;
@@ -65,6 +74,8 @@ advance(HbExecState *state)
 	state->finished = true;
 	if (state->aggregates != NULL)
 		hb_aggregates_compute(state->aggregates);
+	else if (state->groups != NULL)
+		state->finished = !hb_groups_next(state->groups);
 	else if (select_rows(state))
 	{
 		state->finished = source->plan.head.single_row;

@@ -11,6 +11,7 @@
 typedef struct HbTop HbTop;
 typedef struct HbDistinct HbDistinct;
 typedef struct HbAggregates HbAggregates;
+typedef struct HbGroups HbGroups;
 
 /* A ForeignScanState's fdw_state. */
 typedef struct HbExecState
@@ -21,11 +22,13 @@ typedef struct HbExecState
 	bool finished;
 	HbTop *top;				  /* for HB_MODE_TOP */
 	HbDistinct *distinct;	  /* if the plan has distinct_parts */
-	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE */
+	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE, without grouping ... */
+	HbGroups *groups;		  /* ... or with */
 } HbExecState;
 
-/* exec.c, explain.c and analyze.c each fill in their callbacks. */
+/* exec.c, parallel.c, explain.c and analyze.c each fill in their callbacks. */
 extern void hb_exec_routines(FdwRoutine *routine);
+extern void hb_parallel_routines(FdwRoutine *routine);
 extern void hb_explain_routines(FdwRoutine *routine);
 extern void hb_analyze_routines(FdwRoutine *routine);
 
@@ -42,5 +45,10 @@ extern bool hb_distinct_next(HbDistinct *distinct);
 /* aggregate.c: hb_aggregates_compute leaves the one row in the source's slot. */
 extern HbAggregates *hb_aggregates_create(HbSource *source);
 extern void hb_aggregates_compute(HbAggregates *aggregates);
+
+/* group.c: hb_groups_next leaves the next group in the source's slot, or clears it. */
+extern HbGroups *hb_groups_create(HbSource *source);
+extern void hb_groups_start(HbGroups *groups);
+extern bool hb_groups_next(HbGroups *groups);
 
 #endif /* HB_EXEC_H */

@@ -112,6 +112,7 @@ show_mode(const HbSource *source, ExplainState *es)
 	List *tlist = ((ForeignScan *) source->node->ps.plan)->fdw_scan_tlist;
 	List *columns = NIL;
 	List *names = NIL;
+	List *keys = NIL;
 
 	if (head->mode == HB_MODE_BACKWARD)
 		ExplainPropertyText("Scan Direction", "Backward", es);
@@ -129,6 +130,10 @@ show_mode(const HbSource *source, ExplainState *es)
 		names = lappend(names, deparse(source, list_nth_node(TargetEntry, tlist, i)->expr, es));
 	if (names != NIL)
 		ExplainPropertyList("Pushed Aggregates", names, es);
+	for (int i = 0; i < head->grouping.nkeys; i++)
+		keys = lappend(keys, deparse(source, list_nth_node(TargetEntry, tlist, head->naggs + i)->expr, es));
+	if (keys != NIL)
+		ExplainPropertyList(head->grouping.run_parts > 0 ? "Pushed Group Key" : "Pushed Hash Key", keys, es);
 }
 
 /* Without ANALYZE, the planner's figure; with it, the average of the walks. */
@@ -138,7 +143,7 @@ show_regions(const HbSource *source, const HbScanStats *stats, ExplainState *es)
 	int total = hb_table_estimate(&source->hrel->table, NULL, 0).total_regions;
 	int64 scanned = source->plan.head.regions;
 
-	if (es->analyze)
+	if (es->analyze && source->parallel == NULL)
 		scanned = (stats->regions_scanned + Max(source->seeks, 1) - 1) / Max(source->seeks, 1);
 	ExplainPropertyText("Regions", psprintf("%d of %d", (int) Min(scanned, total), total), es);
 }
@@ -152,6 +157,8 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 
 	if (source->scan != NULL)
 		stats = hb_scan_stats(source->scan);
+	if (source->parallel != NULL)
+		hb_parallel_add_stats(source->parallel, &stats);
 
 	show_quals("One-Time Filter", source, source->plan.gate, es);
 	show_conditions("Row Key Ranges", source, 0, head->nkey, es);

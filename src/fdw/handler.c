@@ -7,6 +7,7 @@
 #include "fdw/exec.h"
 #include "fdw/handler.h"
 #include "fdw/modify.h"
+#include "fdw/parallel.h"
 #include "fdw/planner.h"
 #include "utils/guc.h"
 
@@ -22,6 +23,7 @@ hb_fdw_handler(PG_FUNCTION_ARGS)
 	routine->GetForeignUpperPaths = hb_add_aggregate_path;
 	routine->GetForeignPlan = hb_create_plan;
 	hb_exec_routines(routine);
+	hb_parallel_routines(routine);
 	hb_explain_routines(routine);
 	hb_analyze_routines(routine);
 	hb_modify_routines(routine);
@@ -37,5 +39,6 @@ hb_fdw_init(void)
 							 &hb_enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN,
 							 NULL, NULL, NULL);
 	hb_estimate_init();
+	hb_parallel_init();
 	hb_source_init_module();
 }

@@ -48,6 +48,43 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, List *pathkeys, bool backwa
 	add_path(rel, make_path(root, rel, path, &scan, pathkeys, rel->lateral_relids));
 }
 
+int
+hb_scan_workers(RelOptInfo *rel)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	double share = Min(info->scan.scanned / rel->tuples, 1);
+
+	if (!rel->consider_parallel || !bms_is_empty(rel->lateral_relids) ||
+		hb_pushdown_single_row(info->pushdown, info->schema))
+		return 0;
+	return compute_parallel_worker(rel, rel->pages * share, -1, max_parallel_workers_per_gather);
+}
+
+/* By the planner's own rule: the more workers, the less time the leader has to help. */
+double
+hb_worker_share(int workers)
+{
+	return 1 / (workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0));
+}
+
+static void
+add_parallel_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	HbScanEstimate scan = ((HbRelInfo *) rel->fdw_private)->scan;
+	int workers = hb_scan_workers(rel);
+	Path *path;
+
+	if (workers == 0)
+		return;
+	scan.run *= hb_worker_share(workers);
+	scan.passed *= hb_worker_share(workers);
+	scan.rows = clamp_row_est(scan.rows * hb_worker_share(workers));
+	path = make_path(root, rel, (HbPathInfo){HB_MODE_FORWARD}, &scan, NIL, NULL);
+	path->parallel_aware = true;
+	path->parallel_workers = workers;
+	add_partial_path(rel, path);
+}
+
 static void
 add_merge_paths(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -205,6 +242,7 @@ hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	add_ordered_path(root, rel, NIL, false);
 	if (!hb_enable_pushdown)
 		return;
+	add_parallel_path(root, rel);
 
 	pathkeys = hb_order_for_query(root, rel, &backward);
 	if (pathkeys != NIL)

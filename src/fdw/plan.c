@@ -43,9 +43,9 @@ hb_plan_pack(const HbPlan *plan, ForeignScan *node)
 				   hb_plan_wrap(plan->conds, sizeof(HbCond) * (head->nkey + head->nfilters)),
 				   hb_plan_wrap(plan->aggs, sizeof(HbAggSpec) * head->naggs),
 				   plan->output_attnums, plan->qual_attnums);
-	node->fdw_exprs = lappend(list_make5(plan->args, plan->doubtful, plan->residual,
-										 plan->gate, plan->agg_filters),
-							  plan->limit);
+	node->fdw_exprs = list_concat(list_make5(plan->args, plan->doubtful, plan->residual,
+											 plan->gate, plan->agg_filters),
+								  list_make3(plan->limit, plan->agg_args, plan->group_columns));
 }
 
 void
@@ -63,4 +63,6 @@ hb_plan_unpack(const ForeignScan *node, HbPlan *plan)
 	plan->gate = list_nth(node->fdw_exprs, 3);
 	plan->agg_filters = list_nth(node->fdw_exprs, 4);
 	plan->limit = list_nth(node->fdw_exprs, 5);
+	plan->agg_args = list_nth(node->fdw_exprs, 6);
+	plan->group_columns = list_nth(node->fdw_exprs, 7);
 }

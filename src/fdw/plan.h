@@ -34,7 +34,8 @@ typedef enum HbAggKind
 	HB_AGG_SUM,
 	HB_AGG_AVG,
 	HB_AGG_MIN,
-	HB_AGG_MAX
+	HB_AGG_MAX,
+	HB_AGG_OTHER /* by the aggregate's own functions */
 } HbAggKind;
 
 /* How an aggregate comes by its rows. */
@@ -50,9 +51,21 @@ typedef struct HbAggSpec
 {
 	HbAggKind kind;
 	HbAggWalk walk;
-	AttrNumber attnum; /* zero for count(*) */
+	AttrNumber attnum; /* zero for count(*) and HB_AGG_OTHER */
 	Oid collation;
 } HbAggSpec;
+
+static inline bool
+hb_agg_is_extreme(const HbAggSpec *spec)
+{
+	return spec->kind == HB_AGG_MIN || spec->kind == HB_AGG_MAX;
+}
+
+typedef struct HbGroupSpec
+{
+	int nkeys;	   /* of GROUP BY; they are the first of the group columns */
+	int run_parts; /* groups are runs of so many leading key parts; zero to hash */
+} HbGroupSpec;
 
 /* Holds no pointers. */
 typedef struct HbPlanHead
@@ -64,6 +77,7 @@ typedef struct HbPlanHead
 	int naggs;	  /* their results are the first columns of the scan tuple */
 	int regions;  /* that the planner expects to be scanned */
 	HbTopSpec top;
+	HbGroupSpec grouping;
 
 	/* In key order, only the first of the rows that share so many parts is needed. */
 	int distinct_parts;
@@ -86,6 +100,10 @@ typedef struct HbPlan
 	List *gate;		   /* quals that are the same for all rows */
 	List *agg_filters; /* for each aggregate, a list of quals */
 	List *limit;	   /* for HB_MODE_TOP: LIMIT, and OFFSET if there is one */
+	List *agg_args;	   /* for each aggregate, its arguments if it is HB_AGG_OTHER */
+
+	/* Taken from a group's first row.  In the scan tuple they follow the aggregates. */
+	List *group_columns;
 } HbPlan;
 
 /* Bytes as a node that can be copied and serialized, and back. */

@@ -36,6 +36,7 @@ typedef struct HbPathInfo
 	Index relid;
 	int regions;
 	HbTopSpec top;
+	HbGroupSpec grouping;
 	int distinct_parts;
 } HbPathInfo;
 
@@ -44,7 +45,8 @@ typedef enum HbAggPathItem
 {
 	HB_AGG_PATH_SPECS = 1, /* a wrapped array of HbAggSpecs */
 	HB_AGG_PATH_AGGREFS,
-	HB_AGG_PATH_HAVING
+	HB_AGG_PATH_HAVING,
+	HB_AGG_PATH_COLUMNS /* see HbPlan.group_columns */
 } HbAggPathItem;
 
 /* estimate.c */
@@ -63,6 +65,12 @@ extern double hb_estimate_best_share(const HbScanEstimate *scan, double n);
 /* path.c */
 
 extern void hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+
+/* How many workers the scan is worth; zero if it cannot or should not have any. */
+extern int hb_scan_workers(RelOptInfo *rel);
+
+/* The share of a parallel scan that each process does. */
+extern double hb_worker_share(int workers);
 
 /* order.c */
 
@@ -86,6 +94,20 @@ extern Var *hb_key_var(const RelOptInfo *rel, int part);
 
 /* The query's LIMIT, and its OFFSET if it has one. */
 extern List *hb_query_limit(const PlannerInfo *root);
+
+/* aggmatch.c */
+
+/* Can the scan evaluate this for a row, from its ordinary columns? */
+extern bool hb_is_row_expression(const RelOptInfo *rel, Node *expr);
+
+/* How the scan would compute each aggregate, or NULL if there is one that it cannot. */
+extern HbAggSpec *hb_match_aggregates(const RelOptInfo *rel, List *aggrefs, bool grouped);
+
+/* Decide the walks of aggregates without grouping; return how many whole scans they make. */
+extern double hb_choose_walks(const HbRelInfo *info, HbAggSpec *specs, int count);
+
+/* If the keys' groups are runs in key order, how many leading parts a run shares; else zero. */
+extern int hb_match_runs(const RelOptInfo *rel, List *keys);
 
 /* aggpath.c */
 

@@ -158,8 +158,11 @@ void
 hb_source_seek(HbSource *source, bool backward)
 {
 	source->seeks++;
+
+	/* A parallel scan has no ranges until it claims a piece. */
 	if (source->ranges.count > 0)
-		hb_scan_seek(source->scan, source->ranges.ranges, source->ranges.count, backward);
+		hb_scan_seek(source->scan, source->ranges.ranges,
+					 source->parallel ? 0 : source->ranges.count, backward);
 }
 
 void
@@ -186,10 +189,26 @@ filter_batch(HbSource *source)
 	return source->selection.count > 0;
 }
 
+static bool
+next_batch(HbSource *source)
+{
+	while (!hb_scan_next(source->scan, &source->batch))
+	{
+		HbRangeSet piece = {0};
+
+		if (source->parallel != NULL)
+			piece = hb_parallel_claim(source->parallel, source->ranges);
+		if (piece.count == 0)
+			return false;
+		hb_scan_seek(source->scan, piece.ranges, piece.count, false);
+	}
+	return true;
+}
+
 bool
 hb_source_next(HbSource *source, const HbFilter *skip)
 {
-	while (source->ranges.count > 0 && hb_scan_next(source->scan, &source->batch))
+	while (source->ranges.count > 0 && next_batch(source))
 	{
 		CHECK_FOR_INTERRUPTS();
 		if ((skip == NULL || !hb_filter_excludes(skip, &source->batch)) && filter_batch(source))

@@ -9,6 +9,7 @@
 
 #include "fdw/filler.h"
 #include "fdw/filter.h"
+#include "fdw/parallel.h"
 #include "fdw/plan.h"
 #include "nodes/execnodes.h"
 #include "region/scan.h"
@@ -33,7 +34,8 @@ typedef struct HbSource
 	HbFilter *filters;
 	bool exact; /* the doubtful quals need no check */
 
-	HbScan *scan; /* NULL until there is a range to read */
+	HbScan *scan;		  /* NULL until there is a range to read */
+	HbParallel *parallel; /* if other processes read some of the ranges */
 	int64 seeks;
 	HbBatch batch;
 	HbSelection selection;

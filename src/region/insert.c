@@ -354,7 +354,8 @@ publish_older(Relation store, CommandId cid, const HbInserter *stop)
 
 		if (inserter == stop)
 			break;
-		if (inserter->admitter.table.store == store && inserter->admitter.options.cid < cid &&
+		if ((store == NULL || inserter->admitter.table.store == store) &&
+			inserter->admitter.options.cid < cid &&
 			!inserter->publishing && hb_sorter_bytes(inserter->sorter) > 0)
 			publish_for_another(inserter);
 	}

@@ -78,7 +78,7 @@ extern void hb_insert_abandon(HbInserter *inserter);
 
 /*
  * Publish what this backend has buffered for the store with a command ID
- * below cid, InvalidCommandId meaning all.
+ * below cid, InvalidCommandId meaning all.  A NULL store means every one.
  */
 extern void hb_insert_publish_pending(Relation store, CommandId cid);
 

@@ -1,0 +1,312 @@
+/*
+ * accumulator.c
+ *		One aggregate's states, for any number of groups.
+ *
+ * Counts, integer sums and the extremes of numbers are exact in any order, so
+ * they are loops over vectors, or come from the block index when all of a
+ * block's rows go to one group.  All else is left to transition.c.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "fdw/accumulator.h"
+#include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+/* A numeric's digits, and how many of them any int128 fits in. */
+#define NUMERIC_BASE 10000
+#define NUMERIC_NEGATIVE 0x4000
+#define SUM_DIGITS 10
+
+struct HbAccumulator
+{
+	HbSource *source;
+	const HbAggSpec *spec;
+	bool partial;
+	int field;
+	uint64 flip; /* between a number and HbAggState.best */
+	HbTransition *transition;
+	ExprState *filter;
+	HbSelection selection;
+
+	HbAggState *states;
+	uint32 ngroups;
+	uint32 capacity;
+};
+
+HbAccumulator *
+hb_accumulator_create(HbSource *source, int n)
+{
+	HbAccumulator *acc = palloc0(sizeof(HbAccumulator));
+	const HbSchema *schema = source->hrel->schema;
+	const HbAggSpec *spec = &source->plan.aggs[n];
+	Aggref *aggref = hb_source_aggref(source, n);
+
+	acc->source = source;
+	acc->spec = spec;
+	acc->partial = aggref->aggsplit != AGGSPLIT_SIMPLE;
+	acc->filter = ExecInitQual(list_nth(source->plan.agg_filters, n), &source->node->ps);
+	acc->selection = hb_selection_create();
+	acc->capacity = 1;
+	acc->states = palloc(sizeof(HbAggState));
+
+	if (spec->kind == HB_AGG_OTHER)
+		acc->transition = hb_transition_create(source, aggref, list_nth(source->plan.agg_args, n));
+	else if (spec->kind != HB_AGG_COUNT_ROWS)
+	{
+		acc->field = schema->field_of[spec->attnum - 1];
+		hb_source_want(source, spec->attnum);
+	}
+	if (hb_agg_is_extreme(spec))
+	{
+		bool inverted = hb_attr_order(schema, spec->attnum, spec->collation).inverted;
+
+		acc->flip = (spec->kind == HB_AGG_MAX) != inverted ? PG_INT64_MIN : PG_INT64_MAX;
+	}
+	return acc;
+}
+
+void
+hb_accumulator_reset(HbAccumulator *acc)
+{
+	acc->ngroups = 0;
+	if (acc->transition != NULL)
+		hb_transition_reset(acc->transition);
+}
+
+void
+hb_accumulator_extend(HbAccumulator *acc, uint32 ngroups)
+{
+	if (ngroups > acc->capacity)
+	{
+		acc->states = repalloc_huge(acc->states, sizeof(HbAggState) * (ngroups + ngroups / 2));
+		acc->capacity = ngroups + ngroups / 2;
+	}
+	memset(acc->states + acc->ngroups, 0, sizeof(HbAggState) * (ngroups - acc->ngroups));
+	acc->ngroups = ngroups;
+}
+
+Size
+hb_accumulator_bytes(const HbAccumulator *acc)
+{
+	return sizeof(HbAggState) * acc->ngroups +
+		   (acc->transition ? hb_transition_bytes(acc->transition) : 0);
+}
+
+/* Select the rows that pass the FILTER.  False if there are none. */
+static bool
+select_rows(HbAccumulator *acc, const HbSelection *rows)
+{
+	hb_selection_copy(&acc->selection, rows);
+	hb_source_check_qual(acc->source, &acc->selection, acc->filter);
+	return acc->selection.count > 0;
+}
+
+/* Drop the nulls, and return the numbers if the aggregate is going to need them. */
+static const int64 *
+select_values(HbAccumulator *acc)
+{
+	HbFilter present = {HB_FILTER_PRESENT, acc->source->hrel->table.layout, acc->field};
+
+	if (acc->spec->kind != HB_AGG_COUNT_ROWS)
+		hb_filter_apply(&present, &acc->selection);
+	if (acc->spec->kind <= HB_AGG_COUNT)
+		return NULL;
+	return hb_batch_vector(acc->selection.batch, acc->field)->nums;
+}
+
+static bool
+add_summary(const HbAccumulator *acc, HbAggState *state)
+{
+	HbAggKind kind = acc->spec->kind;
+	HbSummary summary;
+
+	if (kind == HB_AGG_COUNT_ROWS || !hb_selection_summary(&acc->selection, acc->field, &summary))
+		return false;
+	if (summary.count == 0)
+		return true;
+
+	if (hb_agg_is_extreme(acc->spec))
+		state->best = Max(state->best, Max(summary.min ^ acc->flip, summary.max ^ acc->flip));
+	else if (kind != HB_AGG_COUNT)
+	{
+		if (summary.sum == HB_NO_SUM)
+			return false;
+		state->sum += summary.sum;
+	}
+	state->count += summary.count;
+	return true;
+}
+
+static void
+add_numbers(const HbAccumulator *acc, const int64 *nums, HbAggState *state)
+{
+	const uint16 *rows = acc->selection.rows;
+	int count = acc->selection.count;
+
+	if (hb_agg_is_extreme(acc->spec))
+	{
+		uint64 best = state->best;
+
+		for (int i = 0; i < count; i++)
+			best = Max(best, nums[rows[i]] ^ acc->flip);
+		state->best = best;
+	}
+	else
+	{
+		int128 sum = 0;
+
+		for (int i = 0; i < count; i++)
+			sum += nums[rows[i]];
+		state->sum += sum;
+	}
+}
+
+void
+hb_accumulator_add(HbAccumulator *acc, const HbSelection *rows, uint32 group)
+{
+	HbAggState *state = &acc->states[group];
+
+	if (!select_rows(acc, rows))
+		return;
+	if (acc->transition != NULL)
+		hb_transition_add(acc->transition, &acc->selection, state, NULL);
+	else if (!add_summary(acc, state))
+	{
+		const int64 *nums = select_values(acc);
+
+		state->count += acc->selection.count;
+		if (nums != NULL)
+			add_numbers(acc, nums, state);
+	}
+}
+
+/* Count each selected row in its group's state, and do the step. */
+#define FOR_EACH_STATE(acc, group_of_row, step)                \
+	do                                                         \
+	{                                                          \
+		const uint16 *row = (acc)->selection.rows;             \
+		const uint16 *end = row + (acc)->selection.count;      \
+		HbAggState *states = (acc)->states;                    \
+                                                               \
+		for (; row < end; row++)                               \
+		{                                                      \
+			HbAggState *state = &states[(group_of_row)[*row]]; \
+                                                               \
+			state->count++;                                    \
+			step;                                              \
+		}                                                      \
+	} while (0)
+
+void
+hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows, const uint32 *group_of_row)
+{
+	uint64 flip = acc->flip;
+	const int64 *nums;
+
+	if (!select_rows(acc, rows))
+		return;
+	if (acc->transition != NULL)
+	{
+		hb_transition_add(acc->transition, &acc->selection, acc->states, group_of_row);
+		return;
+	}
+
+	nums = select_values(acc);
+	if (nums == NULL)
+		FOR_EACH_STATE(acc, group_of_row, (void) 0);
+	else if (hb_agg_is_extreme(acc->spec))
+		FOR_EACH_STATE(acc, group_of_row, state->best = Max(state->best, nums[*row] ^ flip));
+	else
+		FOR_EACH_STATE(acc, group_of_row, state->sum += nums[*row]);
+}
+
+static Datum
+numeric_datum(int64 value)
+{
+	return NumericGetDatum(int64_to_numeric(value));
+}
+
+static Datum
+sum_as_numeric(int128 sum)
+{
+	const int64 base = INT64CONST(1000000000000000000);
+
+	if (sum == (int64) sum)
+		return numeric_datum((int64) sum);
+	return DirectFunctionCall2(numeric_add,
+							   DirectFunctionCall2(numeric_mul, numeric_datum(sum / base),
+												   numeric_datum(base)),
+							   numeric_datum(sum % base));
+}
+
+/* What int8_avg_deserialize reads: the count, and the sum as a numeric's digits. */
+static Datum
+serialize_sum(const HbAggState *state)
+{
+	uint128 rest = state->sum < 0 ? -state->sum : state->sum;
+	uint16 digits[SUM_DIGITS];
+	int ndigits = 0;
+	StringInfoData out;
+
+	for (; rest > 0; rest /= NUMERIC_BASE)
+		digits[ndigits++] = rest % NUMERIC_BASE;
+
+	pq_begintypsend(&out);
+	pq_sendint64(&out, state->count);
+	pq_sendint32(&out, ndigits);
+	pq_sendint32(&out, Max(ndigits - 1, 0)); /* weight */
+	pq_sendint32(&out, state->sum < 0 ? NUMERIC_NEGATIVE : 0);
+	pq_sendint32(&out, 0); /* scale */
+	while (ndigits > 0)
+		pq_sendint16(&out, digits[--ndigits]);
+	return PointerGetDatum(pq_endtypsend(&out));
+}
+
+/* A partial aggregate yields the state that its own functions would have. */
+static Datum
+sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
+{
+	bool wide = hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
+	Datum pair[] = {Int64GetDatum(state->count), Int64GetDatum((int64) state->sum)};
+
+	if (acc->spec->kind == HB_AGG_AVG && acc->partial && !wide)
+	{
+		*isnull = false;
+		return PointerGetDatum(construct_array(pair, lengthof(pair), INT8OID, sizeof(int64),
+											   true, TYPALIGN_DOUBLE));
+	}
+	if (*isnull)
+		return 0;
+	if (acc->partial && wide)
+		return serialize_sum(state);
+	if (acc->spec->kind == HB_AGG_SUM)
+		return wide ? sum_as_numeric(state->sum) : pair[1];
+	return DirectFunctionCall2(numeric_div, sum_as_numeric(state->sum), numeric_datum(state->count));
+}
+
+Datum
+hb_accumulator_result(HbAccumulator *acc, uint32 group, bool *isnull)
+{
+	HbAggState *state = &acc->states[group];
+
+	*isnull = state->count == 0;
+	switch (acc->spec->kind)
+	{
+		case HB_AGG_COUNT_ROWS:
+		case HB_AGG_COUNT:
+			*isnull = false;
+			return Int64GetDatum(state->count);
+		case HB_AGG_SUM:
+		case HB_AGG_AVG:
+			return sum_result(acc, state, isnull);
+		case HB_AGG_OTHER:
+			return hb_transition_result(acc->transition, state, isnull);
+		default:
+			return hb_attr_from_number(acc->source->hrel->schema, acc->spec->attnum,
+									   (int64) (state->best ^ acc->flip));
+	}
+}

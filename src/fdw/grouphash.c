@@ -1,0 +1,208 @@
+/*
+ * grouphash.c
+ *		Number the distinct combinations of some operands' values.
+ *
+ * Values are compared as they are stored.  Those that only SQL finds equal (1.0
+ * and 1.00, or two spellings under a collation) get different numbers, and are
+ * brought together by the Finalize Aggregate that is always above.
+ *
+ * Each key has a table, from the number for the keys before it and its own
+ * value to a new number, so every loop runs down one vector.  In front of the
+ * table is a memo that knows bytes by their address: rows that share an entry
+ * of a block's dictionary are not hashed again.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "fdw/grouphash.h"
+#include "store/run.h"
+#include "utils/datum.h"
+
+#define MEMO_BITS 10
+#define GOLDEN_RATIO UINT64CONST(0x9E3779B97F4A7C15)
+
+/* In place of a length. */
+#define IS_NUMBER PG_UINT32_MAX
+#define IS_NULL (PG_UINT32_MAX - 1)
+
+typedef struct Value
+{
+	union
+	{
+		uint64 word;
+		const char *data;
+	};
+	uint32 len;
+	uint32 parent; /* the number for the keys before */
+} Value;
+
+typedef struct Entry
+{
+	Value value;
+	uint32 number;
+	uint32 hash;
+	char status;
+} Entry;
+
+static inline uint32
+hash_value(Value value)
+{
+	uint64 word = value.len >= IS_NULL ? value.word : hash_bytes((const unsigned char *) value.data, (int) value.len);
+
+	return murmurhash32(((word ^ word >> 32) * GOLDEN_RATIO >> 32) + value.parent * (uint32) GOLDEN_RATIO);
+}
+
+static inline bool
+values_equal(Value a, Value b)
+{
+	return a.parent == b.parent && a.len == b.len &&
+		   (a.word == b.word || (a.len < IS_NULL && memcmp(a.data, b.data, a.len) == 0));
+}
+
+#define SH_PREFIX numbering
+#define SH_ELEMENT_TYPE Entry
+#define SH_KEY_TYPE Value
+#define SH_KEY value
+#define SH_HASH_KEY(table, key) hash_value(key)
+#define SH_EQUAL(table, a, b) values_equal(a, b)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, entry) ((entry)->hash)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+typedef struct Memo
+{
+	uint64 word;
+	uint64 rest; /* the length and the parent */
+	uint64 era;
+	uint32 number;
+} Memo;
+
+typedef struct Level
+{
+	HbOperand *key;
+	numbering_hash *table;
+	uint64 era; /* memos of any other are void */
+	Memo memos[1 << MEMO_BITS];
+} Level;
+
+struct HbGroupHash
+{
+	MemoryContext context;
+
+	/* An expression's values, in the form of a vector. */
+	HbSlice slices[HB_BLOCK_ROWS];
+	bool present[HB_BLOCK_ROWS];
+
+	int nlevels;
+	Level levels[FLEXIBLE_ARRAY_MEMBER];
+};
+
+HbGroupHash *
+hb_group_hash_create(HbOperand **keys, int nkeys, MemoryContext context)
+{
+	HbGroupHash *hash = palloc0(offsetof(HbGroupHash, levels) + sizeof(Level) * nkeys);
+
+	hash->context = context;
+	hash->nlevels = nkeys;
+	for (int i = 0; i < nkeys; i++)
+		hash->levels[i].key = keys[i];
+	return hash;
+}
+
+void
+hb_group_hash_start(HbGroupHash *hash)
+{
+	for (int i = 0; i < hash->nlevels; i++)
+	{
+		hash->levels[i].table = numbering_create(hash->context, 64, NULL);
+		hash->levels[i].era++;
+	}
+}
+
+static pg_noinline uint32
+look_up(numbering_hash *table, Value value)
+{
+	bool found;
+	Entry *entry = numbering_insert(table, value, &found);
+
+	if (!found)
+	{
+		entry->number = table->members - 1;
+		if (value.len < IS_NULL)
+			entry->value.data = memcpy(MemoryContextAlloc(table->ctx, value.len), value.data, value.len);
+	}
+	return entry->number;
+}
+
+/* Inlined, so that each caller gets a loop without the tests that it does not need. */
+static pg_attribute_always_inline void
+number_rows(Level *level, const HbSelection *selection, HbVector vector, bool bytes,
+			bool nested, uint32 *numbers)
+{
+	const uint16 *end = selection->rows + selection->count;
+	uint64 era = level->era;
+
+	for (const uint16 *row = selection->rows; row < end; row++)
+	{
+		Value value = {.len = IS_NULL, .parent = nested ? numbers[*row] : 0};
+		uint64 rest;
+		Memo *memo;
+
+		if (likely(vector.present == NULL || vector.present[*row]))
+		{
+			value.word = bytes ? (uintptr_t) vector.slices[*row].data : vector.nums[*row];
+			value.len = bytes ? vector.slices[*row].len : IS_NUMBER;
+		}
+		rest = (uint64) value.parent << 32 | value.len;
+		memo = &level->memos[(value.word + rest) * GOLDEN_RATIO >> (64 - MEMO_BITS)];
+		if (unlikely(memo->word != value.word || memo->rest != rest || memo->era != era))
+			*memo = (Memo){value.word, rest, era, look_up(level->table, value)};
+		numbers[*row] = memo->number;
+	}
+}
+
+static HbVector
+expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selection)
+{
+	hb_operand_read(key, selection);
+	for (int i = 0; i < selection->count; i++)
+	{
+		int row = selection->rows[i];
+
+		hash->present[row] = !key->isnull[row];
+		if (!key->typbyval && hash->present[row])
+			hash->slices[row] = hb_slice(DatumGetPointer(key->values[row]),
+										 datumGetSize(key->values[row], false, key->typlen));
+	}
+	return (HbVector){.nums = (int64 *) key->values, .slices = hash->slices, .present = hash->present};
+}
+
+static void
+number_level(HbGroupHash *hash, Level *level, const HbSelection *selection, uint32 *numbers)
+{
+	HbOperand *key = level->key;
+	bool nested = level != hash->levels;
+	bool bytes = key->field < 0 ? !key->typbyval : hb_slot_type(key->source->hrel->table.layout, key->field) == HB_BYTES;
+	HbVector vector = key->field < 0 ? expression_vector(hash, key, selection) : *hb_batch_vector(selection->batch, key->field);
+
+	/* Addresses mean nothing beyond their batch. */
+	level->era += bytes;
+
+	if (nested || vector.present != NULL)
+		number_rows(level, selection, vector, bytes, nested, numbers);
+	else if (bytes)
+		number_rows(level, selection, (HbVector){.slices = vector.slices}, true, false, numbers);
+	else
+		number_rows(level, selection, (HbVector){.nums = vector.nums}, false, false, numbers);
+}
+
+uint32
+hb_group_hash_assign(HbGroupHash *hash, const HbSelection *selection, uint32 *group_of_row)
+{
+	for (int i = 0; i < hash->nlevels; i++)
+		number_level(hash, &hash->levels[i], selection, group_of_row);
+	return hash->levels[hash->nlevels - 1].table->members;
+}
