@@ -99,5 +99,13 @@ END $$;
 SELECT p, pg_temp.permitted(p) FROM unnest(ARRAY[
     'TRUNCATE', 'SELECT', 'SELECT (open)', 'SELECT (rowkey, open)', 'INSERT', 'INSERT (open)', 'UPDATE', 'UPDATE (open)',
     'DELETE', 'SELECT (rowkey, open), INSERT (rowkey, open), UPDATE (open)', 'ALL']) p;
+
+-- A failing row does not show cells that the user may not read.
+ALTER FOREIGN TABLE a ADD CHECK (NOT w ? 'bad');
+INSERT INTO a VALUES ('r', 1, 's', '{"x": "secret"}');
+GRANT UPDATE ON a TO regress_cell_user;
+SET ROLE regress_cell_user;
+SELECT pg_temp.try($$SELECT hbase.put('a', 'r', 'w:bad', '')$$);
+RESET ROLE;
 DROP FOREIGN TABLE a;
 DROP ROLE regress_cell_user;

@@ -37,7 +37,7 @@ CREATE FUNCTION hbase.rowkey(tbl regclass, VARIADIC parts "any") RETURNS bytea
 COMMENT ON FUNCTION hbase.rowkey IS 'the stored key for values of a table''s key columns, or of its first ones';
 
 CREATE FUNCTION hbase.to_bytes(value anyelement) RETURNS bytea
-    AS 'MODULE_PATHNAME', 'hb_sql_to_bytes' LANGUAGE C STRICT STABLE PARALLEL RESTRICTED;
+    AS 'MODULE_PATHNAME', 'hb_sql_to_bytes' LANGUAGE C STRICT STABLE PARALLEL SAFE;
 COMMENT ON FUNCTION hbase.to_bytes(anyelement) IS 'the bytes of a value, as a cell has them';
 
 -- A quoted literal has no type, which anyelement would refuse.
@@ -46,7 +46,7 @@ CREATE FUNCTION hbase.to_bytes(value text) RETURNS bytea
 COMMENT ON FUNCTION hbase.to_bytes(text) IS 'the bytes of a text in UTF-8';
 
 CREATE FUNCTION hbase.from_bytes(bytes bytea, type anyelement) RETURNS anyelement
-    AS 'MODULE_PATHNAME', 'hb_sql_from_bytes' LANGUAGE C STABLE PARALLEL RESTRICTED;
+    AS 'MODULE_PATHNAME', 'hb_sql_from_bytes' LANGUAGE C STABLE PARALLEL SAFE;
 COMMENT ON FUNCTION hbase.from_bytes IS 'the bytes of a cell as a value of the second argument''s type';
 
 CREATE FUNCTION hbase.show(bytes bytea) RETURNS text

@@ -62,7 +62,8 @@ DROP FOREIGN TABLE e;
 -- Nor does any other loosening, even of what this very transaction wrote.
 CREATE FUNCTION pg_temp.loosen(options text, action text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    listing text := $q$SELECT string_agg(hbase.show(rowkey) || ' ' || col || '=' || hbase.show(value), ', ')
+    listing text := $q$SELECT string_agg(hbase.show(rowkey) || right(col, 2) || '=' || hbase.show(value), ', '
+                                         ORDER BY rowkey, right(col, 1), ts DESC)
                        FROM hbase.scan('l', versions => 9, max_ts => pg_temp.ago(2))$q$;
     before text;
     after text;
@@ -100,8 +101,11 @@ SELECT pg_temp.try('ALTER FOREIGN TABLE o ALTER v SET NOT NULL');
 SELECT hbase.put('o', 'c', 'cf:v', 'lasting'), hbase.delete('o', 'c', 'cf:v', pg_temp.ago(1));
 ALTER FOREIGN TABLE o ALTER v SET NOT NULL;
 SELECT pg_temp.try($$SELECT hbase.put('o', 'c', 'cf:v', 'x', ttl => '1 day')$$);
+BEGIN;
 SELECT hbase.put('o', 'c', 'cf:n', hbase.to_bytes(1::int8), now() + '1 hour', '1 ms'), hbase.increment('o', 'c', 'cf:n');
 SELECT hbase.delete('o', 'c', 'cf:n', now() + '1 hour');
+COMMIT;
+SELECT n FROM o WHERE rowkey = 'c';
 SELECT pg_temp.try('ALTER FOREIGN TABLE o ADD CHECK (n > 0)');
 DROP FOREIGN TABLE o;
 

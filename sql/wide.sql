@@ -24,7 +24,7 @@ SELECT pg_temp.try(format('CREATE FOREIGN TABLE bad (rowkey text, %s) SERVER hba
 SELECT count(hbase.put('w', 'bytes', 'cf:' || hbase.show(b), b || 'x41' || b))
 FROM (SELECT set_byte('\x00', 0, i) AS b FROM generate_series(0, 255) i) s;
 INSERT INTO w SELECT 'copy', NULL, rest FROM w WHERE rowkey = 'bytes';
-SELECT count(*) FROM hbase.get('w', 'bytes') JOIN hbase.get('w', 'copy') USING (col, value);
+SELECT count(*) FROM hbase.get('w', 'bytes') a JOIN hbase.get('w', 'copy') b USING (col, value);
 DELETE FROM w WHERE rowkey IN ('bytes', 'copy', 'b', 'c');
 
 -- UPDATE writes only the keys that change.

@@ -28,6 +28,7 @@ typedef struct Change
 	const HbWrite *write;
 	CmdType operation;
 	EState *estate;
+	ParseNamespaceItem *item; /* the executor's range table entry */
 	ResultRelInfo *info;
 	HeapTuple old_row;		 /* NULL for an insert */
 	TupleTableSlot *new_row; /* NULL for a delete */
@@ -91,10 +92,10 @@ static void
 start_executor(Change *change)
 {
 	ParseState *pstate = make_parsestate(NULL);
-	ParseNamespaceItem *item = addRangeTableEntryForRelation(pstate, change->write->hrel->rel,
-															 RowExclusiveLock, NULL, false, false);
 
-	hb_item_permissions(item)->updatedCols = written_columns(change);
+	change->item = addRangeTableEntryForRelation(pstate, change->write->hrel->rel,
+												 RowExclusiveLock, NULL, false, false);
+	hb_item_permissions(change->item)->updatedCols = written_columns(change);
 	change->estate = CreateExecutorState();
 	hb_init_range_table(change->estate, pstate);
 	change->info = makeNode(ResultRelInfo);
@@ -178,6 +179,26 @@ check_null_domains(const Change *change)
 }
 
 static void
+check_row(Change *change)
+{
+	Relation rel = change->write->hrel->rel;
+	Bitmapset *updated = hb_item_permissions(change->item)->updatedCols;
+
+	/*
+	 * An error would show the updated columns to a user who may not read them,
+	 * on the grounds that the user gave their values.  That is not so of an
+	 * object's other members, or of a version that a delete uncovers.
+	 */
+	hb_item_permissions(change->item)->updatedCols = NULL;
+	check_null_domains(change);
+	if (RelationGetDescr(rel)->constr != NULL)
+		ExecConstraints(change->info, change->new_row, change->estate);
+	if (rel->rd_rel->relispartition)
+		ExecPartitionCheck(change->info, change->new_row, change->estate, true);
+	hb_item_permissions(change->item)->updatedCols = updated;
+}
+
+static void
 complete_row(Change *change)
 {
 	const HbWrite *write = change->write;
@@ -189,11 +210,7 @@ complete_row(Change *change)
 		ExecComputeStoredGenerated(change->info, change->estate, change->new_row, change->operation);
 	if (write->hrel->schema->layout.has_wide)
 		hb_slot_normalize(write->hrel, change->new_row);
-	check_null_domains(change);
-	if (constr != NULL)
-		ExecConstraints(change->info, change->new_row, change->estate);
-	if (rel->rd_rel->relispartition)
-		ExecPartitionCheck(change->info, change->new_row, change->estate, true);
+	check_row(change);
 
 	initStringInfo(&key);
 	hb_slot_to_key(write->hrel, change->new_row, &key);

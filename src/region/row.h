@@ -87,7 +87,10 @@ extern TM_Result hb_row_mutate(HbRowWriter *writer, HbSlice key, Snapshot snapsh
  */
 typedef bool (*HbCellModifier)(const HbVersion *current, HbVersion *write, void *arg);
 
-/* Read, modify and write atomically.  Of cell, the column and qualifier count. */
+/*
+ * Read, modify and write atomically.  Of cell, the column and qualifier say what
+ * is read, and the kind what may be written, which decides the lock.
+ */
 extern TM_Result hb_row_modify(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
 							   const HbVersion *cell, HbCellModifier modify, void *arg);
 
