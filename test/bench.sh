@@ -28,7 +28,7 @@ make_sandbox
 install_extension
 generate_calls "$rows"
 
-# No checkpoint falls inside the run. Otherwise the workload that happened to
+# No checkpoint comes unasked. Otherwise the workload that happened to
 # follow one would pay for the full-page images of all the others.
 start_cluster "shared_buffers = 2GB" "maintenance_work_mem = 512MB" "jit = off" \
 	"max_wal_size = 32GB" "checkpoint_timeout = 1d" "synchronous_commit = off"

@@ -11,7 +11,7 @@ import subprocess
 import time
 import zlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
@@ -167,10 +167,12 @@ class Transactions(Write):
     """A prepared statement that pgbench repeats from one client; figures are for one.
 
     :serial counts the transactions, and :n is a random probe with 99 more after it.
-    The count is for ten million rows, and shrinks with the table.
+    The count is for ten million rows, and shrinks with the table. After a checkpoint, the
+    first change to each page logs its image, as it does on a running server.
     """
 
     count: int
+    after_checkpoint: bool = False
 
     def measure(self, table: Table) -> Result:
         count = max(self.count * min(table.rows, FULL_ROWS) // FULL_ROWS, self.count // 10)
@@ -179,13 +181,18 @@ class Transactions(Write):
             \\set serial :serial + 1
             \\set n abs(hash(:serial, 1) % {choices})
             {self.statement};"""
-        options = ["--no-vacuum", "--protocol=prepared", "--define=serial=0"]
+        options = ["--no-vacuum", "--protocol=prepared", f"--transactions={count}", "--file=-"]
+        if self.after_checkpoint:
+            sql("CHECKPOINT")
 
         start = wal_position()
-        output = run(["pgbench", *options, f"--transactions={count}", "--file=-"], script)
+        output = run(["pgbench", *options, f"--define=serial={count * self.after_checkpoint}"], script)
         wal = wal_position() - start
         (tps,) = re.findall(rb"^tps = ([\d.]+)", output, re.MULTILINE)
         return Result([self.took(1 / float(tps)), self.logged(wal / count)], totals())
+
+    def again_after_checkpoint(self) -> "Transactions":
+        return replace(self, name=f"{self.name}, after a checkpoint", after_checkpoint=True)
 
 
 @dataclass(frozen=True)

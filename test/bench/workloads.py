@@ -4,6 +4,7 @@ A target is the least ratio of the heap's figure to ours. The table "probes" hol
 random sample of the calls, numbered from 0 in the column n.
 """
 
+from cells import CELL_WORKLOADS
 from measure import Lookup, Query, Size, Statement, Transactions, Workload
 
 COLUMNS = """
@@ -18,27 +19,7 @@ CREATE_HBASE = f"""
 
 LOAD = Statement("COPY", "COPY calls FROM :'data'", target=3, wal_target=2)
 
-# Reads come first, so that they see the table as loaded.
-WORKLOADS: list[Workload] = [
-    Size("size", target=6),
-    Query("max", "SELECT max(seconds) FROM calls", target=100),
-    Query("max by prefix", "SELECT max(seconds) FROM calls WHERE phone LIKE '139%'", target=100),
-    Query(
-        "max with two filters",
-        "SELECT max(cents) FROM calls WHERE kind = 'video' AND tower < 1000",
-    ),
-    Query("count", "SELECT count(*) FROM calls"),
-    Query("sum, avg", "SELECT sum(cents), avg(seconds) FROM calls"),
-    Query("group by kind", "SELECT kind, count(*), sum(cents) FROM calls GROUP BY kind"),
-    Query("group by phone", "SELECT phone, max(seconds) FROM calls GROUP BY phone"),
-    Query("every row, two columns", "SELECT seconds, cents FROM calls"),
-    Lookup("one row by key", "* FROM calls WHERE phone = probe.phone AND started = probe.started"),
-    Lookup("one phone's calls", "* FROM calls WHERE phone = probe.phone", target=2),
-    Lookup(
-        "one phone's latest 10",
-        "* FROM calls WHERE phone = probe.phone ORDER BY started DESC LIMIT 10",
-    ),
-    Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
+TRANSACTIONS = [
     Transactions(
         "insert one row",
         """INSERT INTO calls
@@ -67,6 +48,32 @@ WORKLOADS: list[Workload] = [
         target=2,
         wal_target=2,
     ),
+]
+
+# Reads come first, so that they see the table as loaded.
+WORKLOADS: list[Workload] = [
+    Size("size", target=6),
+    Query("max", "SELECT max(seconds) FROM calls", target=100),
+    Query("max by prefix", "SELECT max(seconds) FROM calls WHERE phone LIKE '139%'", target=100),
+    Query(
+        "max with two filters",
+        "SELECT max(cents) FROM calls WHERE kind = 'video' AND tower < 1000",
+    ),
+    Query("count", "SELECT count(*) FROM calls"),
+    Query("sum, avg", "SELECT sum(cents), avg(seconds) FROM calls"),
+    Query("group by kind", "SELECT kind, count(*), sum(cents) FROM calls GROUP BY kind"),
+    Query("group by phone", "SELECT phone, max(seconds) FROM calls GROUP BY phone"),
+    Query("every row, two columns", "SELECT seconds, cents FROM calls"),
+    Lookup("one row by key", "* FROM calls WHERE phone = probe.phone AND started = probe.started"),
+    Lookup("one phone's calls", "* FROM calls WHERE phone = probe.phone", target=2),
+    Lookup(
+        "one phone's latest 10",
+        "* FROM calls WHERE phone = probe.phone ORDER BY started DESC LIMIT 10",
+    ),
+    Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
+    *CELL_WORKLOADS,
+    *TRANSACTIONS,
+    *(workload.again_after_checkpoint() for workload in TRANSACTIONS),
     Statement("update every row", "UPDATE calls SET cents = cents + 1"),
     Statement("delete every row", "DELETE FROM calls"),
 ]
