@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "lib/qunique.h"
 #include "pages/edit.h"
 #include "pages/space.h"
@@ -29,6 +30,13 @@ write_new_metapage(HbTree tree, BlockNumber block, BlockNumber next, HbMeta *met
 
 	buffer = hb_page_fresh(tree.rel, block);
 	hb_wal_write_meta(tree.rel, buffer, meta, NULL);
+
+	/*
+	 * Extending a file does not wait for WAL.  Were this record lost in a crash
+	 * and further pages not, the store would look as if its first were damaged.
+	 */
+	if (block == HB_META_BLOCK && RelationNeedsWAL(tree.rel))
+		XLogFlush(PageGetLSN(BufferGetPage(buffer)));
 	UnlockReleaseBuffer(buffer);
 }
 

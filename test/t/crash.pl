@@ -33,6 +33,11 @@ my @changes = (
 	'DELETE FROM @ WHERE k % 70 = 2');
 
 survives('an empty table', create_twins('t'));
+
+# Its pages reach the file before its WAL does.
+crash($node, open_session($node, 'BEGIN; INSERT INTO t VALUES (1, 1)'));
+twins_agree($node, 't', 'a first write that was cut off');
+
 survives('rows in the log', on_twins('t', insert_rows(1, 300)));
 survives('a flush, and changes after it', $flush, on_twins('t', @changes));
 survives('a bulk load', on_twins('t', insert_rows(1000, 30_000)));
