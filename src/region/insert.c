@@ -225,39 +225,66 @@ typedef struct RowHeader
 	bool more;
 } RowHeader;
 
-/* False if it has to be tried again. */
+/*
+ * Publish the rows that start in the first *len bytes, and set it to their end.
+ * If others are in the way, return false with fewer to try: many rows that are
+ * in demand may never be free all at once.
+ */
 static bool
-try_batch(HbInserter *inserter, const StringInfoData *rows)
+try_batch(HbInserter *inserter, const char *rows, int *len)
 {
 	HbAdmitter *admitter = &inserter->admitter;
 	HbView view;
 	int64 floor;
+	int offset = 0;
 
 	hb_admit_reset(admitter);
 	hb_view_open_for_write(&view, &admitter->table);
 	floor = hb_append_floor(&view);
 	hb_append_reset(&inserter->append, admitter->xid, floor);
-	for (int offset = 0; offset < rows->len;)
+	while (offset < *len)
 	{
+		int start = offset;
 		RowHeader header;
 		HbSlice row;
 		HbEntry *entries;
 		int nentries;
 
-		memcpy(&header, rows->data + offset, sizeof(header));
-		row = hb_slice(rows->data + offset + sizeof(header), header.len);
+		memcpy(&header, rows + offset, sizeof(header));
+		row = hb_slice(rows + offset + sizeof(header), header.len);
 		offset += (int) (sizeof(header) + header.len);
-		nentries = hb_admit(admitter, &view, row, header.more && offset < rows->len,
+		nentries = hb_admit(admitter, &view, row, header.more && offset < *len,
 							floor, &entries);
 		if (nentries == HB_ADMIT_BLOCKED)
 		{
 			hb_view_close(&view);
-			hb_lookup_wait(&admitter->lookup);
+			if (start > 0)
+				*len = start;
+			else
+				hb_lookup_wait(&admitter->lookup);
 			return false;
 		}
 		hb_append_add(&inserter->append, admitter->table.layout, entries, nentries);
 	}
-	return hb_append_commit(&inserter->append, &view);
+	if (!hb_append_commit(&inserter->append, &view))
+	{
+		*len = (*len + 1) / 2;
+		return false;
+	}
+	*len = offset;
+	return true;
+}
+
+static void
+publish_batch(HbInserter *inserter, const StringInfoData *rows)
+{
+	for (int done = 0, len; done < rows->len; done += len)
+	{
+		len = rows->len - done;
+		while (!try_batch(inserter, rows->data + done, &len))
+			;
+		finish_published(inserter);
+	}
 }
 
 static void
@@ -279,9 +306,7 @@ publish_to_log(HbInserter *inserter)
 		}
 		if (rows->len == 0)
 			return;
-		while (!try_batch(inserter, rows))
-			;
-		finish_published(inserter);
+		publish_batch(inserter, rows);
 		rows->len = 0;
 	}
 }

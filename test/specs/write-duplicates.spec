@@ -24,6 +24,7 @@ step b_repeatable { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM 
 step b_insert { INSERT INTO t VALUES (2, 20); }
 step b_insert_old { INSERT INTO t VALUES (1, 20); }
 step b_batch { INSERT INTO t VALUES (2, 20), (3, 20); }
+step b_batch_after { INSERT INTO t VALUES (0, 20), (2, 20); }
 step b_skip { INSERT INTO t VALUES (2, 20) ON CONFLICT DO NOTHING; }
 step b_skip_batch { INSERT INTO t VALUES (2, 20), (3, 20) ON CONFLICT DO NOTHING; }
 step b_upsert { INSERT INTO t VALUES (1, 20), (2, 20) ON CONFLICT (k) DO UPDATE SET v = t.v + excluded.v; }
@@ -32,6 +33,7 @@ step b_commit { COMMIT; }
 
 session c
 step flush { CALL flush(); }
+step c_skip { INSERT INTO t VALUES (0, 30) ON CONFLICT DO NOTHING; }
 step show { SELECT * FROM t ORDER BY k; }
 
 permutation a_insert b_insert a_commit show
@@ -53,3 +55,6 @@ permutation b_repeatable a_insert b_skip a_commit b_commit
 permutation b_repeatable a_insert a_commit flush b_skip_batch b_commit
 permutation b_repeatable a_update b_upsert a_commit b_commit
 permutation b_repeatable a_delete a_commit b_upsert b_commit show
+
+# A batch that waits keeps the rows before, or it could wait for ever.
+permutation a_insert b_batch_after c_skip(b_batch_after) a_abort show
