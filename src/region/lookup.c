@@ -65,6 +65,8 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 		if (hb_entry_visible(entry, lookup->snapshot))
 			return true;
 		lookup->unseen |= change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
+		if (lookup->unseen && !TransactionIdIsValid(lookup->unseen_xid))
+			lookup->unseen_xid = entry->xid;
 	}
 	if (hb_entry_kind(entry) == HB_DELETE_ROW && !(entry->flags & HB_ENTRY_IRREGULAR))
 	{
@@ -142,6 +144,28 @@ look_up(HbLookup *lookup, const HbView *view, HbSlice key, const bool *wanted)
 	}
 }
 
+/*
+ * A transaction that the snapshot hides may have committed after the view was
+ * opened, which then has only part of what it did to the row.  An append would
+ * notice, but reporting or skipping a duplicate appends nothing.  So look
+ * again, until the view is newer than the commit.
+ */
+static void
+settle_unseen(HbLookup *lookup, const HbTable *table, HbSlice key)
+{
+	TransactionId committed = InvalidTransactionId;
+
+	while (lookup->unseen && lookup->unseen_xid != committed)
+	{
+		HbView view;
+
+		committed = lookup->unseen_xid;
+		hb_view_open(&view, table);
+		look_up(lookup, &view, key, NULL);
+		hb_view_close(&view);
+	}
+}
+
 void
 hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 {
@@ -150,6 +174,8 @@ hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 	look_up(lookup, view, key, wanted);
 	if (wanted && lookup->depth >= HB_MIN_DEPTH && hb_merge_read_run(lookup->merge))
 		look_up(lookup, view, key, NULL);
+	if (unlikely(lookup->unseen))
+		settle_unseen(lookup, view->table, key);
 }
 
 const HbCell *

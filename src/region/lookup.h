@@ -46,6 +46,8 @@ typedef struct HbLookup
 	bool unseen_delete; /* a delete is among them, and the first */
 	HbSlice moved_to;	/* moved the row to this key; or data is NULL */
 
+	TransactionId unseen_xid; /* of the newest change that is unseen */
+
 	const HbLayout *layout;
 	const bool *none; /* false for each column */
 
