@@ -53,7 +53,8 @@ SELECT pg_temp.try(o) FROM unnest(ARRAY[
 -- The row key
 SELECT pg_temp.try(format('rowkey %L', k), 'a int, "order" int, j jsonb') FROM unnest(ARRAY[
     'order desc, a', '', 'a,', 'a b', 'a desc desc', '"a', 'a, A', '"A"', 'ctid', 'j',
-    'salt(4), a', 'reverse(a)']) k;
+    'salt(4)', 'salt(0), a', 'salt(257), a', 'salt(x), a', 'a, salt(4)', 'salt(4, z), a', 'salt(4, a, a), a',
+    'reverse(a, b)', 'reverse()', 'a, reverse(a)']) k;
 SELECT pg_temp.try(NULL, 'k int');
 SELECT pg_temp.try(format('rowkey %L', string_agg('c' || i, ',')), string_agg('c' || i || ' int', ','))
 FROM (VALUES (32), (33)) parts (n), generate_series(1, n) i GROUP BY n ORDER BY n;

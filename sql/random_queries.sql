@@ -21,7 +21,7 @@ INSERT INTO types VALUES
     ('inet', '{0.0.0.0/0,10.0.0.0/8,10.0.0.1/8,10.0.0.1,10.0.0.2,255.255.255.255,::/0,::1}');
 CREATE TABLE twin.columns AS
 SELECT tbl, col, chosen.*
-FROM (SELECT 't' || i AS tbl, col FROM generate_series(1, 10) i, unnest('{a,b,c,v,w}'::text[]) col) x,
+FROM (SELECT 't' || i AS tbl, col FROM generate_series(1, 20) i, unnest('{a,b,c,v,w}'::text[]) col) x,
      LATERAL (SELECT * FROM types WHERE col IS NOT NULL AND tbl IS NOT NULL ORDER BY random() LIMIT 1) chosen;
 
 CREATE FUNCTION twin.literal(t text, c text) RETURNS text LANGUAGE sql AS $$
@@ -46,6 +46,10 @@ BEGIN
     END;
 END $$;
 
+CREATE FUNCTION twin.key_part(c text) RETURNS text LANGUAGE sql AS $$
+    SELECT format(pick('{%s,%s,%s,reverse(%s)}'::text[]), c) || pick('{""," desc"}'::text[])
+$$;
+
 DO $$
 DECLARE
     t record;
@@ -54,8 +58,9 @@ BEGIN
                     array_agg(format('(%L::%s[])', pool, split_part(type, ' ', 1)) ORDER BY col) AS pools
              FROM columns GROUP BY tbl ORDER BY tbl LOOP
         CALL make(t.tbl, t.definition,
-                  format('a%s, b%s, c%s', pick('{""," desc"}'::text[]), pick('{""," desc"}'::text[]),
-                         pick('{""," desc"}'::text[])),
+                  format('%s%s, %s, %s',
+                         pick(ARRAY['', '', '', 'salt(3), ', 'salt(4, a), ', 'salt(2, b), ', 'salt(5, a, c), ']),
+                         key_part('a'), key_part('b'), key_part('c')),
                   $o$, blocksize '1kB'$o$);
         CALL run(format('INSERT INTO %s SELECT %s[i / 64 + 1], %s[i / 8 %% 8 + 1], %s[i %% 8 + 1],
                          %s[i / 60 + 1], %s[i * i %% 11] FROM generate_series(0, 511) i WHERE i %% 7 > 0',
@@ -74,7 +79,7 @@ SELECT format(pick(ARRAY[
            'SELECT count(*), count(w), %6$s(%5$s) FROM %1$s WHERE %2$s']),
        tbl, condition(tbl, 2), pick('{ASC,DESC}'::text[]), pick('{ASC,DESC}'::text[]), col,
        CASE WHEN type = 'bytea' THEN 'count' ELSE pick('{min,max}'::text[]) END)
-FROM columns, generate_series(1, 20);
+FROM columns, generate_series(1, 12);
 SELECT count(*) FROM queries;
 
 TABLE differences;

@@ -18,6 +18,7 @@
 #include "schema/bytecodec.h"
 #include "schema/keycodec.h"
 #include "schema/rowkey.h"
+#include "schema/salt.h"
 #include "schema/tuple.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -56,15 +57,7 @@ hb_key_check_shape(const HbRelation *hrel, HbSlice key)
 {
 	const HbLayout *layout = &hrel->schema->layout;
 
-	for (int i = 0; i < layout->nparts; i++)
-	{
-		int len = hb_part_length(&layout->parts[i], key);
-
-		if (len < 0)
-			report_malformed(hrel);
-		key = hb_slice(key.data + len, key.len - len);
-	}
-	if (key.len > 0)
+	if (hb_key_prefix_length(layout, key, layout->nparts) != (int) key.len)
 		report_malformed(hrel);
 }
 
@@ -219,8 +212,16 @@ hb_key_from_arguments(const HbRelation *hrel, FunctionCallInfo fcinfo, int first
 				errmsg("wrong number of values for the row key of table \"%s\"",
 					   RelationGetRelationName(hrel->rel)),
 				errdetail("Expected %d, but got %d.", schema->layout.nparts, count));
+	if ((uint64) schema->salted_parts >> count != 0)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("too few values for the salt of table \"%s\"",
+					   RelationGetRelationName(hrel->rel)),
+				errdetail("Keys that start with these values can be in any bucket."),
+				errhint("Give all the salted columns, or select the rows with SQL."));
 
 	initStringInfo(&key);
+	hb_salt_reserve(schema, &key);
 	for (int i = 0; i < count; i++)
 	{
 		const HbKeyAttr *attr = &schema->key[i];
@@ -233,6 +234,7 @@ hb_key_from_arguments(const HbRelation *hrel, FunctionCallInfo fcinfo, int first
 			return hb_slice(NULL, 0);
 		hb_rowkey_append(schema, i, values[i], &key);
 	}
+	hb_salt_fill(schema, &key);
 	return hb_slice(key.data, key.len);
 }
 

@@ -129,7 +129,7 @@ choose_walk(const HbRelInfo *info, const HbAggSpec *spec)
 		return HB_WALK_ALL;
 
 	field = schema->field_of[spec->attnum - 1];
-	if (field >= schema->layout.nparts)
+	if (field >= schema->layout.nparts || hb_pushdown_fans_out(info->pushdown, schema))
 		return HB_WALK_BEST;
 	for (int part = 0; part < field; part++)
 		if (!hb_pushdown_fixes(info->pushdown, part))
@@ -202,5 +202,7 @@ hb_match_runs(const RelOptInfo *rel, List *keys)
 	for (int part = 0; part < parts; part++)
 		if (!(grouped >> part & 1) && !hb_pushdown_fixes(info->pushdown, part))
 			return 0;
-	return parts;
+
+	/* A group must not be spread over buckets. */
+	return (schema->salted_parts & ~(grouped | info->pushdown->fixed_parts)) == 0 ? parts : 0;
 }

@@ -163,10 +163,11 @@ count_results(const Request *request, double rows)
 static List *
 result_order(const Request *request)
 {
+	const HbRelInfo *info = request->input->fdw_private;
 	bool backward = false;
 	List *pathkeys = NIL;
 
-	if (request->grouping.run_parts > 0)
+	if (request->grouping.run_parts > 0 && !hb_pushdown_fans_out(info->pushdown, info->schema))
 		pathkeys = hb_order_for_query(request->root, request->input, &backward);
 	return backward ? NIL : pathkeys;
 }

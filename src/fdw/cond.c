@@ -67,6 +67,14 @@ match_operands(PlannerInfo *root, const RelOptInfo *rel, Expr *left,
 }
 
 static bool
+is_reversed(const HbSchema *schema, AttrNumber attnum)
+{
+	int field = schema->field_of[attnum - 1];
+
+	return field < schema->layout.nparts && schema->key[field].reversed;
+}
+
+static bool
 set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
 {
 	HbCond *cond = &match->cond;
@@ -85,6 +93,11 @@ set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
 	op_input_types(opno, &cond->type, &cond->argtype);
 	if (cond->argtype != cond->type)
 		match->precision = hb_coerce_precision(cond->type, cond->argtype);
+
+	/* Reversal scatters the values between two bounds. */
+	if (is_reversed(schema, cond->attnum) &&
+		(hb_cond_is_inequality(cond) || match->precision != HB_EXACT))
+		return false;
 	return cond->type == type->btree_opintype && match->precision != HB_LOOSE;
 }
 
@@ -112,6 +125,9 @@ set_pattern(HbMatch *match, const HbSchema *schema, Oid function)
 		default:
 			return false;
 	}
+	cond->reversed = is_reversed(schema, cond->attnum);
+	if (cond->reversed && cond->kind != HB_COND_LIKE)
+		return false;
 	cond->type = cond->argtype = function == F_BYTEALIKE ? BYTEAOID : TEXTOID;
 	return column_type == cond->type ||
 		   (column_type == VARCHAROID && cond->type == TEXTOID);

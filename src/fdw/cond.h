@@ -25,6 +25,7 @@ typedef enum HbCondKind
 	HB_COND_PREFIX,
 	HB_COND_LIKE,
 	HB_COND_REGEX,
+	HB_COND_MEMBER, /* no test: the argument names a member that is read */
 	HB_COND_NULL,
 	HB_COND_NOT_NULL
 } HbCondKind;
@@ -42,8 +43,9 @@ typedef struct HbCond
 {
 	HbCondKind kind;
 	AttrNumber attnum;
-	bool any; /* the argument is an array, of which any element may match */
-	Oid type; /* the operator's input types; the column's comes first */
+	bool any;	   /* the argument is an array, of which any element may match */
+	bool reversed; /* the column is a reversed key part: a prefix is its suffix */
+	Oid type;	   /* the operator's input types; the column's comes first */
 	Oid argtype;
 	Oid collation;
 

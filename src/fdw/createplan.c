@@ -94,7 +94,8 @@ needed_attnums(const RelOptInfo *rel, List *scan_tlist, List *exprs)
 static HbPlan
 start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pushdown)
 {
-	List *matches = list_concat_copy(pushdown->key, pushdown->filters);
+	List *matches = list_concat(list_concat_copy(pushdown->key, pushdown->filters),
+								pushdown->members);
 	HbPlan plan = {0};
 	ListCell *cell;
 
@@ -102,6 +103,7 @@ start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pus
 	plan.head.single_row = hb_pushdown_single_row(pushdown, schema);
 	plan.head.nkey = list_length(pushdown->key);
 	plan.head.nfilters = list_length(pushdown->filters);
+	plan.head.nmembers = list_length(pushdown->members);
 	plan.head.regions = path->regions;
 	plan.head.top = path->top;
 	plan.head.grouping = path->grouping;
@@ -172,6 +174,7 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	List *scan_tlist = NIL;
 	List *recheck = NIL;
 
+	plan.head.fan_in = path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, schema);
 	if (info->mode == HB_MODE_TOP)
 		plan.limit = hb_query_limit(root);
 

@@ -18,7 +18,6 @@ struct HbDistinct
 	HbSource *source;
 	bool backward;
 	int long_run; /* a row of the last batch whose run is to be skipped, or -1 */
-	char *bound;  /* where the last skip led; the source's ranges point to it */
 };
 
 HbDistinct *
@@ -34,47 +33,19 @@ hb_distinct_create(HbSource *source)
 void
 hb_distinct_start(HbDistinct *distinct)
 {
-	HbSource *source = distinct->source;
-	Size size = sizeof(HbRange) * source->ranges.count;
-
-	/* They are going to be changed. */
-	if (size > 0)
-		source->ranges.ranges = memcpy(MemoryContextAllocHuge(source->run_context, size),
-									   source->ranges.ranges, size);
 	distinct->long_run = -1;
-	distinct->bound = NULL;
-	hb_source_seek(source, distinct->backward);
-}
-
-/* The bytes that the distinct parts take in a row's key. */
-static HbSlice
-run_prefix(const HbSource *source, int row)
-{
-	const HbLayout *layout = source->hrel->table.layout;
-	HbSlice key = hb_batch_key(&source->batch, row);
-	uint32 len = 0;
-
-	for (int part = 0; part < source->plan.head.distinct_parts; part++)
-		len += hb_part_length(&layout->parts[part], hb_slice(key.data + len, key.len - len));
-	return hb_slice(key.data, len);
+	hb_source_seek(distinct->source, distinct->backward);
 }
 
 static void
 skip_run(HbDistinct *distinct)
 {
 	HbSource *source = distinct->source;
-	HbSlice prefix = run_prefix(source, distinct->long_run);
-	char *previous = distinct->bound;
-	MemoryContext caller = MemoryContextSwitchTo(source->run_context);
+	HbSlice key = hb_batch_key(&source->batch, distinct->long_run);
 
-	distinct->bound = hb_ranges_skip_prefix(&source->ranges, prefix, distinct->backward);
+	key.len = hb_key_prefix_length(source->hrel->table.layout, key, source->plan.head.distinct_parts);
+	hb_skip_prefix(source->scan, key, distinct->backward);
 	distinct->long_run = -1;
-	MemoryContextSwitchTo(caller);
-
-	if (source->ranges.count > 0)
-		hb_scan_seek(source->scan, source->ranges.ranges, source->ranges.count, distinct->backward);
-	if (previous != NULL)
-		pfree(previous);
 }
 
 /* Set changes[i] if the selection's rows i - 1 and i differ in this part. */

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/heap.h"
@@ -74,10 +76,14 @@ guess_ranges(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown)
 	else
 		ranges.rows *= selectivity(root, rel, pushdown->ranging);
 
-	if (pushdown->equal_parts > 0)
-		ranges.regions = Min(ranges.regions, ranges.count);
 	if (pushdown->equal_parts > 0 && !info->analyzed)
 		ranges.rows = Min(ranges.rows, ranges.count * DEFAULT_ROWS_PER_PREFIX);
+
+	if (hb_pushdown_fans_out(pushdown, info->schema) &&
+		(uint64) info->schema->salted_parts >> pushdown->equal_parts != 0)
+		ranges.count *= info->schema->buckets;
+	if (pushdown->equal_parts > 0)
+		ranges.regions = Min(ranges.regions, ranges.count);
 	return ranges;
 }
 
@@ -160,6 +166,20 @@ hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *push
 
 	ranges.rows = Min(ranges.rows, info->scan.scanned);
 	return estimate_scan(root, rel, pushdown, ranges);
+}
+
+void
+hb_estimate_fan_in(const RelOptInfo *rel, const HbScanEstimate *scan, Cost *startup, Cost *total)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	int buckets = info->schema->buckets;
+
+	if (!hb_pushdown_fans_out(info->pushdown, info->schema))
+		return;
+
+	/* The first row waits for a seek in each bucket, which the total has already. */
+	*startup += Min(scan->run, SEEK_OPERATIONS * cpu_operator_cost * (buckets - 1));
+	*total += cpu_operator_cost * log2(buckets) * scan->passed;
 }
 
 /*

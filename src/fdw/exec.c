@@ -32,6 +32,8 @@ begin_scan(ForeignScanState *node, int eflags)
 		state->groups = hb_groups_create(source);
 	else if (source->plan.head.mode == HB_MODE_AGGREGATE)
 		state->aggregates = hb_aggregates_create(source);
+	else if (source->plan.head.fan_in)
+		state->fan_in = hb_fan_in_create(source);
 	else if (source->plan.head.distinct_parts > 0)
 		state->distinct = hb_distinct_create(source);
 	node->fdw_state = state;
@@ -43,6 +45,8 @@ start_rows(HbExecState *state)
 	hb_source_start(&state->source);
 	if (state->top != NULL)
 		hb_top_start(state->top);
+	else if (state->fan_in != NULL)
+		hb_fan_in_start(state->fan_in);
 	else if (state->distinct != NULL)
 		hb_distinct_start(state->distinct);
 	else if (state->groups != NULL)
@@ -76,6 +80,8 @@ advance(HbExecState *state)
 		hb_aggregates_compute(state->aggregates);
 	else if (state->groups != NULL)
 		state->finished = !hb_groups_next(state->groups);
+	else if (state->fan_in != NULL)
+		state->finished = !hb_fan_in_next(state->fan_in);
 	else if (select_rows(state))
 	{
 		state->finished = source->plan.head.single_row;

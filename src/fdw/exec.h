@@ -10,6 +10,7 @@
 
 typedef struct HbTop HbTop;
 typedef struct HbDistinct HbDistinct;
+typedef struct HbFanIn HbFanIn;
 typedef struct HbAggregates HbAggregates;
 typedef struct HbGroups HbGroups;
 
@@ -24,6 +25,7 @@ typedef struct HbExecState
 	HbDistinct *distinct;	  /* if the plan has distinct_parts */
 	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE, without grouping ... */
 	HbGroups *groups;		  /* ... or with */
+	HbFanIn *fan_in;		  /* if it has fan_in; that then sees to distinct_parts */
 } HbExecState;
 
 /* exec.c, parallel.c, explain.c and analyze.c each fill in their callbacks. */
@@ -41,6 +43,11 @@ extern bool hb_top_next(HbTop *top);
 extern HbDistinct *hb_distinct_create(HbSource *source);
 extern void hb_distinct_start(HbDistinct *distinct);
 extern bool hb_distinct_next(HbDistinct *distinct);
+
+/* fanin.c: hb_fan_in_next leaves the next row in the source's slot. */
+extern HbFanIn *hb_fan_in_create(HbSource *source);
+extern void hb_fan_in_start(HbFanIn *fan_in);
+extern bool hb_fan_in_next(HbFanIn *fan_in);
 
 /* aggregate.c: hb_aggregates_compute leaves the one row in the source's slot. */
 extern HbAggregates *hb_aggregates_create(HbSource *source);

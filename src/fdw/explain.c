@@ -26,6 +26,7 @@ static const char *const operator_names[] = {
 	[HB_COND_PREFIX] = "^@",
 	[HB_COND_LIKE] = "~~",
 	[HB_COND_REGEX] = "~",
+	[HB_COND_MEMBER] = "->",
 	[HB_COND_NULL] = "IS NULL",
 	[HB_COND_NOT_NULL] = "IS NOT NULL",
 };
@@ -99,6 +100,24 @@ show_conditions(const char *label, const HbSource *source, int from, int to, Exp
 }
 
 static void
+show_members(const HbSource *source, ExplainState *es)
+{
+	int count = list_length(source->plan.args);
+	List *members = NIL;
+
+	for (int i = count - source->plan.head.nmembers; i < count; i++)
+	{
+		StringInfoData text;
+
+		initStringInfo(&text);
+		append_condition(&text, source, i, es);
+		members = lappend(members, text.data);
+	}
+	if (members != NIL)
+		ExplainPropertyList("Qualifiers Read", members, es);
+}
+
+static void
 show_quals(const char *label, const HbSource *source, List *quals, ExplainState *es)
 {
 	if (quals != NIL)
@@ -116,6 +135,8 @@ show_mode(const HbSource *source, ExplainState *es)
 
 	if (head->mode == HB_MODE_BACKWARD)
 		ExplainPropertyText("Scan Direction", "Backward", es);
+	if (head->fan_in)
+		ExplainPropertyInteger("Buckets Merged", NULL, source->hrel->schema->buckets, es);
 	if (head->mode == HB_MODE_TOP)
 		ExplainPropertyText("Pushed Top-N",
 							psprintf("%s%s", column_name(source, head->top.attnum),
@@ -153,10 +174,8 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 {
 	const HbSource *source = &((HbExecState *) node->fdw_state)->source;
 	const HbPlanHead *head = &source->plan.head;
-	HbScanStats stats = {0};
+	HbScanStats stats = hb_source_stats(source);
 
-	if (source->scan != NULL)
-		stats = hb_scan_stats(source->scan);
 	if (source->parallel != NULL)
 		hb_parallel_add_stats(source->parallel, &stats);
 
@@ -164,6 +183,7 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 	show_conditions("Row Key Ranges", source, 0, head->nkey, es);
 	show_regions(source, &stats, es);
 	show_conditions("Pushed Filter", source, head->nkey, head->nkey + head->nfilters, es);
+	show_members(source, es);
 	show_quals("Row Filter", source, source->plan.residual, es);
 	show_mode(source, es);
 
@@ -175,6 +195,8 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 	ExplainPropertyInteger("Memstore Rows", NULL, stats.memstore_rows, es);
 	ExplainPropertyInteger("Block Cache Hits", NULL, stats.cache_hits, es);
 	ExplainPropertyInteger("Block Cache Misses", NULL, stats.cache_misses, es);
+	if (stats.skips > 0)
+		ExplainPropertyInteger("Skip Seeks", NULL, stats.skips, es);
 }
 
 void

@@ -91,6 +91,34 @@ add_like(HbIntervals *set, HbSlice pattern)
 	set->exact &= at == pattern.len;
 }
 
+/* The same for a reversed part, where it is the fixed end that makes a range. */
+static void
+add_like_reversed(HbIntervals *set, HbSlice pattern)
+{
+	char *fixed = palloc(pattern.len + 1);
+	uint32 len = 0;
+	bool whole = true;
+
+	for (uint32 at = 0; at < pattern.len; at++)
+	{
+		char c = pattern.data[at];
+
+		if (c == '%' || c == '_' || (c == '\\' && ++at == pattern.len))
+		{
+			set->exact &= c == '%' && len == 0;
+			whole = false;
+			len = 0;
+		}
+		else
+			fixed[len++] = pattern.data[at];
+	}
+
+	if (whole)
+		add_like(set, pattern);
+	else
+		add_prefix(set, hb_slice(fixed, len));
+}
+
 static void
 add_regex(HbIntervals *set, text *regex, Oid collation)
 {
@@ -109,8 +137,14 @@ add_argument(HbIntervals *set, const HbCond *cond, Datum arg)
 		case HB_COND_PREFIX:
 			add_prefix(set, hb_varlena_payload(arg));
 			break;
+		case HB_COND_MEMBER:
+			add_between(set, bound(arg, true), bound(arg, true));
+			break;
 		case HB_COND_LIKE:
-			add_like(set, hb_varlena_payload(arg));
+			if (cond->reversed)
+				add_like_reversed(set, hb_varlena_payload(arg));
+			else
+				add_like(set, hb_varlena_payload(arg));
 			break;
 		case HB_COND_REGEX:
 			add_regex(set, DatumGetTextPP(arg), cond->collation);

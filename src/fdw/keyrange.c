@@ -7,16 +7,22 @@
  * one part are combined as ranges of bytes, with no SQL comparison, and a range
  * that an equality made is afterwards either whole or gone.  Its start is then
  * the prefix to which the next part's ranges are appended.
+ *
+ * Salts come last: each range is repeated in every bucket that it can have keys in.
  */
 #include "postgres.h"
 
 #include "fdw/keyrange.h"
 #include "miscadmin.h"
 #include "schema/rowkey.h"
+#include "schema/salt.h"
 #include "schema/valuecodec.h"
 
 /* Lists on several parts multiply; past this, later parts are checked by row. */
 #define MAX_COMBINATIONS 65536
+
+/* Buckets multiply them again; past this, one range in each has to do. */
+#define MAX_SALTED_RANGES (16 * MAX_COMBINATIONS)
 
 typedef struct Builder
 {
@@ -58,8 +64,8 @@ compare_starts(const void *a, const void *b)
 }
 
 /* Sort, and join what overlaps.  Neighbors stay apart: they may be values. */
-static HbRangeSet
-normalize(HbRangeSet set)
+HbRangeSet
+hb_ranges_normalize(HbRangeSet set)
 {
 	HbRange *last = set.ranges;
 
@@ -77,8 +83,8 @@ normalize(HbRangeSet set)
 	return set;
 }
 
-static HbRangeSet
-intersect(HbRangeSet a, HbRangeSet b)
+HbRangeSet
+hb_ranges_intersect(HbRangeSet a, HbRangeSet b)
 {
 	HbRangeSet both;
 
@@ -180,7 +186,7 @@ field_ranges(const HbSchema *schema, int field, const HbIntervals *intervals,
 		else
 			add_bounded(&set, schema, field, interval, scratch);
 	}
-	return normalize(set);
+	return hb_ranges_normalize(set);
 }
 
 HbRangeSet
@@ -192,8 +198,8 @@ hb_field_ranges(const HbSchema *schema, int field, const HbIntervals *set)
 	return field_ranges(schema, field, set, &scratch);
 }
 
-static HbSlice
-concatenate(HbSlice head, HbSlice tail)
+HbSlice
+hb_concatenate(HbSlice head, HbSlice tail)
 {
 	char *both = palloc(head.len + tail.len);
 
@@ -213,8 +219,8 @@ extend(HbRangeSet heads, HbRangeSet tails)
 	set = allocate_set((int64) heads.count * tails.count);
 	for (const HbRange *head = heads.ranges; head < heads.ranges + heads.count; head++)
 		for (const HbRange *tail = tails.ranges; tail < tails.ranges + tails.count; tail++)
-			add_range(&set, concatenate(head->start, tail->start),
-					  tail->stop.data ? concatenate(head->start, tail->stop) : head->stop);
+			add_range(&set, hb_concatenate(head->start, tail->start),
+					  tail->stop.data ? hb_concatenate(head->start, tail->stop) : head->stop);
 	return set;
 }
 
@@ -233,7 +239,7 @@ narrow_part(Builder *builder, int part, int from, int to, HbRangeSet *set)
 
 		if (builder->conds[i].attnum != builder->schema->key[part].attnum)
 			continue;
-		*set = intersect(*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
+		*set = hb_ranges_intersect(*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
 		builder->exact &= intervals->exact;
 		values |= builder->conds[i].kind == HB_COND_EQ && intervals->exact;
 	}
@@ -292,7 +298,117 @@ choice_ranges(Builder *builder, int *next, int nconds)
 		memcpy(all.ranges + all.count, arm.ranges, sizeof(HbRange) * arm.count);
 		all.count += arm.count;
 	}
-	return normalize(all);
+	return hb_ranges_normalize(all);
+}
+
+/* Mark the bucket of each combination of values for the salted parts from this on. */
+static void
+mark_buckets(const HbSchema *schema, const HbRangeSet *values, int part, HbSlice *chosen,
+			 bool *possible)
+{
+	if (part == schema->layout.nparts)
+		possible[hb_salt_of_parts(schema, chosen)] = true;
+	else if (!hb_salt_covers(schema, part))
+		mark_buckets(schema, values, part + 1, chosen, possible);
+	else
+		for (int i = 0; i < values[part].count; i++)
+		{
+			chosen[part] = values[part].ranges[i].start;
+			mark_buckets(schema, values, part + 1, chosen, possible);
+		}
+}
+
+/* The buckets that the common conditions leave, wherever the salted parts are. */
+static void
+find_buckets(Builder *builder, bool *possible)
+{
+	const HbSchema *schema = builder->schema;
+	HbRangeSet values[HB_MAX_KEY_PARTS];
+	HbSlice chosen[HB_MAX_KEY_PARTS];
+	int64 combinations = 1;
+
+	memset(possible, true, schema->buckets);
+	for (int part = 0; part < schema->layout.nparts; part++)
+	{
+		values[part] = (HbRangeSet){&all_keys, 1};
+		if (hb_salt_covers(schema, part) &&
+			!narrow_part(builder, part, 0, builder->ncommon, &values[part]))
+			return;
+		combinations *= values[part].count;
+		if (combinations > MAX_COMBINATIONS)
+			return;
+	}
+	memset(possible, false, schema->buckets);
+	mark_buckets(schema, values, 0, chosen, possible);
+}
+
+static HbRange
+range_in_bucket(int bucket, const HbRange *range)
+{
+	HbRange salted = {hb_salt_prepend(bucket, range->start)};
+
+	CHECK_FOR_INTERRUPTS();
+	if (range->stop.data != NULL)
+		salted.stop = hb_salt_prepend(bucket, range->stop);
+	else
+		salted.stop = hb_after_prefix(hb_slice(salted.start.data, 1));
+	return salted;
+}
+
+/* homes has, for each range, its one bucket or -1.  A counting sort by bucket. */
+static HbRangeSet
+spread(const HbSchema *schema, HbRangeSet keys, const int *homes, int homeless,
+	   const bool *possible)
+{
+	int next[HB_MAX_BUCKETS] = {0};
+	HbRangeSet set = {0};
+
+	for (int i = 0; i < keys.count; i++)
+		if (homes[i] >= 0)
+			next[homes[i]]++;
+	for (int bucket = 0; bucket < schema->buckets; bucket++)
+	{
+		int count = next[bucket] + (possible[bucket] ? homeless : 0);
+
+		next[bucket] = set.count;
+		set.count += count;
+	}
+
+	set.ranges = allocate_set(set.count).ranges;
+	for (int i = 0; i < keys.count; i++)
+	{
+		if (homes[i] >= 0)
+			set.ranges[next[homes[i]]++] = range_in_bucket(homes[i], &keys.ranges[i]);
+		else
+			for (int bucket = 0; bucket < schema->buckets; bucket++)
+				if (possible[bucket])
+					set.ranges[next[bucket]++] = range_in_bucket(bucket, &keys.ranges[i]);
+	}
+	return set;
+}
+
+static HbRangeSet
+add_salts(Builder *builder, HbRangeSet keys)
+{
+	const HbSchema *schema = builder->schema;
+	int *homes = palloc(sizeof(int) * keys.count);
+	bool possible[HB_MAX_BUCKETS] = {false};
+	int homeless = 0;
+	HbRange hull;
+
+	for (int i = 0; i < keys.count; i++)
+	{
+		homes[i] = hb_salt_of_range(schema, &keys.ranges[i]);
+		homeless += homes[i] < 0;
+	}
+	if (homeless > 0)
+		find_buckets(builder, possible);
+	if ((int64) homeless * schema->buckets <= MAX_SALTED_RANGES)
+		return spread(schema, keys, homes, homeless, possible);
+
+	builder->exact = false;
+	hull = (HbRange){keys.ranges[0].start, keys.ranges[keys.count - 1].stop};
+	return add_salts(builder, (HbRangeSet){&hull, 1});
 }
 
 HbRangeSet
@@ -302,7 +418,7 @@ hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 	Builder builder = {schema, conds, sets, .exact = true};
 	HbRangeSet keys = {&all_keys, 1};
 
-	if (nconds == 0)
+	if (nconds == 0 && schema->buckets == 0)
 		return keys;
 	initStringInfo(&builder.scratch);
 	while (builder.ncommon < nconds && conds[builder.ncommon].choice == 0)
@@ -311,43 +427,10 @@ hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 	if (builder.ncommon == nconds)
 		keys = conjunction_ranges(&builder, 0, 0);
 	for (int next = builder.ncommon; next < nconds;)
-		keys = intersect(keys, choice_ranges(&builder, &next, nconds));
+		keys = hb_ranges_intersect(keys, choice_ranges(&builder, &next, nconds));
+	if (schema->buckets > 0)
+		keys = add_salts(&builder, keys);
 
 	*exact &= builder.exact;
 	return keys;
-}
-
-static void
-drop_before(HbRangeSet *set, HbSlice start)
-{
-	while (set->count > 0 && !hb_before_stop(start, set->ranges->stop))
-	{
-		set->ranges++;
-		set->count--;
-	}
-	if (set->count > 0 && hb_slice_compare(set->ranges->start, start) < 0)
-		set->ranges->start = start;
-}
-
-static void
-drop_from(HbRangeSet *set, HbSlice stop)
-{
-	while (set->count > 0 && !hb_before_stop(set->ranges[set->count - 1].start, stop))
-		set->count--;
-	if (set->count > 0 && stops_first(stop, set->ranges[set->count - 1].stop))
-		set->ranges[set->count - 1].stop = stop;
-}
-
-char *
-hb_ranges_skip_prefix(HbRangeSet *set, HbSlice prefix, bool backward)
-{
-	HbSlice bound = backward ? hb_slice_copy(prefix) : hb_after_prefix(prefix);
-
-	if (bound.data == NULL)
-		set->count = 0;
-	else if (backward)
-		drop_from(set, bound);
-	else
-		drop_before(set, bound);
-	return unconstify(char *, bound.data);
 }

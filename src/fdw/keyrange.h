@@ -24,16 +24,17 @@ extern HbRangeSet hb_field_ranges(const HbSchema *schema, int field,
 /*
  * The keys that can satisfy the conditions, each of which has its intervals in
  * sets.  A condition has effect if equalities cover all the parts before its
- * own.  Clears *exact if one of those could not be enforced in full.
+ * own, or all that are salted.  No range of a salted table spans two buckets.
+ * Clears *exact if one of those could not be enforced in full.
  */
 extern HbRangeSet hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 								const HbIntervals *sets, int nconds, bool *exact);
 
-/*
- * Drop from the set, in place, the keys that start with prefix and all that a
- * scan in this direction meets before them.  Returns palloc'd bytes that the set
- * may point to until the next call, or NULL.
- */
-extern char *hb_ranges_skip_prefix(HbRangeSet *set, HbSlice prefix, bool backward);
+/* Makes a set, in place, of any ranges that are not empty. */
+extern HbRangeSet hb_ranges_normalize(HbRangeSet set);
+
+extern HbRangeSet hb_ranges_intersect(HbRangeSet a, HbRangeSet b);
+
+extern HbSlice hb_concatenate(HbSlice head, HbSlice tail);
 
 #endif /* HB_KEYRANGE_H */

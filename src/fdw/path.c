@@ -30,6 +30,8 @@ make_path(PlannerInfo *root, RelOptInfo *rel, HbPathInfo info,
 	Cost total = startup + scan->run + cpu_tuple_cost * scan->passed +
 				 rel->reltarget->cost.per_tuple * scan->rows;
 
+	if (pathkeys != NIL)
+		hb_estimate_fan_in(rel, scan, &startup, &total);
 	info.relid = rel->relid;
 	info.regions = scan->regions;
 	return (Path *) hb_foreign_scan_path(root, rel, scan->rows, startup, total, pathkeys, outer,

@@ -40,7 +40,7 @@ hb_plan_pack(const HbPlan *plan, ForeignScan *node)
 
 	node->fdw_private =
 		list_make5(hb_plan_wrap(head, sizeof(HbPlanHead)),
-				   hb_plan_wrap(plan->conds, sizeof(HbCond) * (head->nkey + head->nfilters)),
+				   hb_plan_wrap(plan->conds, sizeof(HbCond) * list_length(plan->args)),
 				   hb_plan_wrap(plan->aggs, sizeof(HbAggSpec) * head->naggs),
 				   plan->output_attnums, plan->qual_attnums);
 	node->fdw_exprs = list_concat(list_make5(plan->args, plan->doubtful, plan->residual,

@@ -72,8 +72,10 @@ typedef struct HbPlanHead
 {
 	HbScanMode mode;
 	bool single_row;
+	bool fan_in;  /* the buckets of a salted table are merged into key order */
 	int nkey;	  /* the first conditions are the key's ... */
-	int nfilters; /* ... and the rest are filters */
+	int nfilters; /* ... the next are filters ... */
+	int nmembers; /* ... and the rest name the members of wide columns to read */
 	int naggs;	  /* their results are the first columns of the scan tuple */
 	int regions;  /* that the planner expects to be scanned */
 	HbTopSpec top;

@@ -59,6 +59,10 @@ extern void hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 extern HbScanEstimate hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel,
 											const HbPushdown *pushdown);
 
+/* Add what it costs to have the rows in key order, if they are in several buckets. */
+extern void hb_estimate_fan_in(const RelOptInfo *rel, const HbScanEstimate *scan,
+							   Cost *startup, Cost *total);
+
 /* The share of a scan's work that finding its n best rows by a column takes. */
 extern double hb_estimate_best_share(const HbScanEstimate *scan, double n);
 

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "fdw/filter.h"
+#include "fdw/members.h"
 #include "fdw/pushdown.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -223,6 +224,14 @@ find_choice(Splitter *splitter, Clause *clause)
 		clause->precision = HB_LOOSE;
 }
 
+static bool
+picks_buckets(const Splitter *splitter, const HbMatch *match)
+{
+	uint32 salted = splitter->schema->salted_parts;
+
+	return (equal_bit(splitter, match) & salted) != 0 && (salted & ~splitter->equal) == 0;
+}
+
 static void
 push_condition(const Splitter *splitter, Clause *clause)
 {
@@ -234,8 +243,8 @@ push_condition(const Splitter *splitter, Clause *clause)
 	{
 		clause->ranging = match_field(splitter, match) <= result->equal_parts;
 
-		/* Out of reach here, it may be within reach in the arms of a choice. */
-		if (clause->ranging || splitter->nchoices > 0)
+		/* Out of reach here, it may serve in the arms of a choice, or pick buckets. */
+		if (clause->ranging || splitter->nchoices > 0 || picks_buckets(splitter, match))
 			result->key = lappend(result->key, match);
 	}
 	if (clause->ranging)
@@ -268,7 +277,7 @@ push_choice(HbPushdown *result, const Clause *clause, int choice)
 
 /* Might hb_key_ranges stop at an earlier part than the equalities promise? */
 static bool
-may_stop_short(List *key)
+may_stop_short(const HbSchema *schema, List *key)
 {
 	int lists = 0;
 	ListCell *cell;
@@ -279,15 +288,17 @@ may_stop_short(List *key)
 
 		if (match->cond.kind == HB_COND_EQ && match->precision != HB_EXACT)
 			return true;
+		if (schema->buckets > 0 && (match->cond.any || match->cond.choice > 0))
+			return true;
 		lists += match->cond.any;
 	}
 	return lists > 1;
 }
 
 static void
-file_clauses(HbPushdown *result, const Clause *clauses, int count)
+file_clauses(const HbSchema *schema, HbPushdown *result, const Clause *clauses, int count)
 {
-	bool shaky = may_stop_short(result->key);
+	bool shaky = may_stop_short(schema, result->key);
 
 	for (const Clause *clause = clauses; clause < clauses + count; clause++)
 	{
@@ -331,7 +342,9 @@ hb_pushdown_split(PlannerInfo *root, RelOptInfo *rel, const HbSchema *schema,
 		if (clauses[i].match == NULL && clauses[i].ranging)
 			push_choice(result, &clauses[i], i + 1);
 
-	file_clauses(result, clauses, count);
+	file_clauses(schema, result, clauses, count);
+	if (hb_enable_pushdown && schema->layout.has_wide)
+		result->members = hb_members_used(root, rel, schema);
 	return result;
 }
 

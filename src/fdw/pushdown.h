@@ -14,6 +14,7 @@ typedef struct HbPushdown
 {
 	List *key;	   /* HbMatches for hb_key_ranges, in its order */
 	List *filters; /* HbMatches for hb_filter_prepare */
+	List *members; /* HbMatches for hb_members_limit */
 
 	/* RestrictInfos.  Each clause is in exactly one of these two. */
 	List *enforced; /* by ranges or filters, if need be with a recheck */
@@ -36,6 +37,13 @@ static inline bool
 hb_pushdown_fixes(const HbPushdown *pushdown, int part)
 {
 	return (pushdown->fixed_parts >> part) & 1;
+}
+
+/* Does the scan take in several buckets, so that stored order is not key order? */
+static inline bool
+hb_pushdown_fans_out(const HbPushdown *pushdown, const HbSchema *schema)
+{
+	return (schema->salted_parts & ~pushdown->fixed_parts) != 0;
 }
 
 /* Can the scan return no more than one row? */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "fdw/members.h"
 #include "fdw/source.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -128,6 +129,7 @@ evaluate_conditions(HbSource *source)
 		sets[i] = evaluate_condition(source, i);
 	source->ranges = hb_key_ranges(schema, plan->conds, sets, nkey, &source->exact);
 
+	source->skip.part = 0;
 	source->filters = palloc(sizeof(HbFilter) * plan->head.nfilters);
 	for (int i = 0; i < plan->head.nfilters; i++)
 	{
@@ -135,7 +137,25 @@ evaluate_conditions(HbSource *source)
 
 		source->filters[i] = hb_filter_prepare(schema, &plan->conds[nkey + i], &set);
 		source->exact &= set.exact;
+		hb_skip_offer(&source->skip, schema, &plan->conds[nkey + i], &set);
 	}
+
+	source->members = NIL;
+	for (int i = nkey + plan->head.nfilters, n = 0; n < plan->head.nmembers; i++, n++)
+		source->members = hb_members_add(source->members, schema, &plan->conds[i],
+										 evaluate_condition(source, i));
+}
+
+static void
+prepare_scan(HbSource *source)
+{
+	if (source->ranges.count == 0)
+		return;
+	if (source->scan == NULL)
+		source->scan = hb_scan_begin(&source->hrel->table,
+									 source->node->ps.state->es_snapshot, source->wanted);
+	if (source->members != NIL)
+		hb_members_limit(source->members, source->scan);
 }
 
 void
@@ -148,16 +168,35 @@ hb_source_start(HbSource *source)
 	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
 		evaluate_conditions(source);
 	MemoryContextSwitchTo(caller);
+	prepare_scan(source);
+}
 
-	if (source->scan == NULL && source->ranges.count > 0)
-		source->scan = hb_scan_begin(&source->hrel->table,
-									 source->node->ps.state->es_snapshot, source->wanted);
+void
+hb_source_fork(HbSource *source, HbSource *fork, HbRangeSet ranges)
+{
+	if (fork->node == NULL)
+	{
+		*fork = *source;
+		fork->scan = NULL;
+		fork->forks = NIL;
+		fork->skip = (HbSkip){0};
+		fork->selection = hb_selection_create();
+		source->forks = lappend(source->forks, fork);
+	}
+	fork->ranges = ranges;
+	fork->filters = source->filters;
+	fork->exact = source->exact;
+	fork->members = source->members;
+	fork->skip.part = source->skip.part;
+	fork->skip.values = source->skip.values;
+	prepare_scan(fork);
 }
 
 void
 hb_source_seek(HbSource *source, bool backward)
 {
 	source->seeks++;
+	hb_skip_start(&source->skip, backward);
 
 	/* A parallel scan has no ranges until it claims a piece. */
 	if (source->ranges.count > 0)
@@ -169,6 +208,7 @@ void
 hb_source_seek_best(HbSource *source, int field, bool highest)
 {
 	source->seeks++;
+	hb_skip_start(&source->skip, false);
 	if (source->ranges.count > 0)
 		hb_scan_seek_best(source->scan, source->ranges.ranges, source->ranges.count,
 						  field, highest);
@@ -212,7 +252,12 @@ hb_source_next(HbSource *source, const HbFilter *skip)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if ((skip == NULL || !hb_filter_excludes(skip, &source->batch)) && filter_batch(source))
+		{
+			source->skip.idle = 0;
 			return true;
+		}
+		if (source->skip.part > 0)
+			hb_skip_batch(&source->skip, source->hrel->table.layout, source->scan, &source->batch);
 	}
 	return false;
 }
@@ -257,9 +302,39 @@ hb_source_next_checked(HbSource *source)
 	return false;
 }
 
+HbScanStats
+hb_source_stats(const HbSource *source)
+{
+	HbScanStats stats = source->scan ? hb_scan_stats(source->scan) : (HbScanStats){0};
+	ListCell *cell;
+
+	foreach(cell, source->forks)
+	{
+		HbScanStats own = hb_source_stats(lfirst(cell));
+
+		/* Each counts the blocks of the others as skipped. */
+		if (foreach_current_index(cell) == 0)
+			stats.blocks_skipped = own.blocks_skipped;
+		else
+			stats.blocks_skipped = Max(stats.blocks_skipped - own.blocks_read, 0);
+		stats.regions_scanned += own.regions_scanned;
+		stats.blocks_read += own.blocks_read;
+		stats.files_skipped_by_bloom += own.files_skipped_by_bloom;
+		stats.memstore_rows += own.memstore_rows;
+		stats.cache_hits += own.cache_hits;
+		stats.cache_misses += own.cache_misses;
+		stats.skips += own.skips;
+	}
+	return stats;
+}
+
 void
 hb_source_end(HbSource *source)
 {
+	ListCell *cell;
+
+	foreach(cell, source->forks)
+		hb_scan_end(((HbSource *) lfirst(cell))->scan);
 	if (source->scan != NULL)
 		hb_scan_end(source->scan);
 	hb_relation_close(source->hrel);

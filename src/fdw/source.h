@@ -11,6 +11,7 @@
 #include "fdw/filter.h"
 #include "fdw/parallel.h"
 #include "fdw/plan.h"
+#include "fdw/skip.h"
 #include "nodes/execnodes.h"
 #include "region/scan.h"
 
@@ -33,12 +34,15 @@ typedef struct HbSource
 	HbRangeSet ranges;
 	HbFilter *filters;
 	bool exact; /* the doubtful quals need no check */
+	HbSkip skip;
+	List *members; /* see hb_members_add */
 
 	HbScan *scan;		  /* NULL until there is a range to read */
 	HbParallel *parallel; /* if other processes read some of the ranges */
 	int64 seeks;
 	HbBatch batch;
 	HbSelection selection;
+	List *forks; /* sources that read some of its ranges for it */
 } HbSource;
 
 /* For _PG_init. */
@@ -77,6 +81,14 @@ extern void hb_source_check_qual(HbSource *source, HbSelection *selection, ExprS
 
 /* hb_source_next and hb_source_check, until some row passes both. */
 extern bool hb_source_next_checked(HbSource *source);
+
+/*
+ * After hb_source_start, have fork read these of the source's ranges with a scan
+ * of its own.  fork is zeroed memory the first time.  It ends with the source.
+ */
+extern void hb_source_fork(HbSource *source, HbSource *fork, HbRangeSet ranges);
+
+extern HbScanStats hb_source_stats(const HbSource *source);
 
 extern void hb_source_end(HbSource *source);
 

@@ -31,6 +31,7 @@ struct HbScan
 	Snapshot snapshot;
 	MemoryContext context;
 	int64 nseeks;
+	int64 nskips;
 	int64 nblocks; /* the table's, summed over the seeks */
 	int64 regions_scanned;
 
@@ -38,6 +39,8 @@ struct HbScan
 	const HbRange *ranges;
 	int nranges; /* that are left */
 	bool backward;
+	HbRange ahead; /* what hb_scan_skip has left */
+	StringInfoData bound;
 	HbBest *best;
 	MemoryContext best_context;
 
@@ -55,6 +58,8 @@ struct HbScan
 
 	HbView view;
 };
+
+static const HbRange nothing = {{"", 0}, {"", 0}};
 
 HbScan *
 hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
@@ -96,11 +101,10 @@ needs_ssi(const HbScan *scan)
 void
 hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 {
-	static const HbRange nothing = {.stop = {"", 0}};
-
 	scan->ranges = ranges;
 	scan->nranges = nranges;
 	scan->backward = backward;
+	scan->ahead = (HbRange){0};
 	scan->best = NULL;
 	scan->next_region = -1;
 	scan->span.count = 0;
@@ -169,10 +173,55 @@ hb_scan_cutoff(HbScan *scan, int64 cutoff, bool ties)
 		hb_best_cutoff(scan->best, cutoff, ties);
 }
 
+static void
+enter_range(HbScan *scan)
+{
+	const HbManifest *manifest = scan->view.manifest;
+	const HbRange *range = &scan->range;
+
+	if (!scan->backward)
+		scan->next_region = hb_manifest_find(manifest, range->start);
+	else if (range->stop.data)
+		scan->next_region = hb_manifest_find(manifest, range->stop);
+	else
+		scan->next_region = list_length(manifest->regions) - 1;
+}
+
+void
+hb_scan_skip(HbScan *scan, HbSlice bound)
+{
+	MemoryContext old;
+
+	if (scan->best || scan->view.manifest == NULL)
+		return;
+	scan->nskips++;
+	scan->span.count = 0;
+	scan->batch_rows = FIRST_ROWS;
+	hb_merge_start(scan->merge, &nothing, false);
+	if (bound.data == NULL)
+	{
+		scan->nranges = 0;
+		scan->next_region = -1;
+		return;
+	}
+
+	old = MemoryContextSwitchTo(scan->context);
+	if (scan->bound.data == NULL)
+		initStringInfo(&scan->bound);
+	MemoryContextSwitchTo(old);
+	resetStringInfo(&scan->bound);
+	appendBinaryStringInfo(&scan->bound, bound.data, (int) bound.len);
+	*(scan->backward ? &scan->ahead.stop : &scan->ahead.start) = hb_slice(scan->bound.data, bound.len);
+
+	/* The last batch came from the range that was taken last. */
+	scan->range = hb_range_intersect(scan->backward ? scan->ranges[scan->nranges] : scan->ranges[-1],
+									 scan->ahead);
+	enter_range(scan);
+}
+
 static bool
 next_range(HbScan *scan)
 {
-	const HbManifest *manifest = scan->view.manifest;
 	HbRange *range = &scan->range;
 
 	if (scan->best)
@@ -186,14 +235,9 @@ next_range(HbScan *scan)
 			return false;
 		scan->nranges--;
 		*range = scan->backward ? scan->ranges[scan->nranges] : *scan->ranges++;
+		*range = hb_range_intersect(*range, scan->ahead);
 	}
-
-	if (!scan->backward)
-		scan->next_region = hb_manifest_find(manifest, range->start);
-	else if (range->stop.data)
-		scan->next_region = hb_manifest_find(manifest, range->stop);
-	else
-		scan->next_region = list_length(manifest->regions) - 1;
+	enter_range(scan);
 	return true;
 }
 
@@ -440,6 +484,7 @@ hb_scan_stats(const HbScan *scan)
 		.memstore_rows = scan->merge->memstore_keys,
 		.cache_hits = hb_merge_cache_use(scan->merge, true),
 		.cache_misses = hb_merge_cache_use(scan->merge, false),
+		.skips = scan->nskips,
 	};
 
 	if (scan->wide)

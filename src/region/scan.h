@@ -27,6 +27,7 @@ typedef struct HbScanStats
 	int64 memstore_rows;
 	int64 cache_hits; /* vectors */
 	int64 cache_misses;
+	int64 skips; /* by hb_scan_skip */
 } HbScanStats;
 
 /*
@@ -68,6 +69,13 @@ extern void hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges,
 extern void hb_scan_cutoff(HbScan *scan, int64 cutoff, bool ties);
 
 extern bool hb_scan_next(HbScan *scan, HbBatch *batch);
+
+/*
+ * Until the next seek, pass over the keys below bound; going backward, bound and
+ * those above.  That must cover all keys returned so far.  The bound is copied;
+ * data NULL is above all keys.  Branch and bound takes no notice.
+ */
+extern void hb_scan_skip(HbScan *scan, HbSlice bound);
 
 /*
  * Instead of hb_scan_next, after a forward hb_scan_seek: all that the next row

@@ -199,7 +199,6 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		HbCell *cell = &row->cells[i];
-		bool unread = true;
 		HbBatch batch;
 
 		if (!layout->columns[i].wide || !cell->present)
@@ -209,10 +208,13 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 			read_object(wide, key, i);
 			cell->bytes = hb_arena_copy(arena, hb_slice(wide->object.data, wide->object.len));
 			cell->present = wide->object.len > 0;
+
+			/* An object of which no member was asked for is empty, not null. */
+			if (!cell->present && wide->members[i].qualifiers != NULL)
+				cell->present = hb_scan_next(seek_members(wide, key, i, NULL, 0), &batch);
 			row->exists |= cell->present;
-			unread = wide->members[i].qualifiers != NULL;
 		}
-		if (unread && !row->exists)
+		else if (!row->exists)
 			row->exists = hb_scan_next(seek_members(wide, key, i, NULL, 0), &batch);
 	}
 }

@@ -245,7 +245,9 @@ read_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 	const HbKeyPart *part = &reader->schema->layout.parts[reader->field];
 	HbKeyKind kind = attr->codec->kind;
 
-	if (kind == HB_KEY_NUMBER && attr->exact_column < 0)
+	if (attr->reversed)
+		decode_key_part(reader, batch, rows);
+	else if (kind == HB_KEY_NUMBER && attr->exact_column < 0)
 		read_numbers(rows, attr->codec->number, attr->descending);
 	else if (kind == HB_KEY_STRING && part->shape == HB_PART_TERMINATED)
 		read_bytes(reader, rows, HB_VALUE_STRING, part);

@@ -17,6 +17,7 @@
 #include "schema/build.h"
 #include "schema/keycodec.h"
 #include "schema/options.h"
+#include "schema/salt.h"
 #include "schema/splits.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -49,7 +50,7 @@ implicit_key(Relation rel)
 static HbKeyAttr
 resolve_key_part(Relation rel, const HbKeySpec *spec)
 {
-	HbKeyAttr attr = {.descending = spec->descending, .exact_column = -1};
+	HbKeyAttr attr = {.descending = spec->descending, .reversed = spec->reversed, .exact_column = -1};
 
 	attr.attnum = (AttrNumber) attnameAttNum(rel, spec->column, false);
 	if (attr.attnum == InvalidAttrNumber)
@@ -90,7 +91,15 @@ build_key(HbSchema *schema, Relation rel, const List *specs)
 	schema->key = palloc(layout->nparts * sizeof(HbKeyAttr));
 	for (int i = 0; i < layout->nparts; i++)
 	{
-		schema->key[i] = resolve_key_part(rel, list_nth(specs, i));
+		const HbKeySpec *spec = list_nth(specs, i);
+
+		if (spec->buckets > 0)
+		{
+			layout->salt_bytes = 1;
+			schema->buckets = spec->buckets;
+			schema->salted_parts |= (uint32) 1 << i;
+		}
+		schema->key[i] = resolve_key_part(rel, spec);
 		layout->parts[i] = hb_key_shape(&schema->key[i], i == layout->nparts - 1);
 		schema->field_of[schema->key[i].attnum - 1] = i;
 	}
@@ -110,6 +119,11 @@ build_row_ttl(HbSchema *schema, Relation rel, const char *name)
 				errmsg("ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
 					   name, RelationGetRelationName(rel)),
 				errhint("Name a key column of type timestamptz, timestamp or date."));
+	if (schema->key[part].reversed)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+				errmsg("ttl_column \"%s\" cannot be reversed in the row key", name),
+				errhint("Use DESC to have the newest rows first, or a salt to spread them."));
 
 	row_ttl->part = part;
 	row_ttl->unit = type == DATEOID ? USECS_PER_DAY : 1;
@@ -313,6 +327,8 @@ hb_schema_build(Relation rel)
 	build_columns(schema, rel, &options);
 	check_families_exist(&schema->layout, rel, options.families);
 	hb_splits_build(schema, &options);
+	if (schema->buckets > 0)
+		hb_salt_splits(schema);
 	schema->layout.settled = is_settled(schema);
 	hb_layout_complete(&schema->layout);
 	return schema;

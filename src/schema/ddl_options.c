@@ -38,21 +38,6 @@ key_text(List *options)
 	return hb_keyspec_deparse(hb_keyspec_parse(key_option(options)));
 }
 
-static HbKeySpec *
-find_key_part(const List *key, const char *column)
-{
-	ListCell *cell;
-
-	foreach(cell, key)
-	{
-		HbKeySpec *part = lfirst(cell);
-
-		if (strcmp(part->column, column) == 0)
-			return part;
-	}
-	return NULL;
-}
-
 static HbColumnOptions
 column_options(Oid relid, AttrNumber attnum)
 {
@@ -74,7 +59,7 @@ void
 hb_ddl_follow_rename(const HbAlteredTable *table, const char *old_name, const char *new_name)
 {
 	List *key = hb_keyspec_parse(key_option(table->options));
-	HbKeySpec *part = find_key_part(key, old_name);
+	HbKeySpec *part = hb_keyspec_find(key, old_name);
 	AttrNumber attnum = get_attnum(table->relid, new_name);
 	const char *ttl_column = hb_options_parse_table(table->options).ttl_column;
 
@@ -111,7 +96,7 @@ value_columns(Oid relid)
 		HbColumnOptions options;
 		ValueColumn *column;
 
-		if (attr->attisdropped || find_key_part(key, NameStr(attr->attname)))
+		if (attr->attisdropped || hb_keyspec_find(key, NameStr(attr->attname)))
 			continue;
 		options = column_options(relid, attr->attnum);
 		column = palloc(sizeof(ValueColumn));

@@ -7,7 +7,8 @@
  * blanks.  The typmod restores the last two if there is one; otherwise the row
  * keeps the value as given in the part's exact_column.
  *
- * A descending part is the ascending one with every bit inverted.
+ * A descending part is the ascending one with every bit inverted.  A reversed
+ * one is that of the value with its characters, or else its bytes, back to front.
  */
 #include "postgres.h"
 
@@ -128,12 +129,44 @@ copy_masked(char *out, HbSlice bytes, uint8 mask)
 		out[i] = (char) (bytes.data[i] ^ mask);
 }
 
+static void
+reverse_bytes(char *data, uint32 len)
+{
+	for (uint32 i = 0; i < len / 2; i++)
+	{
+		char byte = data[i];
+
+		data[i] = data[len - 1 - i];
+		data[len - 1 - i] = byte;
+	}
+}
+
+/* Each character is turned twice, which leaves it readable. */
+static void
+reverse_value(const HbKeyAttr *attr, char *data, uint32 len)
+{
+	for (uint32 at = 0, size; OidIsValid(attr->collation) && at < len; at += size)
+	{
+		size = 1;
+		if (IS_HIGHBIT_SET(data[at]))
+			size = Min(pg_encoding_mblen(GetDatabaseEncoding(), data + at), len - at);
+		reverse_bytes(data + at, size);
+	}
+	reverse_bytes(data, len);
+}
+
 void
 hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw,
 					StringInfo key)
 {
 	uint8 mask = hb_keybytes_mask(attr->descending);
+	char *reversed = NULL;
 
+	if (unlikely(attr->reversed))
+	{
+		raw.data = reversed = memcpy(palloc(raw.len), raw.data, raw.len);
+		reverse_value(attr, reversed, raw.len);
+	}
 	if (part->shape == HB_PART_TERMINATED)
 		advance(key, hb_keybytes_escape(raw, mask, reserve(key, 2 * raw.len)));
 	else
@@ -141,6 +174,8 @@ hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw,
 		copy_masked(reserve(key, raw.len), raw, mask);
 		advance(key, raw.len);
 	}
+	if (reversed != NULL)
+		pfree(reversed);
 }
 
 static void
@@ -152,6 +187,8 @@ encode_number(const HbKeyAttr *attr, Datum value, StringInfo key)
 	Assert(codec->width > 0);
 	if (codec->number != HB_VALUE_WORD && num == HB_NEGATIVE_ZERO)
 		num = 0;
+	if (unlikely(attr->reversed))
+		num = ((int64) pg_bswap64(num) ^ PG_INT64_MIN) >> (64 - 8 * codec->width);
 	hb_part_write_number(reserve(key, codec->width), codec->width,
 						 attr->descending ? ~num : num);
 	advance(key, codec->width);
@@ -238,6 +275,8 @@ decode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice field, int sp
 								   part->terminator, VARDATA(raw));
 	else
 		memcpy(VARDATA(raw), field.data, len);
+	if (attr->reversed)
+		reverse_value(attr, VARDATA(raw), len);
 	SET_VARSIZE(raw, VARHDRSZ + len);
 	return raw;
 }
@@ -310,6 +349,8 @@ hb_key_decode(const HbKeyAttr *attr, const HbKeyPart *part, const HbCell *field)
 
 		copy_masked(uuid, hb_slice(field->bytes.data, UUID_LEN),
 					hb_keybytes_mask(attr->descending));
+		if (attr->reversed)
+			reverse_bytes(uuid, UUID_LEN);
 		return PointerGetDatum(uuid);
 	}
 

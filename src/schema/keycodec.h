@@ -49,10 +49,17 @@ extern void hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part,
 extern Datum hb_key_decode(const HbKeyAttr *attr, const HbKeyPart *part,
 						   const HbCell *field);
 
+/* A field's top bit is flipped in the key, which a reversed number undoes. */
 static inline Datum
 hb_key_decode_number(const HbKeyAttr *attr, int64 num)
 {
-	return hb_number_to_datum(attr->codec->number, attr->descending ? ~num : num);
+	int unused = 64 - 8 * attr->codec->width;
+
+	if (attr->descending)
+		num = ~num;
+	if (unlikely(attr->reversed))
+		num = (int64) pg_bswap64((uint64) num ^ (uint64) PG_INT64_MIN >> unused) >> unused;
+	return hb_number_to_datum(attr->codec->number, num);
 }
 
 #endif /* HB_KEYCODEC_H */

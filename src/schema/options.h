@@ -16,11 +16,13 @@
 /* Low enough that no timestamp overflows by it. */
 #define HB_MAX_DURATION_YEARS 1000
 
-/* One part of the option rowkey. */
+/* One column of the option rowkey. */
 typedef struct HbKeySpec
 {
 	char *column;
 	bool descending;
+	bool reversed;
+	int buckets; /* of the salt, if that is a hash of this column; or 0 */
 } HbKeySpec;
 
 typedef enum HbSplitAlgorithm
@@ -70,5 +72,6 @@ extern int64 hb_duration(int64 months, int days, int64 usecs);
 /* keyspec.c: the option rowkey to a list of HbKeySpec, and back */
 extern List *hb_keyspec_parse(const char *rowkey);
 extern char *hb_keyspec_deparse(const List *parts);
+extern HbKeySpec *hb_keyspec_find(const List *parts, const char *column);
 
 #endif /* HB_OPTIONS_H */

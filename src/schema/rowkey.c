@@ -28,8 +28,8 @@ hb_rowkey_append_prefix(const HbSchema *schema, int part, HbSlice prefix,
 bool
 hb_rowkey_is_ordered(const HbSchema *schema, int part, Oid collation)
 {
-	return !OidIsValid(schema->key[part].collation) ||
-		   hb_collation_is_bytewise(collation);
+	return !schema->key[part].reversed &&
+		   (!OidIsValid(schema->key[part].collation) || hb_collation_is_bytewise(collation));
 }
 
 /* NULL if the bytes are text that is cut inside a character. */
@@ -65,8 +65,8 @@ describe_bytes(HbSlice bytes)
 	return psprintf("\\x%s", hex);
 }
 
-char *
-hb_rowkey_describe(const HbSchema *schema, HbSlice key)
+static char *
+describe_parts(const HbSchema *schema, HbSlice key)
 {
 	StringInfoData text;
 
@@ -93,4 +93,22 @@ hb_rowkey_describe(const HbSchema *schema, HbSlice key)
 	}
 	appendStringInfoChar(&text, ')');
 	return text.data;
+}
+
+char *
+hb_rowkey_describe(const HbSchema *schema, HbSlice key)
+{
+	uint32 salt = Min(schema->layout.salt_bytes, key.len);
+
+	return describe_parts(schema, hb_slice(key.data + salt, key.len - salt));
+}
+
+char *
+hb_rowkey_describe_bound(const HbSchema *schema, HbSlice key)
+{
+	if (schema->buckets == 0 || key.len == 0)
+		return hb_rowkey_describe(schema, key);
+	if (key.len == 1)
+		return psprintf("bucket %d", (uint8) key.data[0]);
+	return psprintf("bucket %d %s", (uint8) key.data[0], hb_rowkey_describe(schema, key));
 }

@@ -20,6 +20,7 @@ typedef struct HbKeyAttr
 	int32 typmod;
 	Oid collation;
 	bool descending;
+	bool reversed; /* stored back to front, and so in no SQL order */
 	const HbKeyCodec *codec;
 
 	/*
@@ -46,6 +47,8 @@ typedef struct HbSchema
 	Oid storeid; /* InvalidOid while the store is missing */
 	HbLayout layout;
 	HbKeyAttr *key;
+	int buckets;		 /* of the salt; 0 if there is none */
+	uint32 salted_parts; /* a bit for each part that the salt is a hash of */
 	HbColumnAttr *columns;
 	int natts;
 	int *field_of;	/* by attnum - 1: its field, a key part if it is one; -1 if dropped */

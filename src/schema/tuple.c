@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "schema/keycodec.h"
 #include "schema/rowkey.h"
+#include "schema/salt.h"
 #include "schema/tuple.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -26,7 +27,7 @@ hb_tuple_to_key(const HbRelation *hrel, const Datum *values, const bool *isnull,
 {
 	const HbSchema *schema = hrel->schema;
 
-	key->len = 0;
+	hb_salt_reserve(schema, key);
 	for (int i = 0; i < schema->layout.nparts; i++)
 	{
 		const HbKeyAttr *attr = &schema->key[i];
@@ -41,6 +42,7 @@ hb_tuple_to_key(const HbRelation *hrel, const Datum *values, const bool *isnull,
 					errtablecol(hrel->rel, attr->attnum));
 		hb_key_encode(attr, &schema->layout.parts[i], values[attr->attnum - 1], key);
 	}
+	hb_salt_fill(schema, key);
 
 	if (unlikely(key->len > HB_MAX_KEY_BYTES))
 		ereport(ERROR,
@@ -209,7 +211,8 @@ hb_attr_order(const HbSchema *schema, AttrNumber attnum, Oid collation)
 		return (HbAttrOrder){
 			.ranked = hb_rowkey_is_ordered(schema, field, collation),
 			.inverted = attr->descending,
-			.exact = attr->codec->kind == HB_KEY_NUMBER && attr->exact_column < 0};
+			.exact = attr->codec->kind == HB_KEY_NUMBER && attr->exact_column < 0 &&
+					 !attr->reversed};
 	}
 
 	codec = schema->columns[field - schema->layout.nparts].codec;

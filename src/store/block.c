@@ -356,6 +356,8 @@ hb_block_key(HbBlock *block, int row)
 		return block->last_key;
 
 	key->len = 0;
+	if (layout->salt_bytes > 0)
+		appendStringInfoCharMacro(key, block->first_key.data[0]);
 	for (int i = 0; i < layout->nparts; i++)
 	{
 		const HbKeyPart *part = &layout->parts[i];
@@ -386,7 +388,7 @@ static bool
 row_precedes(HbBlock *block, int row, HbSlice key)
 {
 	const HbLayout *layout = block->layout;
-	int order = 0;
+	int order = compare_piece(hb_slice(block->first_key.data, layout->salt_bytes), &key);
 
 	for (int i = 0; i < layout->nparts && order == 0 && key.len > 0; i++)
 	{

@@ -15,6 +15,7 @@
 
 #define HB_MAX_KEY_BYTES 65536
 #define HB_MAX_KEY_PARTS 32
+#define HB_MAX_BUCKETS 256
 
 /* A subtree has the table's parts, and as many again of its own. */
 #define HB_MAX_TREE_PARTS (2 * HB_MAX_KEY_PARTS + 1)
@@ -146,6 +147,12 @@ typedef bool (*HbIndexer)(const struct HbLayout *index, HbSlice key, const HbCel
 typedef struct HbLayout
 {
 	uint64 tree; /* 0 for the table's own rows */
+
+	/*
+	 * 1 if each key has a salt before its parts, otherwise 0.  The salt is no
+	 * field: all keys of a block have the same one.
+	 */
+	int salt_bytes;
 	int nparts;
 	HbKeyPart *parts;
 	int ncolumns;	   /* may be zero */
@@ -231,6 +238,25 @@ hb_part_length(const HbKeyPart *part, HbSlice rest)
 	}
 }
 
+/* The length of a key's salt and first nparts parts, or -1 if it is cut short. */
+static inline int
+hb_key_prefix_length(const HbLayout *layout, HbSlice key, int nparts)
+{
+	int len = layout->salt_bytes;
+
+	if (key.len < (uint32) len)
+		return -1;
+	for (int i = 0; i < nparts; i++)
+	{
+		int more = hb_part_length(&layout->parts[i], hb_slice(key.data + len, key.len - len));
+
+		if (more < 0)
+			return -1;
+		len += more;
+	}
+	return len;
+}
+
 static inline int64
 hb_part_read_number(const char *data, int width)
 {
@@ -252,6 +278,7 @@ hb_part_write_number(char *data, int width, int64 num)
 static inline void
 hb_key_split(const HbLayout *layout, HbSlice key, HbCell *parts)
 {
+	key = hb_slice(key.data + layout->salt_bytes, key.len - layout->salt_bytes);
 	for (int i = 0; i < layout->nparts; i++)
 	{
 		int len = hb_part_length(&layout->parts[i], key);

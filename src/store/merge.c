@@ -26,24 +26,6 @@ hb_merge_create(Relation rel, const HbLayout *layout, bool eager)
 	return merge;
 }
 
-/* Do all keys from one that starts with prefix up to stop start with it? */
-static bool
-stays_in_prefix(HbSlice prefix, HbSlice stop)
-{
-	uint32 last = prefix.len - 1;
-
-	if (stop.data == NULL)
-		return false;
-	if (stop.len >= prefix.len && memcmp(stop.data, prefix.data, prefix.len) == 0)
-		return true;
-
-	/* Otherwise stop has to be the first string after all that do. */
-	while (last > 0 && (uint8) prefix.data[last] == 0xFF)
-		last--;
-	return stop.len == last + 1 && memcmp(stop.data, prefix.data, last) == 0 &&
-		   (uint8) stop.data[last] == (uint8) prefix.data[last] + 1;
-}
-
 /* The whole key or leading part that the range is confined to, if any. */
 static HbSlice
 find_bloom_key(const HbMerge *merge)
@@ -55,8 +37,8 @@ find_bloom_key(const HbMerge *merge)
 	if (merge->course.point)
 		return range->start;
 	if (layout->nparts > 1 && range->start.len > 0 &&
-		(len = hb_part_length(&layout->parts[0], range->start)) > 0 &&
-		stays_in_prefix(hb_slice(range->start.data, len), range->stop))
+		(len = hb_key_prefix_length(layout, range->start, 1)) > 0 &&
+		hb_stays_in_prefix(hb_slice(range->start.data, len), range->stop))
 		return hb_slice(range->start.data, len);
 	return hb_slice(NULL, 0);
 }

@@ -159,4 +159,22 @@ hb_range_is_empty(const HbRange *range)
 	return !hb_before_stop(range->start, range->stop);
 }
 
+/* Do all keys from one that starts with prefix up to stop start with it? */
+static inline bool
+hb_stays_in_prefix(HbSlice prefix, HbSlice stop)
+{
+	uint32 last = prefix.len - 1;
+
+	if (stop.data == NULL)
+		return false;
+	if (stop.len >= prefix.len && memcmp(stop.data, prefix.data, prefix.len) == 0)
+		return true;
+
+	/* Otherwise stop has to be the first string after all that do. */
+	while (last > 0 && (uint8) prefix.data[last] == 0xFF)
+		last--;
+	return stop.len == last + 1 && memcmp(stop.data, prefix.data, last) == 0 &&
+		   (uint8) stop.data[last] == (uint8) prefix.data[last] + 1;
+}
+
 #endif /* HB_VALUE_H */

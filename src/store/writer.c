@@ -357,7 +357,7 @@ add_to_bloom(HbRunWriter *writer, const HbEntry *entry)
 
 	if (layout->nparts > 1)
 	{
-		HbSlice lead = hb_slice(key.data, hb_part_length(&layout->parts[0], key));
+		HbSlice lead = hb_slice(key.data, hb_key_prefix_length(layout, key, 1));
 
 		if (writer->nhashes == 0 || (uint32) writer->last_key.len < lead.len ||
 			memcmp(writer->last_key.data, lead.data, lead.len) != 0)
@@ -473,6 +473,13 @@ mark_followed(HbRunWriter *writer)
 	writer->plain = false;
 }
 
+static inline bool
+changes_salt(const HbRunWriter *writer, HbSlice key)
+{
+	return writer->layout->salt_bytes > 0 && writer->nrows > 0 &&
+		   key.data[0] != writer->last_key.data[0];
+}
+
 void
 hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 {
@@ -483,7 +490,7 @@ hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 	Assert(writer->nrows == 0 || hb_slice_compare(entry->key, hb_run_writer_last_key(writer)) >= 0);
 	if (follows)
 		mark_followed(writer);
-	if (writer->full || writer->nrows == HB_BLOCK_ROWS)
+	if (writer->full || writer->nrows == HB_BLOCK_ROWS || changes_salt(writer, entry->key))
 		finish_block(writer, false);
 	if (writer->head.nentries++ == 0)
 	{
