@@ -1,5 +1,5 @@
 # Bulk loads, batches and single-row writers contend for the same keys, with the
-# least memory there can be, while the table is flushed and compacted.
+# least memory there can be, while the table is flushed, compacted and split.
 use strict;
 use warnings FATAL => 'all';
 
@@ -114,7 +114,17 @@ contend(
 	[ 10, 'CALL audit()' ],
 	[ 4, "SELECT hbase.flush('t')" ],
 	[ 2, "SELECT hbase.major_compact('t')" ],
+	[ 3, "SELECT hbase.split('t')" ],
+	[ 5, <<~'SQL' ],
+		DO $$ BEGIN
+			PERFORM hbase.merge_regions('t', start_key)
+				FROM hbase.regions('t') WHERE random() < 0.5;
+		EXCEPTION WHEN object_not_in_prerequisite_state THEN
+			-- Only one region is left.
+		END $$
+		SQL
 	[ 2, 'VACUUM (FREEZE) t' ]);
+is(run("SELECT * FROM hbase.verify('t')"), '', 'the store is sound');
 is(run($digest), run($ledger_digest), 'the table matches the ledger');
 
 # All rows have the same owner whenever anyone looks.
