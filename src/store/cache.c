@@ -321,7 +321,7 @@ sweep(int number)
 		kept += size;
 	}
 	segment->used = kept;
-	pg_atomic_fetch_sub_u32(&segment->pins, SWEEPING);
+	pg_atomic_fetch_and_u32(&segment->pins, ~SWEEPING);
 }
 
 static Entry *
