@@ -8,7 +8,7 @@ PGFILEDESC = "hbase_fdw - HBase-style column-family storage"
 PG_CPPFLAGS = -I$(srcdir)/src
 STORE_LIBS = -llz4 -lzstd
 SHLIB_LINK = $(STORE_LIBS)
-EXTRA_CLEAN = build
+EXTRA_CLEAN = build tmp_check_heap
 
 # The library must be preloaded, so the tests start servers of their own.
 TEST_SERVER = --temp-config=test/test.conf --encoding=UTF8 --no-locale
@@ -64,7 +64,10 @@ endif
 refuse-root:
 	@test "$$(id -u)" != 0 || { echo 'PostgreSQL does not run as root: use another user, or "make test".' >&2; exit 1; }
 
-.PHONY: FORCE refuse-root
+check-on-heap: refuse-root
+	PG_CONFIG=$(PG_CONFIG) test/specs/check-on-heap.sh
+
+.PHONY: FORCE refuse-root check-on-heap
 
 endif
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Run the write-*.spec tests on heap tables, to show that their expected output
 # is what a heap table gives.  A new spec's expected file is copied from
-# tmp_check_heap/results.  Run it from the top directory, after "make install".
+# tmp_check_heap/results.  "make check-on-heap" runs it, after "make install".
 set -eu
 
 out=tmp_check_heap
