@@ -377,7 +377,7 @@ int
 hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions)
 {
 	const HbLayout *layout = scan->table.layout;
-	HbPruneRule rule = {.now = scan->now, .bottom = true};
+	HbPruneRule rule = {.now = scan->now, .bottom = true, .exact = true};
 	Reader *own = &scan->readers[0];
 	HbVersion *retained;
 	int count;

@@ -28,7 +28,7 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 	restorer->layout = layout;
 	restorer->sink = sink;
 	restorer->arg = arg;
-	restorer->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true};
+	restorer->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true, .exact = true};
 	hb_arena_init(&restorer->arena);
 	initStringInfo(&restorer->key);
 	restorer->histories = palloc0((layout->nsubtrees + 1) * sizeof(HbHistory *));

@@ -266,19 +266,24 @@ hb_history_read(HbHistory *history, const HbVersionFilter *filter, int64 now, Hb
 
 /* What HBase's flush or compaction drops under the legacy rule. */
 static void
-prune_legacy(Replay *replay, int64 now)
+prune_legacy(Replay *replay, const HbPruneRule *rule)
 {
 	const HbFamily *family = &replay->family;
+	int64 now = rule->now;
 	int kept = 0;
 
 	for (int i = replay->count - 1; i >= 0; i--)
 	{
 		HbEvent *put = replay->stack[i];
 
-		put->gone = outlived_own_ttl(put, now) || outlived_marker(replay, put, now) ||
-					(family->keep_deleted == HB_KEEP_NONE && find_marker(replay, put, PG_INT64_MIN, PG_INT64_MAX)) ||
-					kept >= family->versions ||
-					(kept >= family->min_versions && hb_is_expired(put->version.cell.ts, family->ttl, now));
+		put->gone = outlived_own_ttl(put, now) ||
+					hb_is_expired(put->version.cell.ts, hb_newest_ttl(family), now) ||
+					(family->keep_deleted == HB_KEEP_NONE && find_marker(replay, put, PG_INT64_MIN, PG_INT64_MAX));
+
+		/* These can still be read, by time range or once newer ones are deleted. */
+		if (!rule->exact)
+			put->gone |= outlived_marker(replay, put, now) || kept >= family->versions ||
+						 (kept >= family->min_versions && hb_is_expired(put->version.cell.ts, family->ttl, now));
 		kept += !put->gone;
 	}
 	close_gaps(replay);
@@ -359,7 +364,7 @@ hb_history_prune(HbHistory *history, const HbPruneRule *rule)
 			continue;
 		replay = replay_column(history, column, rule->now, true);
 		if (legacy)
-			prune_legacy(&replay, rule->now);
+			prune_legacy(&replay, rule);
 		else
 			prune_expired(&replay, rule);
 		keep_markers(&replay, rule);

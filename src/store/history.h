@@ -25,6 +25,7 @@ typedef struct HbPruneRule
 	int64 now;
 	bool bottom; /* there are no older ones */
 	bool major;	 /* and this is a major compaction, which ends legacy markers */
+	bool exact;	 /* change no answer, not even one that HBase's flush would */
 
 	/* Are there no newer ones either?  Asked only if it matters.  NULL: none. */
 	bool (*alone)(void *arg);
