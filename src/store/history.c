@@ -324,19 +324,21 @@ keep_markers(const Replay *replay, const HbPruneRule *rule)
 	}
 }
 
-/* Members that a wide column keeps after their deletion are found by its marker. */
+/*
+ * Members that a wide column keeps after their deletion are found by the row's
+ * marker.  Under the legacy rule, those yet to come inherit it.
+ */
 static bool
-leads_to_kept_members(const HbHistory *history, const HbEvent *marker, int64 now)
+matters_to_members(const HbLayout *layout, const HbVersion *marker, const HbPruneRule *rule)
 {
-	const HbLayout *layout = history->layout;
-
 	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
 	{
-		const HbFamily *family = &layout->families[layout->columns[i].family];
+		const HbColumn *column = &layout->columns[i];
+		const HbFamily *family = &layout->families[column->family];
 
-		if (layout->columns[i].wide && family->keep_deleted != HB_KEEP_NONE &&
-			is_marker(history, marker, i) &&
-			!hb_is_expired(marker->version.cell.ts, hb_newest_ttl(family), now))
+		if (column->wide && hb_marker_bears_on(marker, column->family, i) &&
+			(family->keep_deleted != HB_KEEP_NONE || (family->legacy && !rule->major)) &&
+			!hb_is_expired(marker->cell.ts, hb_newest_ttl(family), rule->now))
 			return true;
 	}
 	return false;
@@ -352,7 +354,7 @@ hb_history_prune(HbHistory *history, const HbPruneRule *rule)
 	{
 		HbEvent *event = &history->events[i];
 
-		event->gone = event->version.kind < HB_VERSION_PUT && !leads_to_kept_members(history, event, rule->now);
+		event->gone = event->version.kind < HB_VERSION_PUT && !matters_to_members(layout, &event->version, rule);
 	}
 	for (int column = ROW_MARKER; column < layout->ncolumns; column++)
 	{

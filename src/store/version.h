@@ -58,4 +58,19 @@ hb_column_version(const HbLayout *layout, HbVersionKind kind, int column, int64 
 					   layout->columns[column].qualifier, .cell.ts = ts};
 }
 
+/* Timestamps aside. */
+static inline bool
+hb_marker_bears_on(const HbVersion *marker, int family, int column)
+{
+	return (marker->family < 0 || marker->family == family) &&
+		   (marker->column < 0 || marker->column == column);
+}
+
+/* Is it the marker of a row or a family? */
+static inline bool
+hb_is_broad_marker(const HbVersion *version)
+{
+	return version->column < 0 && version->kind != HB_VERSION_ROW;
+}
+
 #endif /* HB_VERSION_H */
