@@ -25,6 +25,14 @@ typedef struct Reader
 	int next;
 } Reader;
 
+/* A retained version on its way to its place. */
+typedef struct Retained
+{
+	HbVersion version;
+	int period;	 /* how many markers of the row or a family go before it */
+	int arrival; /* rises among the versions of one cell */
+} Retained;
+
 struct HbCellScan
 {
 	HbTable table;
@@ -40,6 +48,11 @@ struct HbCellScan
 	int family;		 /* position in families */
 	int wide_column; /* that of the family, while it has members left; or -1 */
 	HbArena arena;	 /* for the row */
+
+	/* For hb_cell_scan_retained */
+	Retained *retained;
+	int nretained;
+	int max_retained;
 };
 
 static Reader *
@@ -80,6 +93,7 @@ hb_cell_scan_begin(const HbTable *table, Snapshot snapshot, const HbCellQuery *q
 	scan->query = query;
 	scan->context = CurrentMemoryContext;
 	scan->readers = palloc0((layout->nsubtrees + 1) * sizeof(Reader));
+	scan->retained = palloc(0);
 	scan->families = palloc(layout->nfamilies * sizeof(int));
 	for (int i = 0; i < layout->nfamilies; i++)
 		scan->families[i] = i;
@@ -344,52 +358,173 @@ hb_cell_scan_next(HbCellScan *scan)
 	return NULL;
 }
 
-/* Add a wide column's versions, each cell's with the markers that bear on it. */
 static void
-add_retained_members(HbCellScan *scan, int column, const HbPruneRule *rule)
+retain(HbCellScan *scan, HbVersion version, int period, int arrival)
 {
-	Reader *reader = seek_members(scan, column, NULL, 0);
-	HbSlice key;
-
-	while (hb_scan_next_key(reader->scan, &key))
+	if (scan->nretained == scan->max_retained)
 	{
-		HbVersion *versions;
-		int count;
+		scan->retained = repalloc_huge(scan->retained, (scan->max_retained * (size_t) 2 + 8) * sizeof(Retained));
+		scan->max_retained = scan->max_retained * 2 + 8;
+	}
+	scan->retained[scan->nretained++] = (Retained){version, period, arrival};
+}
 
-		start_key(reader, key);
-		count = hb_history_retained(read_history(reader, false), rule, &versions);
-		key = hb_arena_copy(&scan->arena, key);
-		for (int i = 0; i < count; i++)
+/* The last of the row's first count markers that a member's is a copy of, or -1. */
+static int
+find_original(List *markers, int count, const HbVersion *copy)
+{
+	while (--count >= 0)
+	{
+		const HbVersion *marker = list_nth(markers, count);
+
+		if (marker->kind == copy->kind && marker->cell.ts == copy->cell.ts &&
+			hb_marker_bears_on(marker, copy->family, copy->column))
+			break;
+	}
+	return count;
+}
+
+/*
+ * A member has copies of the markers of its row and family, which tell where
+ * its versions go among them.  A copy without an original becomes the member's
+ * own marker.
+ */
+static void
+retain_member(HbCellScan *scan, Reader *reader, HbSlice key, List *markers, const HbPruneRule *rule)
+{
+	HbVersion *versions;
+	int period = list_length(markers);
+
+	for (int i = hb_history_retained(read_history(reader, false), rule, &versions) - 1; i >= 0; i--)
+	{
+		HbVersion version = as_member(scan, reader, key, versions[i]);
+		int original = hb_is_broad_marker(&versions[i]) ? find_original(markers, period, &version) : -1;
+
+		if (original >= 0 && !reader->layout->families[0].legacy)
+			period = original;
+		if (original >= 0 || version.kind == HB_VERSION_ROW)
+			continue;
+
+		if (version.kind == HB_VERSION_PUT)
+			version.cell.bytes = hb_arena_copy(&scan->arena, version.cell.bytes);
+		else if (version.kind == HB_VERSION_DELETE_FAMILY_VERSION)
+			version.kind = HB_VERSION_DELETE_VERSION;
+		else if (version.kind != HB_VERSION_DELETE_VERSION)
+			version.kind = HB_VERSION_DELETE_COLUMN;
+		retain(scan, version, period, i);
+	}
+}
+
+static void
+retain_history(HbCellScan *scan, HbHistory *history)
+{
+	const HbLayout *layout = scan->table.layout;
+	HbPruneRule rule = {.now = scan->now, .bottom = true, .exact = true};
+	List *markers = NIL;
+	HbVersion *versions;
+	int count = hb_history_retained(history, &rule, &versions);
+
+	scan->nretained = 0;
+	for (int i = 0; i < count; i++)
+	{
+		/* No marker that came after the row's own has deleted it. */
+		if (versions[i].column < 0 || !layout->columns[versions[i].column].wide)
+			retain(scan, versions[i], versions[i].kind == HB_VERSION_ROW ? INT_MAX : list_length(markers), i);
+		if (hb_is_broad_marker(&versions[i]))
+			markers = lappend(markers, &versions[i]);
+	}
+	for (int column = 0; column < layout->ncolumns && layout->has_wide; column++)
+	{
+		Reader *reader = layout->columns[column].wide ? seek_members(scan, column, NULL, 0) : NULL;
+		HbSlice key;
+
+		while (reader && hb_scan_next_key(reader->scan, &key))
 		{
-			HbVersion *version = add_version(&scan->readers[0], as_member(scan, reader, key, versions[i]));
-
-			if (version->kind == HB_VERSION_PUT)
-				version->cell.bytes = hb_arena_copy(&scan->arena, version->cell.bytes);
-			else if (version->kind == HB_VERSION_DELETE_FAMILY_VERSION)
-				version->kind = HB_VERSION_DELETE_VERSION;
-			else if (version->kind != HB_VERSION_DELETE_VERSION)
-				version->kind = HB_VERSION_DELETE_COLUMN;
+			start_key(reader, key);
+			retain_member(scan, reader, hb_arena_copy(&scan->arena, key), markers, &rule);
 		}
 	}
+	list_free(markers);
+}
+
+/* The marker that ends a period has column -1, and goes last in it. */
+static int
+compare_places(const Retained *a, const Retained *b)
+{
+	if (a->period != b->period)
+		return a->period < b->period ? -1 : 1;
+	if (a->version.column != b->version.column)
+		return (uint32) a->version.column < (uint32) b->version.column ? -1 : 1;
+	return a->version.qualifier.data ? hb_slice_compare(a->version.qualifier, b->version.qualifier) : 0;
+}
+
+static int
+compare_arrivals(const void *a, const void *b)
+{
+	int order = compare_places(a, b);
+
+	return order != 0 ? order : ((const Retained *) a)->arrival - ((const Retained *) b)->arrival;
+}
+
+static int
+compare_timestamps(const void *a, const void *b)
+{
+	int64 x = ((const Retained *) a)->version.cell.ts;
+	int64 y = ((const Retained *) b)->version.cell.ts;
+
+	return (x > y) - (x < y);
+}
+
+/* Rewrites reorder puts between markers, so their arrival must not show. */
+static void
+sort_retained(Retained *retained, int count)
+{
+	qsort(retained, count, sizeof(Retained), compare_arrivals);
+	for (int first = 0, end = 1; first < count; first = end++)
+	{
+		if (retained[first].version.kind != HB_VERSION_PUT)
+			continue;
+		while (end < count && retained[end].version.kind == HB_VERSION_PUT &&
+			   compare_places(&retained[first], &retained[end]) == 0)
+			end++;
+		qsort(&retained[first], end - first, sizeof(Retained), compare_timestamps);
+	}
+}
+
+/* Most rows are one entry, all of which is retained.  False if this is not. */
+static bool
+retain_plain(const HbCellScan *scan, Reader *reader, const HbEntry *entry)
+{
+	const HbLayout *layout = reader->layout;
+
+	if (!(entry->flags & HB_ENTRY_BASE) || (entry->flags & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_CELLS_ONLY)) ||
+		layout->has_wide || (layout->expiring && hb_is_expired(entry->ts, hb_row_marker_ttl(layout), scan->now)))
+		return false;
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (entry->cells[i].present &&
+			!hb_is_expired(entry->cells[i].ts, hb_newest_ttl(&layout->families[layout->columns[i].family]), scan->now))
+			add_version(reader, hb_column_version(layout, HB_VERSION_PUT, i, 0))->cell = entry->cells[i];
+	add_version(reader, hb_row_version(HB_VERSION_ROW, entry->ts));
+	return true;
 }
 
 int
 hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions)
 {
-	const HbLayout *layout = scan->table.layout;
-	HbPruneRule rule = {.now = scan->now, .bottom = true, .exact = true};
 	Reader *own = &scan->readers[0];
-	HbVersion *retained;
-	int count;
+	const HbEntry *entry = hb_scan_next_entry(own->scan);
 
 	start_key(own, scan->key);
-	count = hb_history_retained(read_history(own, false), &rule, &retained);
-	for (int i = 0; i < count; i++)
-		if (retained[i].column < 0 || !layout->columns[retained[i].column].wide)
-			add_version(own, retained[i]);
-	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
-		if (layout->columns[i].wide)
-			add_retained_members(scan, i, &rule);
+	if (entry && !retain_plain(scan, own, entry))
+	{
+		HbHistory *history = hb_fold_history(&own->fold);
+
+		hb_history_add(history, entry);
+		retain_history(scan, (entry->flags & HB_ENTRY_BASE) ? history : read_history(own, false));
+		sort_retained(scan->retained, scan->nretained);
+		for (int i = 0; i < scan->nretained; i++)
+			add_version(own, scan->retained[i].version);
+	}
 	*versions = own->versions;
 	return own->nversions;
 }

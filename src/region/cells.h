@@ -52,6 +52,9 @@ extern const HbVersion *hb_cell_scan_next(HbCellScan *scan);
  * filter, in an order that writes it again.  This includes HB_VERSION_ROW, the
  * columns that have no qualifier, and the markers that still matter, but
  * nothing that has expired.  Returns their number, which may be 0.
+ *
+ * Between two markers of the row or a family they come by column and qualifier,
+ * and between two markers of a cell by rising timestamp.  HB_VERSION_ROW is last.
  */
 extern int hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "miscadmin.h"
 #include "region/restore.h"
 #include "region/wide.h"
@@ -18,6 +19,8 @@ struct HbRestorer
 	HbArena arena;
 	HbHistory **histories; /* per tree; NULL for an index */
 	StringInfoData key;
+	HbEntry plain;
+	const HbVersion **latest; /* per wide column, the member to be anchored */
 };
 
 HbRestorer *
@@ -31,6 +34,9 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 	restorer->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true, .exact = true};
 	hb_arena_init(&restorer->arena);
 	initStringInfo(&restorer->key);
+	restorer->plain = (HbEntry){.flags = HB_ENTRY_FRESH, .xid = FrozenTransactionId};
+	restorer->plain.cells = palloc(layout->ncolumns * sizeof(HbCell));
+	restorer->latest = palloc0(layout->ncolumns * sizeof(HbVersion *));
 	restorer->histories = palloc0((layout->nsubtrees + 1) * sizeof(HbHistory *));
 	restorer->histories[0] = hb_history_create(layout, &restorer->arena);
 	for (int i = 0; i < layout->nsubtrees; i++)
@@ -78,6 +84,7 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position, L
 	int nentries;
 	int marker = 0;
 
+	CHECK_FOR_INTERRUPTS();
 	hb_history_start(history);
 	for (;; position++)
 	{
@@ -91,7 +98,7 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position, L
 
 			if (version && next < version)
 				break;
-			if (next->family < 0 || next->family == first->family)
+			if (hb_marker_bears_on(next, first->family, first->column))
 				add_to_member(history, next);
 		}
 		if (version == NULL)
@@ -106,6 +113,46 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position, L
 	return position;
 }
 
+/* Most rows are what one INSERT writes.  False if this is not. */
+static bool
+restore_plain(HbRestorer *restorer, HbSlice key, const HbVersion *versions, int nversions)
+{
+	const HbLayout *layout = restorer->layout;
+	HbEntry *entry = &restorer->plain;
+
+	if (nversions == 0 || versions[nversions - 1].kind != HB_VERSION_ROW)
+		return false;
+	entry->key = key;
+	entry->ts = versions[nversions - 1].cell.ts;
+	for (int i = 0; i < layout->ncolumns; i++)
+		entry->cells[i].present = false;
+	for (const HbVersion *put = versions; put < &versions[nversions - 1]; put++)
+	{
+		if (put->kind != HB_VERSION_PUT || put->ttl > 0 || put->cell.ts > entry->ts ||
+			is_member(layout, put) || entry->cells[put->column].present)
+			return false;
+		entry->cells[put->column] = put->cell;
+		entry->cells[put->column].present = true;
+	}
+	return true;
+}
+
+/* Between two markers only a column's latest anchor counts, so add no other. */
+static void
+add_anchors(HbRestorer *restorer)
+{
+	for (int i = 0; i < restorer->layout->ncolumns; i++)
+	{
+		HbVersion anchor;
+
+		if (restorer->latest[i] == NULL)
+			continue;
+		anchor = hb_anchor_version(restorer->layout, restorer->latest[i]);
+		hb_history_add_version(restorer->histories[0], &anchor, HB_UNSTAMPED);
+		restorer->latest[i] = NULL;
+	}
+}
+
 int
 hb_restore_row(HbRestorer *restorer, HbSlice key, const HbVersion *versions, int nversions,
 			   HbEntry **entries)
@@ -115,6 +162,10 @@ hb_restore_row(HbRestorer *restorer, HbSlice key, const HbVersion *versions, int
 	List *members = NIL;
 	List *markers = NIL; /* of the row or a family, newest first */
 
+	*entries = &restorer->plain;
+	if (restore_plain(restorer, key, versions, nversions))
+		return 1;
+
 	hb_arena_reset(&restorer->arena);
 	hb_history_start(history);
 	for (int i = nversions - 1; i >= 0; i--)
@@ -122,18 +173,24 @@ hb_restore_row(HbRestorer *restorer, HbSlice key, const HbVersion *versions, int
 		HbVersion version = versions[i];
 
 		CHECK_FOR_INTERRUPTS();
-		version.cell.present = version.kind == HB_VERSION_PUT;
 		if (is_member(layout, &version))
 		{
+			const HbVersion **latest = &restorer->latest[version.column];
+
 			members = lappend(members, (void *) &versions[i]);
-			if (version.kind != HB_VERSION_PUT)
-				continue;
-			version = hb_anchor_version(layout, &version);
+			if (*latest == NULL || (*latest)->cell.ts < version.cell.ts)
+				*latest = &versions[i];
+			continue;
 		}
-		else if (version.column < 0 && version.kind != HB_VERSION_ROW && layout->has_wide)
+		if (hb_is_broad_marker(&version) && layout->has_wide)
+		{
 			markers = lappend(markers, (void *) &versions[i]);
+			add_anchors(restorer);
+		}
+		version.cell.present = version.kind == HB_VERSION_PUT;
 		hb_history_add_version(history, &version, HB_UNSTAMPED);
 	}
+	add_anchors(restorer);
 
 	list_sort(members, compare_members);
 	for (int position = 0; position < list_length(members);)
