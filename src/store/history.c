@@ -179,6 +179,9 @@ rules_of(const HbLayout *layout, int column)
 		family.versions = 1;
 		family.min_versions = Min(family.min_versions, 1);
 		family.keep_deleted = HB_KEEP_NONE;
+
+		/* A marker must not hide the way to a member that it does not hide. */
+		family.legacy = false;
 	}
 	return family;
 }
