@@ -20,9 +20,9 @@ SELECT rowkey, cells, history, ts BETWEEN now() - interval '1 hour' AND clock_ti
 UPDATE t SET v = 4 WHERE k = 'a';
 UPDATE t SET v = 5 WHERE k = 'a';
 DELETE FROM t WHERE n = 2;
-SELECT rowkey, cells, history[i] AS kind, history[i + 1] AS name,
-       history[i + 2]::timestamptz < ts AS earlier, history[i + 3] AS value
-    FROM t_store, generate_series(1, cardinality(history), 4) i;
+SELECT rowkey, cells, history[i][1] AS kind, history[i][2] AS name,
+       history[i][3]::timestamptz < ts AS earlier, history[i][5] AS value
+    FROM t_store, generate_subscripts(history, 1) i;
 
 -- Housekeeping does not show
 CREATE TABLE saved AS TABLE t_store;
@@ -41,7 +41,9 @@ SELECT * FROM t ORDER BY k, n;
 
 TRUNCATE t_store;
 COPY t_store FROM stdin;
-{z,1}	2020-01-03 00:00+00	{extra:note,new,cf:v,3}	{current,extra:note,2020-01-02 00:00+00,NULL,version,extra:note,2020-01-01 00:00+00,old,version,cf:v,2020-01-02 00:00+00,2,version,cf:v,2020-01-01 00:00+00,1}
+{z,1}	2020-01-03 00:00+00	{cf:v,3}	{{put,extra:note,2020-01-02,"",new},{put,extra:note,2020-01-01,"",old},{put,cf:v,2020-01-02,"",2},{put,cf:v,2020-01-01,"",1}}
+{w,1}	\N	{}	{{put,cf:v,2020-01-01,9000000000000000,1},{put,extra:note,2020-01-01,1,expired}}
+{v,1}	\N	{}	{{put,cf:v,2020-01-01,"",1},{delete_family,cf,2020-01-01,"",""}}
 {y,1}	2020-01-01 00:00+00	{}	\N
 {x,1}	2999-01-01 00:00+00	{cf:v,7}	{}
 \.
@@ -88,6 +90,7 @@ SELECT refusal(format('INSERT INTO t_store VALUES (%L, %L, %L)', k, ts, cells)) 
     ('{a,NULL}', '2020-01-01', '{}'),
     ('{a,one}', '2020-01-01', '{}'),
     ('{a,1}', NULL, '{}'),
+    ('{a,1}', NULL, '{cf:v,1}'),
     ('{a,1}', '-infinity', '{}'),
     ('{a,1}', '294276-12-31', '{}'),
     ('{a,1}', '2020-01-01', '{cf:v}'),
@@ -97,18 +100,21 @@ SELECT refusal(format('INSERT INTO t_store VALUES (%L, %L, %L)', k, ts, cells)) 
     ('{a,1}', '2020-01-01', '{cf:note,1}'),
     ('{a,1}', '2020-01-01', '{cf:k,b}')) bad (k, ts, cells);
 SELECT refusal(format($$INSERT INTO t_store VALUES ('{a,1}', '2020-01-05', '{cf:v,1}', %L)$$, history)) FROM (VALUES
-    ('{version,cf:v,2020-01-01}'),
-    ('{tombstone,cf:v,2020-01-01,1}'),
-    ('{NULL,cf:v,2020-01-01,1}'),
-    ('{version,cf:w,2020-01-01,1}'),
-    ('{version,cf:v,NULL,1}'),
-    ('{version,cf:v,-infinity,1}'),
-    ('{version,cf:v,2020-01-06,1}'),
-    ('{version,cf:v,2020-01-01,1,version,cf:v,2020-01-02,2}'),
-    ('{version,cf:v,2020-01-01,NULL}'),
-    ('{current,cf:v,2020-01-01,1}'),
-    ('{current,extra:note,2020-01-01,NULL}'),
-    ('{version,cf:v,2020-01-02,1,current,cf:v,2020-01-01,NULL}')) bad (history);
+    ('{put,cf:v,2020-01-01,"",1}'),
+    ('{{put,cf:v,2020-01-01,1}}'),
+    ('{{put,cf:v,2020-01-01,NULL,1}}'),
+    ('{{tombstone,cf:v,2020-01-01,"",""}}'),
+    ('{{put,cf:w,2020-01-01,"",1}}'),
+    ('{{put,cf,2020-01-01,"",1}}'),
+    ('{{put,cf:v,"","",1}}'),
+    ('{{put,cf:v,-infinity,"",1}}'),
+    ('{{put,cf:v,2020-01-01,0,1}}'),
+    ('{{put,cf:v,2020-01-01,1 day,1}}'),
+    ('{{put,cf:v,2020-01-01,"",""}}'),
+    ('{{delete_column,cf:v,2020-01-01,"",1}}'),
+    ('{{delete_version,cf:v,2020-01-01,1,""}}'),
+    ('{{delete_family,cf:v,2020-01-01,"",""}}'),
+    ('{{delete_row,cf,2020-01-01,"",""}}')) bad (history);
 COPY t_store (rowkey, ts) FROM stdin;
 {twice,1}	2020-01-01 00:00+00
 {twice,1}	2020-01-02 00:00+00
@@ -128,8 +134,38 @@ SELECT refusal(format('INSERT INTO part_store VALUES (%L, now(), %L, %L)', k, ce
     ('{1}', '{cf:a,1,cf:d,10}', NULL),
     ('{1}', '{cf:a,1,cf:d,1,cf:s,abc}', NULL),
     ('{10}', '{cf:a,1,cf:d,1}', NULL),
-    ('{1}', '{cf:a,1,cf:d,1}', '{version,cf:a,2020-01-01,0,version,cf:d,2020-01-01,10}')) r (k, cells, history);
+    ('{1}', '{cf:a,1,cf:d,1}', '{{put,cf:a,2999-01-01,"",0}}'),
+    ('{1}', '{cf:d,1}', '{{put,cf:a,2020-01-01,1,1}}'),
+    ('{1}', '{cf:a,1,cf:d,1}', '{{put,cf:a,2020-01-01,"",0},{put,cf:d,2020-01-01,"",10}}'),
+    ('{2}', '{cf:d,1}', '{{put,cf:a,2020-01-01,"",2}}')) r (k, cells, history);
 TABLE parent;
+
+-- A key without a row has nothing to check
+CREATE FOREIGN TABLE kept (k int, a int NOT NULL CHECK (a > 0))
+    SERVER hbase OPTIONS (rowkey 'k', keep_deleted_cells 'true');
+INSERT INTO kept_store VALUES ('{1}', NULL, NULL, '{{put,cf:a,2020-01-01,"",0},{delete_row,"",2020-01-02,"",""}}');
+SELECT count(*) FROM kept;
+SELECT col, ts, value FROM hbase.scan('kept', max_ts => '2020-01-02');
+TABLE kept_store;
+
+-- Wide columns, and a key that prints in two ways
+CREATE FOREIGN TABLE wide (k numeric, m int, w jsonb OPTIONS (qualifier '*') CHECK (NOT w ? 'no'))
+    SERVER hbase OPTIONS (rowkey 'k');
+INSERT INTO wide VALUES (1.50, 1, '{"": "", "a": "text", "b": "\\x00\\xFF", "\\xFF": "\\x5Cx"}');
+SELECT rowkey, unnest(cells) FROM wide_store;
+UPDATE wide SET w = w - 'a' - 'b' - '' || '{"c": 1}';
+SELECT rowkey, cells, history[i][2], history[i][5] FROM wide_store, generate_subscripts(history, 1) i;
+SELECT refusal(format($$INSERT INTO wide_store VALUES ('{2}', now(), %L, %L)$$, cells, history)) FROM (VALUES
+    ('{cf:a,1,cf:a,2}', NULL),
+    ('{cf:b,1,cf:a,2}', NULL),
+    ('{cf:m,1,"cf:\\x6D",2}', NULL),
+    ('{cf:a,"\\x0"}', NULL),
+    ('{cf:no,1}', NULL),
+    ('{cf:' || repeat('q', 70000) || ',1}', NULL),
+    ('{1,2.0}', NULL),
+    ('{}', '{{put,1,2020-01-01,"",3.0}}'),
+    ('{}', '{{put,1,2020-01-01,"",2.00},{put,cf:no,2020-01-01,"",1},{delete_version,cf:no,2020-01-01,"",""}}')) r (cells, history);
+TABLE wide;
 
 -- The session's settings change nothing, and are not changed
 CREATE FOREIGN TABLE typed (k numeric, d date, z timestamptz, i interval, f float8, b bytea,

@@ -11,11 +11,15 @@
 #include "api/dumpform.h"
 #include "api/store.h"
 #include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "region/scan.h"
-#include "schema/tuple.h"
+#include "region/cells.h"
+#include "schema/escape.h"
+#include "schema/keycodec.h"
+#include "schema/rowkey.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -30,13 +34,6 @@ typedef struct DumpRow
 	bool isnull[HB_STORE_NATTS];
 } DumpRow;
 
-/* The attributes of one entry, by attnum - 1. */
-typedef struct Decoded
-{
-	Datum *values;
-	bool *isnull;
-} Decoded;
-
 typedef struct DumpScan
 {
 	TableScanDescData base;
@@ -45,10 +42,14 @@ typedef struct DumpScan
 
 	/* The rest is set only when scanning a bound store. */
 	HbRelation *hrel;
-	HbScan *scan;
+	HbCellQuery query;
+	HbCellScan *scan;
 	FmgrInfo *output; /* by attnum - 1 */
-	text **names;	  /* per column; NULL for those that are not dumped */
-	Datum *elements;  /* room for a row's key or cells */
+	HbSlice *names;	  /* per column */
+	HbSlice key;	  /* of the row being converted */
+	StringInfoData name;
+	StringInfoData array; /* the elements of the one being built */
+	int nelements;
 	bool started;
 	bool exhausted;
 
@@ -62,7 +63,6 @@ static void
 prepare_output(DumpScan *dump)
 {
 	const HbSchema *schema = dump->hrel->schema;
-	const HbLayout *layout = &schema->layout;
 	TupleDesc desc = RelationGetDescr(dump->hrel->rel);
 
 	dump->output = palloc(schema->natts * sizeof(FmgrInfo));
@@ -77,15 +77,9 @@ prepare_output(DumpScan *dump)
 		fmgr_info(function, &dump->output[i]);
 	}
 
-	dump->names = palloc(layout->ncolumns * sizeof(text *));
-	for (int c = 0; c < layout->ncolumns; c++)
-	{
-		char *name = hb_dumpform_name(schema, c);
-
-		dump->names[c] = name ? cstring_to_text(name) : NULL;
-	}
-
-	dump->elements = palloc(Max(layout->nparts, 2 * layout->ncolumns) * sizeof(Datum));
+	dump->names = hb_dumpform_names(schema);
+	initStringInfo(&dump->name);
+	initStringInfo(&dump->array);
 	dump->rows = palloc(BATCH_ROWS * sizeof(DumpRow));
 	dump->batch_context = AllocSetContextCreate(dump->context, "hbase dump batch",
 												ALLOCSET_DEFAULT_SIZES);
@@ -119,135 +113,218 @@ hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 
 	if (dump->hrel != NULL)
 	{
-		dump->scan = hb_scan_begin(&dump->hrel->table, snapshot, NULL);
+		dump->query.filter = HB_CURRENT_VERSIONS;
+		dump->scan = hb_cell_scan_begin(&dump->hrel->table, snapshot, &dump->query);
 		prepare_output(dump);
 	}
 	MemoryContextSwitchTo(caller);
 	return &dump->base;
 }
 
-static Decoded
-decode_entry(const DumpScan *dump, HbSlice key, const HbEntry *entry)
-{
-	int natts = dump->hrel->schema->natts;
-	Decoded decoded = {palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool))};
-
-	hb_tuple_from_cells(dump->hrel, key, entry->cells, decoded.values, decoded.isnull);
-	return decoded;
-}
-
-static Datum
-attr_text(DumpScan *dump, const Decoded *decoded, AttrNumber attnum)
-{
-	return CStringGetTextDatum(OutputFunctionCall(&dump->output[attnum - 1],
-												  decoded->values[attnum - 1]));
-}
-
-static Datum
-elements_array(DumpScan *dump, int count)
-{
-	return PointerGetDatum(construct_array(dump->elements, count, TEXTOID,
-										   -1, false, TYPALIGN_INT));
-}
-
-static Datum
-format_key(DumpScan *dump, const Decoded *current)
-{
-	const HbSchema *schema = dump->hrel->schema;
-
-	for (int p = 0; p < schema->layout.nparts; p++)
-		dump->elements[p] = attr_text(dump, current, schema->key[p].attnum);
-	return elements_array(dump, schema->layout.nparts);
-}
-
-static Datum
-format_cells(DumpScan *dump, const HbEntry *entry, const Decoded *current)
-{
-	const HbSchema *schema = dump->hrel->schema;
-	int count = 0;
-
-	for (int c = 0; c < schema->layout.ncolumns; c++)
-	{
-		if (dump->names[c] == NULL || !entry->cells[c].present)
-			continue;
-		dump->elements[count++] = PointerGetDatum(dump->names[c]);
-		dump->elements[count++] = attr_text(dump, current, schema->columns[c].attnum);
-	}
-	return elements_array(dump, count);
-}
-
-/* A zero value is NULL. */
-static ArrayBuildState *
-add_item(ArrayBuildState *history, const char *kind, const text *name,
-		 TimestampTz ts, Datum value)
-{
-	Datum stamp = DirectFunctionCall1(timestamptz_out, TimestampTzGetDatum(ts));
-	Datum item[HB_HISTORY_NFIELDS] = {
-		[HB_HISTORY_KIND] = CStringGetTextDatum(kind),
-		[HB_HISTORY_NAME] = PointerGetDatum(name),
-		[HB_HISTORY_TS] = CStringGetTextDatum(DatumGetCString(stamp)),
-		[HB_HISTORY_VALUE] = value,
-	};
-
-	if (history == NULL)
-		history = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	for (int i = 0; i < HB_HISTORY_NFIELDS; i++)
-		accumArrayResult(history, item[i], item[i] == (Datum) 0, TEXTOID,
-						 CurrentMemoryContext);
-	return history;
-}
-
 /*
- * NULL if there is nothing to tell.  Items go column by column, so that they
- * do not show how the engine happened to group versions into entries.
+ * Add an element to the array, and return where its bytes go.  Arrays are built
+ * in place because construct_array would need a palloc and a copy for each.
  */
-static ArrayBuildState *
-format_history(DumpScan *dump, const HbEntry *entries, const Decoded *decoded,
-			   int nentries)
+static char *
+add_element(DumpScan *dump, size_t len)
 {
-	const HbSchema *schema = dump->hrel->schema;
-	ArrayBuildState *history = NULL;
+	size_t size = INTALIGN(VARHDRSZ + len);
+	char *element;
 
-	for (int c = 0; c < schema->layout.ncolumns; c++)
-	{
-		const HbCell *cell = &entries[0].cells[c];
-
-		if (dump->names[c] == NULL)
-			continue;
-		if (cell->present && cell->ts != entries[0].ts)
-			history = add_item(history, HB_HISTORY_CURRENT, dump->names[c],
-							   cell->ts, (Datum) 0);
-		for (int e = 1; e < nentries; e++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			cell = &entries[e].cells[c];
-			if (cell->present)
-				history = add_item(history, HB_HISTORY_VERSION, dump->names[c], cell->ts,
-								   attr_text(dump, &decoded[e], schema->columns[c].attnum));
-		}
-	}
-	return history;
+	if (dump->array.len + size > MaxAllocSize - ARR_OVERHEAD_NONULLS(2))
+		ereport(ERROR,
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("row of table \"%s\" is too big to dump",
+					   RelationGetRelationName(dump->hrel->rel)),
+				errdetail("The cells and versions of key %s take over 1 GB as text.",
+						  hb_rowkey_describe(dump->hrel->schema, dump->key)),
+				errhint("Use a physical backup, or spread the values over several rows."));
+	enlargeStringInfo(&dump->array, (int) size);
+	element = dump->array.data + dump->array.len;
+	memset(element + size - sizeof(int32), 0, sizeof(int32));
+	SET_VARSIZE(element, VARHDRSZ + len);
+	dump->array.len += (int) size;
+	dump->nelements++;
+	return VARDATA(element);
 }
 
 static void
-format_row(DumpScan *dump, const HbEntry *entries, int nentries, DumpRow *row)
+add_text(DumpScan *dump, HbSlice text)
 {
-	Decoded *decoded = palloc(nentries * sizeof(Decoded));
-	ArrayBuildState *history;
+	memcpy(add_element(dump, text.len), text.data, text.len);
+}
 
-	decoded[0] = decode_entry(dump, entries[0].key, &entries[0]);
-	for (int e = 1; e < nentries; e++)
-		decoded[e] = decode_entry(dump, entries[0].key, &entries[e]);
-	history = format_history(dump, entries, decoded, nentries);
+static void
+add_string(DumpScan *dump, const char *string)
+{
+	add_text(dump, hb_slice(string, strlen(string)));
+}
 
-	*row = (DumpRow){.isnull[HB_STORE_HISTORY] = history == NULL};
-	row->values[HB_STORE_ROWKEY] = format_key(dump, &decoded[0]);
-	row->values[HB_STORE_TS] = TimestampTzGetDatum(entries[0].ts);
-	row->values[HB_STORE_CELLS] = format_cells(dump, &entries[0], &decoded[0]);
-	if (history != NULL)
-		row->values[HB_STORE_HISTORY] = makeMdArrayResult(history, 1, &history->nelems,
-														  (int[]){1},
-														  CurrentMemoryContext, false);
+/* With a width, the array has two dimensions. */
+static Datum
+finish_array(DumpScan *dump, int width)
+{
+	int ndim = dump->nelements == 0 ? 0 : 1 + (width > 0);
+	size_t size = ARR_OVERHEAD_NONULLS(ndim) + dump->array.len;
+	ArrayType *array = palloc(size);
+
+	*array = (ArrayType){.ndim = ndim, .elemtype = TEXTOID};
+	SET_VARSIZE(array, size);
+	for (int i = 0; i < ndim; i++)
+	{
+		ARR_DIMS(array)
+		[i] = i == 0 ? dump->nelements / Max(width, 1) : width;
+		ARR_LBOUND(array)
+		[i] = 1;
+	}
+	memcpy(ARR_DATA_PTR(array), dump->array.data, dump->array.len);
+	dump->array.len = dump->nelements = 0;
+	return PointerGetDatum(array);
+}
+
+static void
+add_datum(DumpScan *dump, AttrNumber attnum, Datum value)
+{
+	add_string(dump, OutputFunctionCall(&dump->output[attnum - 1], value));
+}
+
+static void
+add_member_value(DumpScan *dump, HbSlice bytes)
+{
+	char *hex;
+
+	if (!hb_has_hex_prefix(bytes) && pg_verifymbstr(bytes.data, (int) bytes.len, true))
+	{
+		add_text(dump, bytes);
+		return;
+	}
+	hex = add_element(dump, HB_HEX_PREFIX_LENGTH + 2 * (size_t) bytes.len);
+	memcpy(hex, HB_HEX_PREFIX, HB_HEX_PREFIX_LENGTH);
+	hex_encode(bytes.data, bytes.len, hex + HB_HEX_PREFIX_LENGTH);
+}
+
+static void
+add_value(DumpScan *dump, const HbVersion *put)
+{
+	const HbSchema *schema = dump->hrel->schema;
+	const HbColumnAttr *column = &schema->columns[put->column];
+
+	if (schema->layout.columns[put->column].wide)
+		add_member_value(dump, put->cell.bytes);
+	else if (dump->output[column->attnum - 1].fn_oid == F_TEXTOUT)
+		add_text(dump, put->cell.bytes);
+	else
+		add_datum(dump, column->attnum, hb_value_decode(column->codec, &put->cell));
+}
+
+static void
+add_name(DumpScan *dump, const HbVersion *version)
+{
+	const HbLayout *layout = &dump->hrel->schema->layout;
+
+	if (version->column < 0)
+		add_string(dump, version->family < 0 ? "" : layout->families[version->family].name);
+	else if (!layout->columns[version->column].wide)
+		add_text(dump, dump->names[version->column]);
+	else
+	{
+		resetStringInfo(&dump->name);
+		appendStringInfoString(&dump->name, dump->names[version->column].data);
+		hb_escape_text(version->qualifier, &dump->name);
+		add_text(dump, hb_slice(dump->name.data, dump->name.len));
+	}
+}
+
+static void
+add_item(DumpScan *dump, const HbVersion *version)
+{
+	add_string(dump, hb_history_kinds[version->kind]);
+	add_name(dump, version);
+	add_string(dump, DatumGetCString(DirectFunctionCall1(timestamptz_out, TimestampTzGetDatum(version->cell.ts))));
+	add_string(dump, version->ttl > 0 ? psprintf(INT64_FORMAT, version->ttl) : "");
+	if (version->kind == HB_VERSION_PUT)
+		add_value(dump, version);
+	else
+		add_string(dump, "");
+}
+
+/* A row's versions, without its HB_VERSION_ROW. */
+typedef struct Versions
+{
+	const HbVersion *items;
+	int count;
+	int64 ts;	/* of the row; HB_UNSTAMPED if it has none */
+	int recent; /* no marker of the row or a family is here or later */
+} Versions;
+
+/* Does it go with ts rather than into history?  Then it is written last. */
+static bool
+goes_with_row(const Versions *versions, int i)
+{
+	const HbVersion *put = &versions->items[i];
+
+	if (i < versions->recent || put->kind != HB_VERSION_PUT || put->cell.ts != versions->ts || put->ttl > 0)
+		return false;
+	return i + 1 == versions->count || put[1].column != put->column ||
+		   (put->qualifier.data && !hb_slice_equal(put[1].qualifier, put->qualifier));
+}
+
+static Datum
+format_key(DumpScan *dump, const Versions *versions)
+{
+	const HbSchema *schema = dump->hrel->schema;
+	HbCell parts[HB_MAX_KEY_PARTS];
+
+	hb_key_split(&schema->layout, dump->key, parts);
+	for (int p = 0; p < schema->layout.nparts; p++)
+	{
+		const HbKeyAttr *attr = &schema->key[p];
+		const HbVersion *exact = NULL;
+
+		for (int i = versions->recent; attr->exact_column >= 0 && i < versions->count; i++)
+			if (versions->items[i].column == attr->exact_column && goes_with_row(versions, i))
+				exact = &versions->items[i];
+		if (exact)
+			add_value(dump, exact);
+		else
+			add_datum(dump, attr->attnum, hb_key_decode(attr, &schema->layout.parts[p], &parts[p]));
+	}
+	return finish_array(dump, 0);
+}
+
+static void
+format_row(DumpScan *dump, const HbVersion *items, int count, DumpRow *row)
+{
+	bool marked = items[count - 1].kind == HB_VERSION_ROW;
+	Versions versions = {items, count - marked, marked ? items[count - 1].cell.ts : HB_UNSTAMPED};
+
+	for (int i = 0; i < versions.count; i++)
+		if (hb_is_broad_marker(&items[i]))
+			versions.recent = i + 1;
+
+	*row = (DumpRow){.isnull[HB_STORE_TS] = !marked};
+	row->values[HB_STORE_ROWKEY] = format_key(dump, &versions);
+	row->values[HB_STORE_TS] = TimestampTzGetDatum(versions.ts);
+
+	for (int i = 0; i < versions.count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!goes_with_row(&versions, i))
+			add_item(dump, &items[i]);
+	}
+	row->isnull[HB_STORE_HISTORY] = dump->nelements == 0;
+	if (dump->nelements > 0)
+		row->values[HB_STORE_HISTORY] = finish_array(dump, HB_HISTORY_NFIELDS);
+
+	for (int i = versions.recent; i < versions.count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (items[i].qualifier.data == NULL || !goes_with_row(&versions, i))
+			continue;
+		add_name(dump, &items[i]);
+		add_value(dump, &items[i]);
+	}
+	row->values[HB_STORE_CELLS] = finish_array(dump, 0);
 }
 
 /* Of the processes in a parallel scan, the first to ask reads everything. */
@@ -260,7 +337,7 @@ start_scan(DumpScan *dump)
 	dump->started = true;
 	dump->exhausted = shared && pg_atomic_fetch_add_u64(&shared->phs_nallocated, 1) > 0;
 	if (!dump->exhausted)
-		hb_scan_seek(dump->scan, &everything, 1, false);
+		hb_cell_scan_seek(dump->scan, &everything, 1, false);
 }
 
 static void
@@ -274,14 +351,14 @@ fill_batch(DumpScan *dump)
 	while (!dump->exhausted && dump->nrows < BATCH_ROWS &&
 		   MemoryContextMemAllocated(dump->batch_context, false) < BATCH_BYTES)
 	{
-		const HbEntry *entries;
-		int nentries = hb_scan_next_history(dump->scan, &entries);
+		const HbVersion *versions;
+		int count;
 
 		CHECK_FOR_INTERRUPTS();
-		if (nentries > 0)
-			format_row(dump, entries, nentries, &dump->rows[dump->nrows++]);
-		else
-			dump->exhausted = true;
+		dump->exhausted = !hb_cell_scan_row(dump->scan, &dump->key);
+		count = dump->exhausted ? 0 : hb_cell_scan_retained(dump->scan, &versions);
+		if (count > 0)
+			format_row(dump, versions, count, &dump->rows[dump->nrows++]);
 	}
 	hb_settings_unpin(level);
 	MemoryContextSwitchTo(caller);
@@ -343,7 +420,7 @@ hb_dump_end(TableScanDesc scan)
 
 	if (dump->hrel != NULL)
 	{
-		hb_scan_end(dump->scan);
+		hb_cell_scan_end(dump->scan);
 		hb_am_close_table(dump->hrel);
 	}
 	if (scan->rs_flags & SO_TEMP_SNAPSHOT)

@@ -3,9 +3,9 @@
  *		The rows of a store as SQL sees them, which is what a dump holds.
  *
  *		rowkey	text[]		the key's parts
- *		ts		timestamptz	the row's last write
- *		cells	text[]		name, value, name, value, ...
- *		history	text[]		items end to end, or NULL if there are none
+ *		ts		timestamptz	when SQL last wrote the row; NULL if that is not so
+ *		cells	text[]		name, value, name, value, ... all put at ts
+ *		history	text[][]	what was written before those, or NULL
  *
  * The form is described in docs/backup.md.  Old dumps must stay readable, so
  * it can gain kinds of history but not change.  Nothing in it depends on
@@ -19,6 +19,7 @@
 #include "schema/schema.h"
 #include "schema/settings.h"
 #include "store/entry.h"
+#include "store/version.h"
 
 /* The elements of one item of history. */
 typedef enum HbHistoryField
@@ -26,27 +27,44 @@ typedef enum HbHistoryField
 	HB_HISTORY_KIND,
 	HB_HISTORY_NAME,
 	HB_HISTORY_TS,
+	HB_HISTORY_TTL,
 	HB_HISTORY_VALUE,
 	HB_HISTORY_NFIELDS
 } HbHistoryField;
 
-/* The timestamp of a current cell, where it is not the row's.  No value. */
-#define HB_HISTORY_CURRENT "current"
-/* An older version.  Those of one cell come newest first. */
-#define HB_HISTORY_VERSION "version"
+/* By HbVersionKind.  HB_VERSION_ROW is no item, but the column ts. */
+extern const char *const hb_history_kinds[HB_VERSION_ROW];
 
-/* "family:qualifier", or NULL for a column that only serves the key. */
-extern char *hb_dumpform_name(const HbSchema *schema, int column);
+/* Starts a member's value that is given in hexadecimal digits. */
+#define HB_HEX_PREFIX "\\x"
+#define HB_HEX_PREFIX_LENGTH 2
 
-/* Turns a store's rows into what hb_insert_history takes (parse.c). */
+static inline bool
+hb_has_hex_prefix(HbSlice value)
+{
+	return value.len >= HB_HEX_PREFIX_LENGTH &&
+		   memcmp(value.data, HB_HEX_PREFIX, HB_HEX_PREFIX_LENGTH) == 0;
+}
+
+/*
+ * Per column: "family:qualifier"; for a wide one "family:", which its members'
+ * names start with; for a key part's exact_column the number of the part.
+ */
+extern HbSlice *hb_dumpform_names(const HbSchema *schema);
+
+/* Turns a store's rows into what hb_insert_versions takes (parse.c). */
 typedef struct HbDumpParser HbDumpParser;
 
 typedef struct HbParsedRow
 {
-	Datum *values; /* the current row, by attnum - 1; domains are unchecked */
+	HbSlice key;
+	HbVersion *versions;
+	int nversions;
+
+	/* The key and cells by attnum - 1, without members; domains are unchecked. */
+	Datum *values;
 	bool *isnull;
-	HbEntry *entries;
-	int nentries;
+	bool plain; /* they are all that the row has */
 } HbParsedRow;
 
 extern HbDumpParser *hb_dump_parser_create(const HbRelation *hrel);

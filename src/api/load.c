@@ -18,7 +18,10 @@
 #include "lib/ilist.h"
 #include "miscadmin.h"
 #include "region/insert.h"
+#include "region/preview.h"
 #include "schema/rowkey.h"
+#include "schema/tuple.h"
+#include "store/expiry.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -48,7 +51,8 @@ typedef struct Loader
 	EState *estate;
 	ResultRelInfo *target;
 	TupleTableSlot *slot;
-	Domain *domains; /* by attnum - 1 */
+	Domain *domains;  /* by attnum - 1 */
+	bool constrained; /* a row with a valid key can be refused */
 } Loader;
 
 static dlist_head loaders = DLIST_STATIC_INIT(loaders);
@@ -127,12 +131,15 @@ prepare_checks(Loader *loader)
 static void
 prepare_constraints(Loader *loader)
 {
+	const HbSchema *schema = loader->hrel->schema;
 	TupleDesc desc = RelationGetDescr(loader->hrel->rel);
 
 	loader->target = makeNode(ResultRelInfo);
 	InitResultRelInfo(loader->target, loader->hrel->rel, 0, NULL, 0);
 	loader->slot = ExecInitExtraTupleSlot(loader->estate, desc, &TTSOpsVirtual);
 	prepare_checks(loader);
+	loader->constrained = loader->hrel->rel->rd_rel->relispartition ||
+						  (desc->constr != NULL && desc->constr->num_check > 0);
 
 	loader->domains = palloc0(desc->natts * sizeof(Domain));
 	for (int i = 0; i < desc->natts; i++)
@@ -141,6 +148,8 @@ prepare_constraints(Loader *loader)
 
 		if (!attr->attisdropped && get_typtype(attr->atttypid) == TYPTYPE_DOMAIN)
 			loader->domains[i].type = attr->atttypid;
+		loader->constrained |= OidIsValid(loader->domains[i].type) ||
+							   (attr->attnotnull && schema->field_of[i] >= schema->layout.nparts);
 	}
 }
 
@@ -201,6 +210,21 @@ find_loader(Relation store)
 	return NULL;
 }
 
+/* Make the row's values those that it will be read with.  False if it will not. */
+static bool
+settle_values(const HbRelation *hrel, HbParsedRow *row)
+{
+	const HbLayout *layout = hrel->table.layout;
+	const HbCell *cells;
+
+	if (row->plain && !layout->expiring)
+		return !hb_key_expired(layout, row->key, GetCurrentStatementStartTimestamp());
+	cells = hb_preview_versions(&hrel->table, row->key, row->versions, row->nversions);
+	if (cells != NULL)
+		hb_tuple_from_cells(hrel, row->key, cells, row->values, row->isnull);
+	return cells != NULL;
+}
+
 /* Only the current row is checked: older versions may predate a constraint. */
 static void
 check_row(Loader *loader, const HbParsedRow *row)
@@ -224,7 +248,6 @@ check_row(Loader *loader, const HbParsedRow *row)
 		ExecConstraints(loader->target, slot, loader->estate);
 	if (rel->rd_rel->relispartition)
 		ExecPartitionCheck(loader->target, slot, loader->estate, true);
-	ResetPerTupleExprContext(loader->estate);
 }
 
 /* Constraints see the session's settings, as they do when a heap is restored. */
@@ -244,8 +267,15 @@ load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
 	for (int i = 0; i < nslots; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		check_row(loader, &rows[i]);
-		hb_insert_history(loader->inserter, rows[i].entries, rows[i].nentries);
+		if (loader->constrained)
+		{
+			MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
+			if (settle_values(loader->hrel, &rows[i]))
+				check_row(loader, &rows[i]);
+			MemoryContextSwitchTo(loader->batch_context);
+			ResetPerTupleExprContext(loader->estate);
+		}
+		hb_insert_versions(loader->inserter, rows[i].key, rows[i].versions, rows[i].nversions);
 	}
 	loader->busy = false;
 

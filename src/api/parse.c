@@ -1,10 +1,10 @@
 /*
  * parse.c
- *		Reading the dump form: one row of a store into the engine's entries.
+ *		Reading the dump form: one row of a store into versions.
  *
- * The input is anyone's text.  Whatever passes is something that the engine
- * could have produced itself: a whole key, each cell once, and timestamps that
- * are finite and never rise from a row to its cells to their older versions.
+ * The input is anyone's text.  Whatever passes is a series of writes that the
+ * engine could have been given: a whole key, cells that the table has, values
+ * of their types, and finite timestamps.
  */
 #include "postgres.h"
 
@@ -13,17 +13,21 @@
 #include "catalog/pg_type.h"
 #include "compat.h"
 #include "miscadmin.h"
+#include "schema/escape.h"
+#include "schema/keycodec.h"
 #include "schema/tuple.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 /*
  * Each write to a row is stamped later than the last, so a row loaded at the
- * end of time could be updated beyond it, and then never be restored.
+ * end of time could be updated beyond it, and then never be restored.  This
+ * reaches past the year 9999, where hbase.put stops.
  */
-#define MAX_LEAD (USECS_PER_SEC * SECS_PER_YEAR * 1000)
+#define MAX_LEAD (USECS_PER_SEC * SECS_PER_YEAR * 8000)
 
 /* How to read one attribute's base type. */
 typedef struct Input
@@ -33,34 +37,23 @@ typedef struct Input
 	int32 typmod;
 } Input;
 
-/* How far the history of one cell has got. */
-typedef struct CellHistory
-{
-	bool seen;			/* some item has named it */
-	int versions;		/* older ones so far */
-	TimestampTz oldest; /* the next may be no later */
-} CellHistory;
-
 struct HbDumpParser
 {
 	const HbRelation *hrel;
 	Input *inputs;	 /* by attnum - 1 */
-	char **names;	 /* per column; NULL for those that are not dumped */
+	HbSlice *names;	 /* per column */
 	int last_column; /* the one named last */
-	CellHistory *histories;
 	StringInfoData key;
-
-	/* Every attribute is NULL here between uses. */
-	Datum *values;
-	bool *isnull;
-	HbCell *cells;
+	StringInfoData string;
+	const HbVersion **members; /* per wide column, the last in "cells" */
 };
 
-typedef struct Strings
+/* What is left of an array of text. */
+typedef struct Elements
 {
-	char **items; /* NULL for a NULL */
+	const char *next;
 	int count;
-} Strings;
+} Elements;
 
 static void malformed(const HbDumpParser *parser, const char *detail) pg_attribute_noreturn();
 
@@ -80,7 +73,6 @@ HbDumpParser *
 hb_dump_parser_create(const HbRelation *hrel)
 {
 	const HbSchema *schema = hrel->schema;
-	int ncolumns = schema->layout.ncolumns;
 	HbDumpParser *parser = palloc0(sizeof(HbDumpParser));
 
 	parser->hrel = hrel;
@@ -99,228 +91,346 @@ hb_dump_parser_create(const HbRelation *hrel)
 		fmgr_info(function, &input->function);
 	}
 
-	parser->names = palloc(ncolumns * sizeof(char *));
-	for (int c = 0; c < ncolumns; c++)
-		parser->names[c] = hb_dumpform_name(schema, c);
-	parser->histories = palloc(ncolumns * sizeof(CellHistory));
+	parser->names = hb_dumpform_names(schema);
+	parser->members = palloc(schema->layout.ncolumns * sizeof(HbVersion *));
 	initStringInfo(&parser->key);
-
-	parser->values = palloc0(schema->natts * sizeof(Datum));
-	parser->isnull = palloc(schema->natts * sizeof(bool));
-	memset(parser->isnull, true, schema->natts * sizeof(bool));
-	parser->cells = palloc(ncolumns * sizeof(HbCell));
+	initStringInfo(&parser->string);
 	return parser;
 }
 
-/* A NULL array has no elements. */
-static Strings
-get_strings(const HbDumpParser *parser, TupleTableSlot *slot, HbStoreColumn attr)
+/* A NULL array has no elements.  With a width, it must have two dimensions. */
+static Elements
+get_elements(const HbDumpParser *parser, TupleTableSlot *slot, HbStoreColumn attr, int width)
 {
-	Strings strings = {0};
-	ArrayType *array;
-	Datum *elements;
-	bool *isnull;
+	ArrayType *array = slot->tts_isnull[attr] ? NULL : DatumGetArrayTypeP(slot->tts_values[attr]);
 
-	if (slot->tts_isnull[attr])
-		return strings;
-	array = DatumGetArrayTypeP(slot->tts_values[attr]);
-	if (ARR_NDIM(array) > 1)
-		malformed(parser, "Arrays must have one dimension.");
-
-	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT,
-					  &elements, &isnull, &strings.count);
-	strings.items = palloc(strings.count * sizeof(char *));
-	for (int i = 0; i < strings.count; i++)
-		strings.items[i] = isnull[i] ? NULL : TextDatumGetCString(elements[i]);
-	return strings;
+	if (array == NULL || ARR_NDIM(array) == 0)
+		return (Elements){0};
+	if (width == 0 && ARR_NDIM(array) != 1)
+		malformed(parser, "\"rowkey\" and \"cells\" must have one dimension.");
+	if (width > 0 && (ARR_NDIM(array) != 2 || ARR_DIMS(array)[1] != width))
+		malformed(parser, "\"history\" must hold arrays of a kind, a name, a timestamp, a time to live and a value.");
+	if (array_contains_nulls(array))
+		malformed(parser, "Arrays must not contain nulls.");
+	return (Elements){ARR_DATA_PTR(array), ARR_DIMS(array)[0] * Max(width, 1)};
 }
 
-/* Names come in the columns' order, so the search starts where it last ended. */
-static int
-find_column(HbDumpParser *parser, const char *name)
+static HbSlice
+take_element(Elements *elements)
 {
-	int ncolumns = parser->hrel->schema->layout.ncolumns;
+	const char *element = elements->next;
 
-	if (name == NULL)
-		malformed(parser, "The name of a cell is null.");
-	for (int i = 0; i < ncolumns; i++)
+	elements->next += INTALIGN(VARSIZE_ANY(element));
+	elements->count--;
+	return hb_slice(VARDATA_ANY(element), VARSIZE_ANY_EXHDR(element));
+}
+
+/* Valid until the next call. */
+static char *
+as_string(HbDumpParser *parser, HbSlice text)
+{
+	resetStringInfo(&parser->string);
+	appendBinaryStringInfo(&parser->string, text.data, (int) text.len);
+	return parser->string.data;
+}
+
+static Datum
+parse_datum(HbDumpParser *parser, AttrNumber attnum, HbSlice text)
+{
+	Input *input = &parser->inputs[attnum - 1];
+
+	if (input->function.fn_oid == F_TEXTIN)
+		return PointerGetDatum(cstring_to_text_with_len(text.data, (int) text.len));
+	return InputFunctionCall(&input->function, as_string(parser, text), input->ioparam, input->typmod);
+}
+
+static HbSlice
+parse_member_value(HbSlice text)
+{
+	char *bytes;
+
+	if (!hb_has_hex_prefix(text))
+		return text;
+	bytes = palloc(text.len / 2);
+	return hb_slice(bytes, hex_decode(text.data + HB_HEX_PREFIX_LENGTH, text.len - HB_HEX_PREFIX_LENGTH, bytes));
+}
+
+/* -1 if there is none. */
+static int
+find_family(const HbLayout *layout, HbSlice name)
+{
+	int family = layout->nfamilies;
+
+	while (--family >= 0)
+		if (hb_slice_equal(name, hb_slice(layout->families[family].name, strlen(layout->families[family].name))))
+			break;
+	return family;
+}
+
+/* For a name that is not a column's, at least as we would spell it. */
+static HbVersion
+find_qualifier(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
+{
+	const HbLayout *layout = &parser->hrel->schema->layout;
+	const char *colon = memchr(name.data, ':', name.len);
+	int family = colon ? find_family(layout, hb_slice(name.data, colon - name.data)) : -1;
+
+	if (family >= 0)
 	{
-		int c = (parser->last_column + i) % ncolumns;
+		HbSlice qualifier = hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
+		int column = hb_layout_find_column(layout, family, qualifier);
 
-		if (parser->names[c] != NULL && strcmp(parser->names[c], name) == 0)
-			return parser->last_column = c;
+		hb_wide_check_qualifier(qualifier);
+		if (column < 0)
+			column = hb_layout_find_wide(layout, family);
+		if (column >= 0)
+			return (HbVersion){kind, family, column, qualifier, .cell.ts = ts};
 	}
 	ereport(ERROR,
 			errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("no column of foreign table \"%s\" holds cell \"%s\"",
-				   RelationGetRelationName(parser->hrel->rel), name),
+				   RelationGetRelationName(parser->hrel->rel), as_string(parser, name)),
 			errhint("A cell's name is \"family:qualifier\". Add a column with that family and qualifier."));
 }
 
-static Datum
-parse_value(HbDumpParser *parser, AttrNumber attnum, char *string)
+/* Names come in the columns' order, so the search starts where it last ended. */
+static HbVersion
+find_cell(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
 {
-	Input *input = &parser->inputs[attnum - 1];
+	const HbLayout *layout = &parser->hrel->schema->layout;
 
-	return InputFunctionCall(&input->function, string, input->ioparam, input->typmod);
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		int c = parser->last_column = parser->last_column + 1 < layout->ncolumns ? parser->last_column + 1 : 0;
+
+		if (!layout->columns[c].wide && hb_slice_equal(parser->names[c], name))
+			return hb_column_version(layout, kind, c, ts);
+	}
+	return find_qualifier(parser, name, kind, ts);
+}
+
+/* Give a put that is not a member's its value, and return that. */
+static Datum
+parse_value(HbDumpParser *parser, HbVersion *put, HbSlice text)
+{
+	const HbColumnAttr *column = &parser->hrel->schema->columns[put->column];
+	Datum value = parse_datum(parser, column->attnum, text);
+
+	hb_value_encode(column->codec, value, &put->cell);
+	return value;
+}
+
+static bool
+is_member(const HbDumpParser *parser, const HbVersion *version)
+{
+	return parser->hrel->schema->layout.columns[version->column].wide;
 }
 
 static void
-set_attribute(HbDumpParser *parser, HbParsedRow *row, AttrNumber attnum, char *string)
-{
-	row->values[attnum - 1] = parse_value(parser, attnum, string);
-	row->isnull[attnum - 1] = false;
-}
-
-static HbSlice
-parse_key(HbDumpParser *parser, Strings parts, HbParsedRow *row)
+parse_key(HbDumpParser *parser, Elements parts, HbParsedRow *row)
 {
 	const HbSchema *schema = parser->hrel->schema;
 
 	if (parts.count != schema->layout.nparts)
 		malformed(parser, psprintf("The number of parts in \"rowkey\" is %d, but must be %d.",
 								   parts.count, schema->layout.nparts));
-	for (int p = 0; p < parts.count; p++)
-		if (parts.items[p] != NULL)
-			set_attribute(parser, row, schema->key[p].attnum, parts.items[p]);
+	for (int p = 0; p < schema->layout.nparts; p++)
+	{
+		AttrNumber attnum = schema->key[p].attnum;
 
+		row->values[attnum - 1] = parse_datum(parser, attnum, take_element(&parts));
+		row->isnull[attnum - 1] = false;
+	}
 	hb_tuple_to_key(parser->hrel, row->values, row->isnull, &parser->key);
-	return hb_slice_copy(hb_slice(parser->key.data, parser->key.len));
+	row->key = hb_slice_copy(hb_slice(parser->key.data, parser->key.len));
 }
 
+/* Keep the parts of the key as they were given, where the key alone would not. */
 static void
-parse_cells(HbDumpParser *parser, Strings cells, HbParsedRow *row)
+add_exact_parts(const HbSchema *schema, int64 ts, HbParsedRow *row)
 {
-	if (cells.count % 2 != 0)
-		malformed(parser, "\"cells\" must hold pairs of a name and a value.");
-	for (int i = 0; i < cells.count; i += 2)
+	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts; attr++)
 	{
-		const char *name = cells.items[i];
-		AttrNumber attnum = parser->hrel->schema->columns[find_column(parser, name)].attnum;
+		Datum value = row->values[attr->attnum - 1];
+		HbVersion *put = &row->versions[row->nversions];
 
-		if (cells.items[i + 1] == NULL)
-			malformed(parser, psprintf("The value of cell \"%s\" is null.", name));
-		if (!row->isnull[attnum - 1])
-			malformed(parser, psprintf("Cell \"%s\" is given twice.", name));
-		set_attribute(parser, row, attnum, cells.items[i + 1]);
+		if (attr->exact_column < 0 || !hb_key_is_inexact(attr, value))
+			continue;
+		*put = hb_column_version(&schema->layout, HB_VERSION_PUT, attr->exact_column, ts);
+		hb_value_encode(schema->columns[attr->exact_column].codec, value, &put->cell);
+		row->nversions++;
 	}
 }
 
-/* Append an entry with no cells. */
-static HbEntry *
-add_entry(const HbDumpParser *parser, HbParsedRow *row, HbSlice key, TimestampTz ts)
-{
-	HbEntry *entry = &row->entries[row->nentries++];
-
-	*entry = (HbEntry){.key = key, .flags = HB_PUT, .ts = ts};
-	entry->cells = palloc0(parser->hrel->schema->layout.ncolumns * sizeof(HbCell));
-	return entry;
-}
-
-/* The nth older version of each cell goes into the nth older entry. */
+/* Such a part is read instead of the key, so it has to be equal to it. */
 static void
-add_version(HbDumpParser *parser, HbParsedRow *row, int column, TimestampTz ts,
-			char *string)
+check_exact_part(HbDumpParser *parser, int column, Datum value, HbParsedRow *row)
 {
-	AttrNumber attnum = parser->hrel->schema->columns[column].attnum;
-	int depth = ++parser->histories[column].versions;
-	HbEntry *entry = &row->entries[depth];
+	Datum *part = &row->values[parser->hrel->schema->columns[column].attnum - 1];
+	Datum given = *part;
 
-	if (depth == row->nentries)
-		add_entry(parser, row, row->entries[0].key, ts);
-
-	parser->values[attnum - 1] = parse_value(parser, attnum, string);
-	parser->isnull[attnum - 1] = false;
-	hb_tuple_to_cells(parser->hrel, parser->values, parser->isnull, parser->cells);
-	parser->isnull[attnum - 1] = true;
-
-	entry->cells[column] = parser->cells[column];
-	entry->cells[column].ts = ts;
-	entry->ts = Max(entry->ts, ts);
+	*part = value;
+	hb_tuple_to_key(parser->hrel, row->values, row->isnull, &parser->key);
+	*part = given;
+	if (!hb_slice_equal(row->key, hb_slice(parser->key.data, parser->key.len)))
+		malformed(parser, psprintf("Part %s of the key differs between \"history\" and \"rowkey\".",
+								   parser->names[column].data));
 }
 
-static TimestampTz
-parse_item_ts(const HbDumpParser *parser, char **item, TimestampTz latest)
+static void
+parse_cell(HbDumpParser *parser, HbSlice name, HbSlice value, int64 ts, HbParsedRow *row)
 {
-	TimestampTz ts = DT_NOBEGIN;
+	HbVersion *put = &row->versions[row->nversions++];
+	int index;
 
-	if (item[HB_HISTORY_TS] != NULL)
-		ts = DatumGetTimestampTz(DirectFunctionCall3(timestamptz_in,
-													 CStringGetDatum(item[HB_HISTORY_TS]),
-													 ObjectIdGetDatum(InvalidOid),
-													 Int32GetDatum(-1)));
-	if (TIMESTAMP_NOT_FINITE(ts) || ts > latest)
-		malformed(parser, psprintf("The timestamps of cell \"%s\" must be finite, newest first, and no later than \"ts\".",
-								   item[HB_HISTORY_NAME]));
+	*put = find_cell(parser, name, HB_VERSION_PUT, ts);
+	if (is_member(parser, put))
+	{
+		const HbVersion *previous = parser->members[put->column];
+
+		if (previous && hb_slice_compare(previous->qualifier, put->qualifier) >= 0)
+			malformed(parser, psprintf("Cell \"%s\" is given twice, or not in the order of qualifiers.",
+									   as_string(parser, name)));
+		parser->members[put->column] = put;
+		put->cell.bytes = parse_member_value(value);
+		row->plain = false;
+		return;
+	}
+
+	index = parser->hrel->schema->columns[put->column].attnum - 1;
+	if (!row->isnull[index])
+		malformed(parser, psprintf("Cell \"%s\" is given twice.", as_string(parser, name)));
+	row->values[index] = parse_value(parser, put, value);
+	row->isnull[index] = false;
+}
+
+static int64
+check_timestamp(const HbDumpParser *parser, Datum timestamp)
+{
+	TimestampTz ts = DatumGetTimestampTz(timestamp);
+
+	if (TIMESTAMP_NOT_FINITE(ts) || ts > GetCurrentStatementStartTimestamp() + MAX_LEAD)
+		malformed(parser, "Timestamps must be finite, and at most 8000 years from now.");
 	return ts;
 }
 
-static void
-parse_item(HbDumpParser *parser, char **item, HbParsedRow *row)
+static HbVersionKind
+parse_kind(HbDumpParser *parser, HbSlice text)
 {
-	const char *kind = item[HB_HISTORY_KIND] ? item[HB_HISTORY_KIND] : "";
-	const char *name = item[HB_HISTORY_NAME];
-	char *value = item[HB_HISTORY_VALUE];
-	bool current = strcmp(kind, HB_HISTORY_CURRENT) == 0;
-	CellHistory *history;
-	int column;
+	const char *name = as_string(parser, text);
 
-	if (!current && strcmp(kind, HB_HISTORY_VERSION) != 0)
-		malformed(parser, psprintf("\"%s\" is not a kind of history that this version of hbase_fdw knows.", kind));
-	column = find_column(parser, name);
-	history = &parser->histories[column];
-	history->oldest = parse_item_ts(parser, item, history->oldest);
+	for (int kind = HB_VERSION_PUT; kind >= 0; kind--)
+		if (strcmp(name, hb_history_kinds[kind]) == 0)
+			return kind;
+	malformed(parser, psprintf("\"%s\" is not a kind of history that this version of hbase_fdw knows.", name));
+}
 
-	if (current)
+/* What an item is and whom it concerns. */
+static HbVersion
+parse_target(HbDumpParser *parser, const HbSlice *item)
+{
+	HbVersionKind kind = parse_kind(parser, item[HB_HISTORY_KIND]);
+	HbSlice name = item[HB_HISTORY_NAME];
+	Datum ts = DirectFunctionCall3(timestamptz_in, CStringGetDatum(as_string(parser, item[HB_HISTORY_TS])),
+								   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	HbVersion version = hb_row_version(kind, check_timestamp(parser, ts));
+
+	if (kind == HB_VERSION_DELETE_ROW)
 	{
-		if (value != NULL || history->seen || !row->entries[0].cells[column].present)
-			malformed(parser, psprintf("The item \"current\" of cell \"%s\" must be its first, have no value, and refer to one of \"cells\".", name));
-		row->entries[0].cells[column].ts = history->oldest;
+		if (name.len > 0)
+			malformed(parser, "The deletion of a row has no name.");
 	}
-	else if (value == NULL)
-		malformed(parser, psprintf("A version of cell \"%s\" is null.", name));
+	else if (kind == HB_VERSION_DELETE_FAMILY || kind == HB_VERSION_DELETE_FAMILY_VERSION)
+	{
+		version.family = find_family(&parser->hrel->schema->layout, name);
+		if (version.family < 0)
+			malformed(parser, psprintf("The table has no family \"%s\".", as_string(parser, name)));
+	}
 	else
-		add_version(parser, row, column, history->oldest, value);
-	history->seen = true;
+		version = find_cell(parser, name, kind, version.cell.ts);
+	return version;
+}
+
+static void
+parse_item(HbDumpParser *parser, Elements *history, HbParsedRow *row)
+{
+	HbVersion *version = &row->versions[row->nversions++];
+	HbSlice item[HB_HISTORY_NFIELDS];
+
+	for (int i = 0; i < HB_HISTORY_NFIELDS; i++)
+		item[i] = take_element(history);
+	*version = parse_target(parser, item);
+	if (version->kind != HB_VERSION_PUT)
+	{
+		if (item[HB_HISTORY_TTL].len > 0 || item[HB_HISTORY_VALUE].len > 0)
+			malformed(parser, "A deletion has no time to live and no value.");
+		return;
+	}
+
+	if (item[HB_HISTORY_TTL].len > 0)
+	{
+		version->ttl = pg_strtoint64(as_string(parser, item[HB_HISTORY_TTL]));
+		if (version->ttl <= 0)
+			malformed(parser, "A time to live must be a positive number of microseconds.");
+	}
+	if (is_member(parser, version))
+		version->cell.bytes = parse_member_value(item[HB_HISTORY_VALUE]);
+	else
+	{
+		Datum value = parse_value(parser, version, item[HB_HISTORY_VALUE]);
+
+		if (version->qualifier.data == NULL)
+			check_exact_part(parser, version->column, value, row);
+	}
+}
+
+/* What was written at ts. */
+static void
+parse_latest(HbDumpParser *parser, Elements cells, int64 ts, HbParsedRow *row)
+{
+	const HbSchema *schema = parser->hrel->schema;
+
+	if (cells.count % 2 != 0)
+		malformed(parser, "\"cells\" must hold pairs of a name and a value.");
+	memset(parser->members, 0, schema->layout.ncolumns * sizeof(HbVersion *));
+	while (cells.count > 0)
+	{
+		HbSlice name = take_element(&cells);
+
+		CHECK_FOR_INTERRUPTS();
+		parse_cell(parser, name, take_element(&cells), ts, row);
+	}
+	add_exact_parts(schema, ts, row);
+	row->versions[row->nversions++] = hb_row_version(HB_VERSION_ROW, ts);
 }
 
 void
 hb_dump_parse(HbDumpParser *parser, TupleTableSlot *slot, HbParsedRow *row)
 {
 	const HbSchema *schema = parser->hrel->schema;
-	Strings history;
-	HbEntry *current;
-	TimestampTz ts;
-	HbSlice key;
+	Elements cells;
+	Elements history;
+	size_t room;
 
 	slot_getallattrs(slot);
-	ts = DatumGetTimestampTz(slot->tts_values[HB_STORE_TS]);
-	if (slot->tts_isnull[HB_STORE_TS] || TIMESTAMP_NOT_FINITE(ts) ||
-		ts > GetCurrentStatementStartTimestamp() + MAX_LEAD)
-		malformed(parser, "\"ts\" must be finite, and at most 1000 years from now.");
-	history = get_strings(parser, slot, HB_STORE_HISTORY);
-	if (history.count % HB_HISTORY_NFIELDS != 0)
-		malformed(parser, "\"history\" must hold groups of a kind, a name, a timestamp and a value.");
+	cells = get_elements(parser, slot, HB_STORE_CELLS, 0);
+	history = get_elements(parser, slot, HB_STORE_HISTORY, HB_HISTORY_NFIELDS);
+	if (slot->tts_isnull[HB_STORE_TS] && (cells.count > 0 || history.count == 0))
+		malformed(parser, "A row without \"ts\" must have \"history\" and no \"cells\".");
 
+	room = (size_t) history.count / HB_HISTORY_NFIELDS + cells.count / 2 + schema->layout.nparts + 1;
+	*row = (HbParsedRow){.plain = history.count == 0};
+	row->versions = MemoryContextAllocHuge(CurrentMemoryContext, room * sizeof(HbVersion));
 	row->values = palloc0(schema->natts * sizeof(Datum));
 	row->isnull = palloc(schema->natts * sizeof(bool));
 	memset(row->isnull, true, schema->natts * sizeof(bool));
-	row->entries = palloc((1 + history.count / HB_HISTORY_NFIELDS) * sizeof(HbEntry));
-	row->nentries = 0;
 
-	key = parse_key(parser, get_strings(parser, slot, HB_STORE_ROWKEY), row);
-	parse_cells(parser, get_strings(parser, slot, HB_STORE_CELLS), row);
-	current = add_entry(parser, row, key, ts);
-	hb_tuple_to_cells(parser->hrel, row->values, row->isnull, current->cells);
-	for (int c = 0; c < schema->layout.ncolumns; c++)
-	{
-		current->cells[c].ts = ts;
-		parser->histories[c] = (CellHistory){.oldest = ts};
-	}
-
-	for (int i = 0; i < history.count; i += HB_HISTORY_NFIELDS)
+	parse_key(parser, get_elements(parser, slot, HB_STORE_ROWKEY, 0), row);
+	while (history.count > 0)
 	{
 		CHECK_FOR_INTERRUPTS();
-		parse_item(parser, &history.items[i], row);
+		parse_item(parser, &history, row);
 	}
+	if (!slot->tts_isnull[HB_STORE_TS])
+		parse_latest(parser, cells, check_timestamp(parser, slot->tts_values[HB_STORE_TS]), row);
 }

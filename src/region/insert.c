@@ -152,19 +152,6 @@ hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 }
 
 void
-hb_insert_history(HbInserter *inserter, const HbEntry *entries, int nentries)
-{
-	for (int i = 0; i < nentries; i++)
-	{
-		HbEntry entry = {.key = entries[0].key, .ts = entries[i].ts, .cells = entries[i].cells};
-
-		entry.flags = HB_PUT | (i == 0 ? HB_ENTRY_WHOLE : 0) | (i == nentries - 1 ? HB_ENTRY_BASE : 0);
-		hb_record_pack(inserter->admitter.table.layout, &entry, true, &inserter->row);
-	}
-	buffer_row(inserter);
-}
-
-void
 hb_insert_entries(HbInserter *inserter, const HbEntry *entries, int nentries)
 {
 	for (int i = 0; i < nentries; i++)

@@ -56,10 +56,6 @@ extern HbInserter *hb_insert_begin(const HbTable *table,
 /* The key and cells are copied.  The cells' timestamps are ignored. */
 extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells);
 
-/* A row as hb_scan_next_history gave it: key, ts and cells count. */
-extern void hb_insert_history(HbInserter *inserter, const HbEntry *entries,
-							  int nentries);
-
 /* A row as hb_cell_scan_retained gave it. */
 extern void hb_insert_versions(HbInserter *inserter, HbSlice key,
 							   const HbVersion *versions, int nversions);

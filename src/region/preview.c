@@ -71,12 +71,11 @@ add_member(void *arg, int tree, const HbEntry *entries, int nentries)
 }
 
 const HbCell *
-hb_preview_row(const HbTable *table, HbSlice key, const HbVersion *versions, int nversions)
+hb_preview_versions(const HbTable *table, HbSlice key, const HbVersion *versions, int nversions)
 {
 	const HbLayout *layout = table->layout;
 	Preview preview = {layout, palloc((layout->nsubtrees + 1) * sizeof(HbFold)),
 					   palloc((layout->nsubtrees + 1) * sizeof(StringInfoData))};
-	HbVersion *all = all_versions(table, key, versions, &nversions);
 	HbEntry *entries;
 	HbFolded row;
 	int nentries;
@@ -86,7 +85,7 @@ hb_preview_row(const HbTable *table, HbSlice key, const HbVersion *versions, int
 		hb_fold_init(&preview.folds[i], hb_table_tree(table, i).layout, false);
 		initStringInfo(&preview.objects[i]);
 	}
-	nentries = hb_restore_row(hb_restorer_create(layout, add_member, &preview), key, all, nversions, &entries);
+	nentries = hb_restore_row(hb_restorer_create(layout, add_member, &preview), key, versions, nversions, &entries);
 	row = fold_entries(&preview, 0, key, entries, nentries);
 
 	for (int i = 1; i <= layout->nsubtrees; i++)
@@ -100,4 +99,12 @@ hb_preview_row(const HbTable *table, HbSlice key, const HbVersion *versions, int
 		row.exists |= row.cells[column].present;
 	}
 	return row.exists ? row.cells : NULL;
+}
+
+const HbCell *
+hb_preview_row(const HbTable *table, HbSlice key, const HbVersion *versions, int nversions)
+{
+	HbVersion *all = all_versions(table, key, versions, &nversions);
+
+	return hb_preview_versions(table, key, all, nversions);
 }

@@ -15,4 +15,8 @@
 extern const HbCell *hb_preview_row(const HbTable *table, HbSlice key,
 									const HbVersion *versions, int nversions);
 
+/* The same for a key that has nothing yet.  It reads nothing and needs no lock. */
+extern const HbCell *hb_preview_versions(const HbTable *table, HbSlice key,
+										 const HbVersion *versions, int nversions);
+
 #endif /* HB_PREVIEW_H */

@@ -444,34 +444,6 @@ hb_scan_next_key(HbScan *scan, HbSlice *key)
 	return true;
 }
 
-int
-hb_scan_next_history(HbScan *scan, const HbEntry **entries)
-{
-	HbPruneRule rule = {.now = GetCurrentTimestamp(), .bottom = true};
-	const HbEntry *entry;
-	HbSlice key;
-	int count = 0;
-
-	if (scan->merge->spans)
-	{
-		MemoryContext old = MemoryContextSwitchTo(scan->context);
-
-		hb_fold_init(&scan->fold, scan->table.layout, true);
-		MemoryContextSwitchTo(old);
-	}
-	while (count == 0 && hb_scan_next_key(scan, &key))
-	{
-		hb_arena_reset(&scan->fold.arena);
-		hb_fold_start(&scan->fold, key);
-		while ((entry = hb_scan_next_entry(scan)) != NULL && !hb_fold_add(&scan->fold, entry))
-			;
-		count = hb_fold_entries(&scan->fold, &rule, (HbEntry **) entries);
-		if (count > 0 && hb_entry_kind(*entries) != HB_PUT)
-			count = 0;
-	}
-	return count;
-}
-
 HbScanStats
 hb_scan_stats(const HbScan *scan)
 {

@@ -78,14 +78,7 @@ extern bool hb_scan_next(HbScan *scan, HbBatch *batch);
 extern void hb_scan_skip(HbScan *scan, HbSlice bound);
 
 /*
- * Instead of hb_scan_next, after a forward hb_scan_seek: all that the next row
- * retains, as puts, newest first.  The first is the current row and each later
- * one holds older versions of some cells.  Returns their number, 0 at the end.
- */
-extern int hb_scan_next_history(HbScan *scan, const HbEntry **entries);
-
-/*
- * Also instead of hb_scan_next: go to the next key, and then get those of its
+ * Instead of hb_scan_next: go to the next key, and then get those of its
  * entries that the snapshot sees, newest first.  Each is valid until the next.
  */
 extern bool hb_scan_next_key(HbScan *scan, HbSlice *key);

@@ -67,11 +67,10 @@ sub is_copy
 
 is( $node->safe_psql(
 		'postgres', <<~'SQL'),
-		SELECT count(*), count(*) FILTER (WHERE 'version' = ANY (history)),
-			count(*) FILTER (WHERE 'current' = ANY (history)) > 0
+		SELECT count(*), count(*) FILTER (WHERE history[1][2] = 'cf:v')
 		FROM tuned_store
 		SQL
-	'5916|103|t',
+	'5916|103',
 	'the sample has versions to lose');
 
 my $archive = dump_to('custom', '-Fc');
@@ -153,11 +152,39 @@ for my $database (qw(postgres parallel))
 			UPDATE tuned SET v = 7000 WHERE k = 200;
 			SELECT hbase.flush('tuned'), hbase.major_compact('tuned') \gset
 			SELECT max(v) FROM tuned;
-			SELECT history[i + 3] FROM tuned_store, generate_series(1, cardinality(history), 4) i
-				WHERE rowkey = '{200}' AND history[i:i + 1] = '{version,cf:v}';
+			SELECT hbase.from_bytes(value, 0)
+				FROM hbase.get('tuned', hbase.rowkey('tuned', 200), '{cf:v}', versions => 9);
 			SQL
-		"7000\n203\n202",
+		"7000\n7000\n203\n202",
 		"$database: a new version pushes the oldest out");
+}
+
+# Cells of every sort get through COPY, and enough of them to skip the log.
+new_database('cells', <<~'SQL');
+	CREATE EXTENSION hbase_fdw;
+	CREATE FOREIGN TABLE t (k int, v bytea, w jsonb OPTIONS (family 'w', qualifier '*'))
+		SERVER hbase OPTIONS (rowkey 'k', versions '2', keep_deleted_cells 'true',
+			"w.new_version_behavior" 'false', is_mob 'true', auto_maintenance 'false');
+	INSERT INTO t SELECT 0, NULL, jsonb_object_agg(i, -i) FROM generate_series(1, 50000) i;
+	INSERT INTO t SELECT i, int4send(i), jsonb_build_object('a', i) FROM generate_series(1, 3000) i;
+	DELETE FROM t WHERE k % 3 = 1;
+	SELECT hbase.delete('t', hbase.rowkey('t', 0), 'w');
+	SELECT hbase.put('t', hbase.rowkey('t', -1), 'w:' || hbase.show(bytes), bytes, '9999-01-01', '1 day')
+		FROM (SELECT set_byte('-', 0, i) FROM generate_series(0, 255) i) b (bytes);
+	SELECT hbase.put('t', hbase.rowkey('t', -2), col, decode(repeat('00ff5c', 1000000), 'hex'), '2020-01-01')
+		FROM unnest('{cf:v,w:large}'::text[]) col;
+	SELECT hbase.flush('t');
+	SQL
+$node->command_ok([ 'pg_dump', '--no-sync', '-Fc', '-f', "$dir/cells", 'cells' ],
+	'pg_dump of cells');
+restore(new_database('cells_again'), "$dir/cells");
+for my $source ('t', 't_store', "hbase.scan('t', versions => 9, raw => true)")
+{
+	my $query = "SELECT count(*), md5(string_agg(md5(r::text), '' ORDER BY md5(r::text))) FROM $source r";
+
+	is( $node->safe_psql('cells_again', $query),
+		$node->safe_psql('cells',       $query),
+		"$source is as it was");
 }
 
 done_testing();
