@@ -8,6 +8,7 @@ import io
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 import zlib
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ PSQL = ["psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=
 TIMED_RUNS = 3
 PROBES = 40_000
 FULL_ROWS = 10_000_000
+TOTALS = "SELECT count(*), sum(cents), sum(cents * tower), max(started) FROM calls"
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def wal_position() -> int:
 
 def totals() -> str:
     """Figures that a lost, doubled or misplaced write would change."""
-    return sql("SELECT count(*), sum(cents), sum(cents * tower), max(started) FROM calls")
+    return sql(TOTALS)
 
 
 def private_memory(pid: int) -> int:
@@ -151,6 +153,36 @@ class Lookup(Workload):
             END $$""")
         seconds = median_time([f"SELECT lookups({i}, false)" for i in range(runs)])
         return Result([self.took(seconds / keys)], digest("SELECT * FROM lookups(0, true)"))
+
+
+@dataclass(frozen=True)
+class DumpAndRestore(Workload):
+    """An uncompressed archive of the table, restored with its index into a new database."""
+
+    def measure(self, table: Table) -> Result:
+        copy = "--dbname=restored"
+        sql("CREATE DATABASE restored TEMPLATE template0")
+        try:
+            run([*PSQL, copy], "CREATE EXTENSION hbase_fdw")
+            with tempfile.NamedTemporaryFile() as archive:
+                options = ["--format=custom", "--compress=0", "--no-sync", f"--file={archive.name}"]
+                start = time.perf_counter()
+                run(["pg_dump", *options, "--table=calls", f"--table={table.relation}"], "")
+                middle = time.perf_counter()
+                run(["pg_restore", "--exit-on-error", copy, archive.name], "")
+                end = time.perf_counter()
+                size = Path(archive.name).stat().st_size
+            answer = run([*PSQL, copy], TOTALS).decode()
+        finally:
+            sql("DROP DATABASE restored WITH (FORCE)")
+
+        figures = [
+            self.took(end - start),
+            Figure(f"{self.name}: pg_dump", middle - start, "s"),
+            Figure(f"{self.name}: pg_restore", end - middle, "s"),
+            Figure(f"{self.name}: archive", size, "B"),
+        ]
+        return Result(figures, answer)
 
 
 @dataclass(frozen=True)

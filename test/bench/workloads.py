@@ -5,7 +5,7 @@ random sample of the calls, numbered from 0 in the column n.
 """
 
 from cells import CELL_WORKLOADS
-from measure import Lookup, Query, Size, Statement, Transactions, Workload
+from measure import DumpAndRestore, Lookup, Query, Size, Statement, Transactions, Workload
 
 COLUMNS = """
     phone text COLLATE "C", started timestamptz, callee text,
@@ -71,6 +71,7 @@ WORKLOADS: list[Workload] = [
         "* FROM calls WHERE phone = probe.phone ORDER BY started DESC LIMIT 10",
     ),
     Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
+    DumpAndRestore("dump and restore"),
     *CELL_WORKLOADS,
     *TRANSACTIONS,
     *(workload.again_after_checkpoint() for workload in TRANSACTIONS),
