@@ -119,6 +119,11 @@ TABLE differences;
 SET timezone = 'UTC';
 SELECT date_trunc('fortnight', at) FROM times GROUP BY 1;
 
+-- Statistics would have each time in a group of its own.
+DELETE FROM times WHERE at IS NULL OR at NOT BETWEEN '2026-03-01' AND '2026-03-20';
+ANALYZE times;
+SELECT estimate($$SELECT count(*) FROM times GROUP BY date_trunc('hour', at)$$) AS hours;
+
 -- More groups than fit in memory come in several rounds.
 CALL make('big', 'p text COLLATE "C", k int, v int, s text', 'p, k');
 CALL run($$INSERT INTO big SELECT 'device ' || i / 20000, i, i % 977, 'value ' || i % 4999 FROM generate_series(0, 59999) i$$);

@@ -96,5 +96,17 @@ SET enable_partitionwise_aggregate = on;
 SELECT count(*) FROM parent WHERE leak(v);
 RESET ROLE;
 
+-- Of a table with many blocks for the size of the sample, ANALYZE reads one in four.
+CREATE FOREIGN TABLE sampled (k int, block int, v int) SERVER hbase OPTIONS (rowkey 'k', auto_maintenance 'false');
+INSERT INTO sampled SELECT i, i / 1024, nullif(i % 3, 0) FROM generate_series(0, 48 * 1024 - 1) i;
+CALL flush(compact => true);
+SET default_statistics_target = 1;
+ANALYZE sampled;
+RESET default_statistics_target;
+SELECT reltuples FROM pg_class WHERE oid = 'sampled'::regclass;
+SELECT attname, n_distinct BETWEEN 10 AND 13 AS a_quarter, null_frac BETWEEN 0.15 AND 0.55 AS some_null,
+       correlation > 0.99 AS in_order
+FROM pg_stats WHERE tablename = 'sampled' ORDER BY attname;
+
 CALL finish();
 DROP ROLE regress_hb_reader;

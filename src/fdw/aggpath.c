@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_statistic.h"
 #include "compat.h"
 #include "executor/nodeAgg.h"
 #include "fdw/operand.h"
@@ -22,7 +23,9 @@
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 /* In units of cpu_operator_cost: one step of a loop over vectors. */
@@ -141,10 +144,53 @@ index_answers(const Request *request)
 		   row_cost(request) == 0;
 }
 
+/*
+ * How many time buckets the key makes, or zero if that is not known.  The
+ * planner would take it to have as many values as the time itself.
+ */
+static double
+count_buckets(PlannerInfo *root, Expr *key)
+{
+	Expr *time = hb_bucket_time(key);
+	VariableStatData column;
+	AttStatsSlot histogram;
+	double buckets = 0;
+
+	if (time == NULL)
+		return 0;
+	examine_variable(root, (Node *) time, 0, &column);
+	if (HeapTupleIsValid(column.statsTuple) && column.atttype == column.vartype &&
+		get_attstatsslot(&histogram, column.statsTuple, STATISTIC_KIND_HISTOGRAM, InvalidOid,
+						 ATTSTATSSLOT_VALUES))
+	{
+		double span = (double) DatumGetTimestamp(histogram.values[histogram.nvalues - 1]) -
+					  (double) DatumGetTimestamp(histogram.values[0]);
+
+		buckets = span / (double) hb_bucket_width((FuncExpr *) key) + 1;
+		free_attstatsslot(&histogram);
+	}
+	ReleaseVariableStats(column);
+	return buckets;
+}
+
 static double
 count_groups(const Request *request, double rows)
 {
-	return request->keys ? estimate_num_groups(request->root, request->keys, rows, NULL, NULL) : 1;
+	List *others = NIL;
+	double product = 1;
+	ListCell *cell;
+
+	foreach(cell, request->keys)
+	{
+		double buckets = count_buckets(request->root, lfirst(cell));
+
+		if (buckets > 0)
+			product = Min(product * buckets, rows);
+		else
+			others = lappend(others, lfirst(cell));
+	}
+	product *= estimate_num_groups(request->root, others, rows, NULL, NULL);
+	return clamp_row_est(Min(product, rows));
 }
 
 /* Hashed groups that do not fit in memory are returned again and again. */

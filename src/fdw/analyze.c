@@ -3,9 +3,10 @@
  *		A sample of the table's rows, for ANALYZE.
  *
  * One walk counts the visible rows, which the block index mostly answers.  A
- * second reads only the blocks in which a sampled row lies.  Every row is
- * equally likely to be taken, independently of its neighbors: the rows are
- * sorted, so sampling by block would distort the number of distinct values.
+ * second picks rows at random, and reads only the blocks that supply them.  One
+ * block of every few stands in for its neighbors, and supplies their share too.
+ * Rows are sorted, so a column that follows the key seems to have up to that
+ * many times fewer distinct values.  That is why they are only a few.
  */
 #include "postgres.h"
 
@@ -19,12 +20,25 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+/* How many blocks one may stand for, and about how many rows it should supply. */
+#define MAX_SPREAD 4
+#define ROWS_PER_BLOCK 30
+
 typedef struct Sampler
 {
 	HbScan *scan;
 	HbFiller *filler;
 	HbBatch batch;
-	int64 passed; /* rows in the batches before this one */
+	int64 total;  /* visible rows */
+	int64 blocks; /* that are wholly visible */
+
+	HeapTuple *rows;
+	int taken;
+
+	int spread;	  /* of so many whole blocks, one is read */
+	int position; /* among those */
+	int chosen;
+	int owed; /* rows that were picked in the others */
 } Sampler;
 
 static const HbRange whole_table = {{"", 0}, {NULL, 0}};
@@ -48,39 +62,91 @@ begin_sampler(const HbRelation *hrel)
 	return sampler;
 }
 
-static int64
-count_rows(HbScan *scan)
+static void
+count_rows(Sampler *sampler)
 {
-	HbBatch batch;
-	int64 count = 0;
-
-	hb_scan_seek(scan, &whole_table, 1, false);
-	while (hb_scan_next(scan, &batch))
+	hb_scan_seek(sampler->scan, &whole_table, 1, false);
+	while (hb_scan_next(sampler->scan, &sampler->batch))
 	{
 		CHECK_FOR_INTERRUPTS();
-		count += batch.count;
+		sampler->total += sampler->batch.count;
+		sampler->blocks += sampler->batch.whole;
 	}
-	return count;
 }
 
-/* The row at this position, which must be past the last; NULL if there is none. */
-static HeapTuple
-fetch_row(Sampler *sampler, int64 position)
+/* Among very many blocks, those with a picked row are few enough as it is. */
+static int
+choose_spread(int64 blocks, int targrows)
+{
+	if (blocks >= (int64) targrows * MAX_SPREAD)
+		return 1;
+	return Max(1, Min(blocks * ROWS_PER_BLOCK / targrows, MAX_SPREAD));
+}
+
+/* How many rows the batch is to supply, if so many were picked in it. */
+static int
+batch_share(Sampler *sampler, int picked)
+{
+	int share = 0;
+
+	if (!sampler->batch.whole)
+		return picked;
+	if (sampler->position == 0)
+		sampler->chosen = pg_prng_uint32(&pg_global_prng_state) % sampler->spread;
+	sampler->owed += picked;
+	if (sampler->position == sampler->chosen)
+		share = Min(sampler->owed, sampler->batch.count);
+	sampler->owed -= share;
+	sampler->position = (sampler->position + 1) % sampler->spread;
+	return share;
+}
+
+static void
+take_rows(Sampler *sampler, int count)
 {
 	uint16 row;
 	HbSelection selection = {&sampler->batch, &row, 1};
+	BlockSamplerData chooser;
 
-	CHECK_FOR_INTERRUPTS();
-	while (position >= sampler->passed + sampler->batch.count)
+	BlockSampler_Init(&chooser, sampler->batch.count, count, pg_prng_uint32(&pg_global_prng_state));
+	while (BlockSampler_HasMore(&chooser))
 	{
-		sampler->passed += sampler->batch.count;
-		if (!hb_scan_next(sampler->scan, &sampler->batch))
-			return NULL;
+		row = sampler->batch.first + BlockSampler_Next(&chooser);
+		hb_filler_start(sampler->filler, &selection, false);
+		hb_filler_next(sampler->filler);
+		sampler->rows[sampler->taken++] = ExecCopySlotHeapTuple(sampler->filler->slot);
 	}
-	row = sampler->batch.first + (position - sampler->passed);
-	hb_filler_start(sampler->filler, &selection, false);
-	hb_filler_next(sampler->filler);
-	return ExecCopySlotHeapTuple(sampler->filler->slot);
+}
+
+static int64
+next_pick(BlockSampler chooser, int64 stride)
+{
+	return BlockSampler_HasMore(chooser) ? BlockSampler_Next(chooser) * stride : PG_INT64_MAX;
+}
+
+static void
+sample_rows(Sampler *sampler, int targrows)
+{
+	int64 stride = sampler->total / MaxBlockNumber + 1; /* the chooser counts in 32 bits */
+	BlockSamplerData chooser;
+	int64 passed = 0;
+	int64 pick;
+
+	sampler->spread = choose_spread(sampler->blocks, targrows);
+	BlockSampler_Init(&chooser, sampler->total / stride, targrows,
+					  pg_prng_uint32(&pg_global_prng_state));
+	pick = next_pick(&chooser, stride);
+
+	hb_scan_seek(sampler->scan, &whole_table, 1, false);
+	while (hb_scan_next(sampler->scan, &sampler->batch))
+	{
+		int picked = 0;
+
+		CHECK_FOR_INTERRUPTS();
+		for (passed += sampler->batch.count; pick < passed; pick = next_pick(&chooser, stride))
+			picked++;
+		take_rows(sampler, batch_share(sampler, picked));
+	}
 }
 
 /* Workers analyze a table by the changes that were counted on its store. */
@@ -98,27 +164,22 @@ acquire_sample(Relation rel, int elevel, HeapTuple *rows, int targrows,
 {
 	HbRelation *hrel = hb_relation_open(rel, AccessShareLock);
 	Sampler sampler = begin_sampler(hrel);
-	int64 total = count_rows(sampler.scan);
-	int64 stride = total / MaxBlockNumber + 1; /* the chooser counts in 32 bits */
-	BlockSamplerData chooser;
-	int taken = 0;
 
-	BlockSampler_Init(&chooser, total / stride, targrows, pg_prng_uint32(&pg_global_prng_state));
-	hb_scan_seek(sampler.scan, &whole_table, 1, false);
-	while (BlockSampler_HasMore(&chooser) &&
-		   (rows[taken] = fetch_row(&sampler, BlockSampler_Next(&chooser) * stride)) != NULL)
-		taken++;
+	sampler.rows = rows;
+	count_rows(&sampler);
+	sample_rows(&sampler, targrows);
 
 	hb_scan_end(sampler.scan);
 	ExecDropSingleTupleTableSlot(sampler.filler->slot);
-	restart_change_count(hrel->table.store, total);
+	restart_change_count(hrel->table.store, sampler.total);
 	hb_relation_close(hrel);
 
 	ereport(elevel, errmsg("\"%s\": table contains %lld rows, %d rows in sample",
-						   RelationGetRelationName(rel), (long long) total, taken));
-	*totalrows = total;
+						   RelationGetRelationName(rel), (long long) sampler.total,
+						   sampler.taken));
+	*totalrows = sampler.total;
 	*totaldeadrows = 0;
-	return taken;
+	return sampler.taken;
 }
 
 static bool

@@ -84,9 +84,9 @@ stride_width(const FuncExpr *expr)
 	return Min((int64) width, USECS_PER_DAY);
 }
 
-/* No bucket is narrower than this.  Zero if the call is not one for us. */
-static int64
-bucket_width(const FuncExpr *expr)
+/* Zero for any other call. */
+int64
+hb_bucket_width(const FuncExpr *expr)
 {
 	ListCell *cell;
 
@@ -114,7 +114,7 @@ hb_bucket_time(const Expr *expr)
 {
 	const FuncExpr *call = (const FuncExpr *) expr;
 
-	return IsA(expr, FuncExpr) && bucket_width(call) > 0 ? lsecond(call->args) : NULL;
+	return IsA(expr, FuncExpr) && hb_bucket_width(call) > 0 ? lsecond(call->args) : NULL;
 }
 
 HbBuckets *
@@ -123,7 +123,7 @@ hb_buckets_create(FuncExpr *expr)
 	HbBuckets *buckets = palloc(sizeof(HbBuckets));
 	int nargs = list_length(expr->args);
 
-	buckets->shift = pg_leftmost_one_pos64(bucket_width(expr));
+	buckets->shift = pg_leftmost_one_pos64(hb_bucket_width(expr));
 	buckets->zone = NULL;
 	buckets->call = palloc0(SizeForFunctionCallInfo(nargs));
 	fmgr_info(expr->funcid, &buckets->function);

@@ -39,6 +39,9 @@ extern void hb_operand_read(HbOperand *operand, const HbSelection *selection);
 /* If expr is a date_trunc or date_bin that buckets can serve, the time in it. */
 extern Expr *hb_bucket_time(const Expr *expr);
 
+/* For such a call: no bucket is narrower than this, which is at most a day. */
+extern int64 hb_bucket_width(const FuncExpr *expr);
+
 extern HbBuckets *hb_buckets_create(FuncExpr *expr);
 
 /* Set the result's selected rows from those of time.  May leak memory. */
