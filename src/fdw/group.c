@@ -231,6 +231,13 @@ typedef struct Parts
 	const HbVector *vectors[HB_MAX_KEY_PARTS];
 } Parts;
 
+/* The rows of a run mostly share an entry of the block's dictionary. */
+static inline bool
+same_bytes(HbSlice a, HbSlice b)
+{
+	return a.len == b.len && (a.data == b.data || hb_slice_equal(a, b));
+}
+
 static inline bool
 same_run(const Parts *parts, int i, int j)
 {
@@ -243,7 +250,7 @@ same_run(const Parts *parts, int i, int j)
 
 		if (hb_part_type(&parts->layout->parts[part]) == HB_NUMBER ?
 				vector->nums[a] != vector->nums[b] :
-				!hb_slice_equal(vector->slices[a], vector->slices[b]))
+				!same_bytes(vector->slices[a], vector->slices[b]))
 			return false;
 	}
 	return true;
