@@ -206,6 +206,8 @@ hb_ddl_grant(HbUtility *utility)
 			else if (get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE)
 				tables = lappend_oid(tables, relid);
 		}
+		if (stmt->objects == NIL)
+			return;
 	}
 	hb_ddl_run(utility);
 
