@@ -12,6 +12,7 @@
 #include "pgstat.h"
 #include "region/append.h"
 #include "region/bulk.h"
+#include "region/publication.h"
 #include "region/restore.h"
 #include "utils/memutils.h"
 
@@ -69,6 +70,7 @@ hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbInserter *inserter = palloc0(sizeof(HbInserter));
 
+	hb_refuse_if_published(table->store);
 	inserter->context = context;
 	inserter->sorter = hb_sorter_create();
 	initStringInfo(&inserter->row);

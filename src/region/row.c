@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "pgstat.h"
+#include "region/publication.h"
 #include "region/rowwriter.h"
 
 typedef enum Action
@@ -31,6 +32,7 @@ hb_row_writer_create(const HbTable *table, CommandId cid)
 {
 	HbRowWriter *writer = palloc0(sizeof(HbRowWriter));
 
+	hb_refuse_if_published(table->store);
 	writer->table = *table;
 	writer->context = CurrentMemoryContext;
 	hb_lookup_init(&writer->lookup, table, cid);
