@@ -199,7 +199,8 @@ add_member_value(DumpScan *dump, HbSlice bytes)
 		return;
 	}
 	hex = add_element(dump, HB_HEX_PREFIX_LENGTH + 2 * (size_t) bytes.len);
-	memcpy(hex, HB_HEX_PREFIX, HB_HEX_PREFIX_LENGTH);
+	for (int i = 0; i < HB_HEX_PREFIX_LENGTH; i++)
+		hex[i] = HB_HEX_PREFIX[i];
 	hex_encode(bytes.data, bytes.len, hex + HB_HEX_PREFIX_LENGTH);
 }
 

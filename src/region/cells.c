@@ -346,7 +346,7 @@ hb_cell_scan_next(HbCellScan *scan)
 	for (; scan->family < layout->nfamilies; enter_family(scan, scan->family + 1))
 	{
 		Reader *wide = scan->wide_column >= 0 ? &scan->readers[hb_wide_tree(layout, scan->wide_column)] : NULL;
-		const HbVersion *member = wide ? peek_member(scan, wide) : NULL;
+		const HbVersion *member = scan->wide_column >= 0 ? peek_member(scan, wide) : NULL;
 		const HbVersion *version = &own->versions[own->next];
 
 		if (own->next < own->nversions && version->family == scan->families[scan->family] &&
