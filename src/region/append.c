@@ -33,6 +33,7 @@ hb_append_reset(HbAppend *append, TransactionId xid, int64 floor)
 	append->stamp.xid = xid;
 	append->stamp.ts = floor;
 	append->nkeys = 0;
+	append->changes = false;
 	hb_log_start_batch(&append->batch);
 }
 
@@ -46,6 +47,7 @@ hb_append_add(HbAppend *append, const HbLayout *layout, const HbEntry *entries, 
 		append->offsets = repalloc(append->offsets, 2 * append->max_keys * sizeof(int));
 		append->max_keys *= 2;
 	}
+	append->changes |= hb_entry_is_change(entries);
 	append->offsets[append->nkeys++] = append->batch.len;
 	for (int i = nentries - 1; i >= 0; i--)
 		hb_record_pack(layout, &entries[i], true, &append->batch);
@@ -142,7 +144,7 @@ hb_append_commit(HbAppend *append, HbView *view)
 		int region = hb_manifest_find(view->manifest, key);
 
 		hb_traffic_count(view->store, hb_manifest_region(view->manifest, region)->id, HB_WRITES, 1);
-		if (view->meta.tree == HB_MAIN_TREE)
+		if (view->meta.tree == HB_MAIN_TREE && append->changes)
 			hb_ssi_write(view->table->store, key);
 	}
 	hb_flush_after_write(view, append->batch.len);

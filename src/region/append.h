@@ -18,6 +18,7 @@ typedef struct HbAppend
 	int *offsets; /* in the batch, of each key's first record */
 	int nkeys;
 	int max_keys;
+	bool changes; /* it has more than locks */
 } HbAppend;
 
 extern void hb_append_init(HbAppend *append, CommandId cid);

@@ -19,6 +19,7 @@ step a_get { SELECT v FROM t WHERE k = 4; }
 step a_update { UPDATE t SET v = 0 WHERE k = 1; }
 step a_delete { DELETE FROM t WHERE k = 1; }
 step a_lock { SELECT * FROM t WHERE k = 1 FOR UPDATE; }
+step a_share { SELECT * FROM t WHERE k = 1 FOR SHARE; }
 step a_insert { INSERT INTO t VALUES (3, 1); }
 step a_commit { COMMIT; }
 step a_abort { ROLLBACK; }
@@ -55,3 +56,6 @@ permutation a_serializable b_serializable a_sum b_sum a_insert b_batch a_commit 
 permutation a_serializable b_serializable a_get b_get a_insert b_insert a_commit b_commit show
 permutation a_serializable b_serializable a_sum b_get a_insert b_same a_commit b_commit show
 permutation a_serializable b_serializable a_sum a_update a_commit b_sum b_other b_commit show
+
+# A lock is no write.
+permutation a_serializable b_serializable a_sum b_sum a_share b_lock a_commit b_commit
