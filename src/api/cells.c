@@ -237,7 +237,7 @@ return_cells(FunctionCallInfo fcinfo, const HbReadRequest *request)
 	StringInfoData name;
 	HbResultCell cell;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	initStringInfo(&name);
 	caller = MemoryContextSwitchTo(scratch);
 	while (hb_reader_next(reader, &cell))

@@ -53,6 +53,9 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 {
 	bool change = hb_entry_is_change(entry);
 
+	/* What lies under a write of ours was judged when that was made. */
+	if (status == HB_XID_MINE && lookup->cid == InvalidCommandId)
+		return true;
 	if (status == HB_XID_MINE && entry->cid >= lookup->cid)
 	{
 		lookup->self_modified |= change;

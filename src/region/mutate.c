@@ -73,7 +73,7 @@ look_up_member(HbRowWriter *writer, int column, HbSlice member_key, HbView *view
 		Subtree *new = palloc(sizeof(Subtree));
 
 		new->table = hb_table_tree(&writer->table, number);
-		hb_lookup_init(&new->lookup, &new->table, FirstCommandId);
+		hb_lookup_init(&new->lookup, &new->table, InvalidCommandId);
 		new->lookup.mode = LockTupleNoKeyExclusive;
 		*subtree = new;
 		MemoryContextSwitchTo(old);
@@ -243,7 +243,7 @@ await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mod
 
 	lookup->mode = mode;
 	lookup->snapshot = snapshot;
-	lookup->cid = FirstCommandId; /* so that no write of ours counts as unseen */
+	lookup->cid = InvalidCommandId; /* so that no write of ours counts as unseen */
 	for (;;)
 	{
 		hb_view_open_for_write(view, &writer->table);
