@@ -39,7 +39,7 @@ END $$;
 -- Names
 SELECT pg_temp.try(o) FROM unnest(ARRAY[
     $$verions '2'$$, $$"VERSIONS" '2'$$, $$colour 'red'$$, $$"cf.blocksiz" '1'$$,
-    $$"nope.versions" '2'$$, $$"cf.max_filesize" '1GB'$$, $$ttl '1 day'$$, $$"cf.in_memory" 'true'$$]) o;
+    $$"nope.versions" '2'$$, $$"cf.max_filesize" '1GB'$$, $$"cf.in_memory" 'true'$$]) o;
 CREATE SERVER opt_server FOREIGN DATA WRAPPER hbase_fdw OPTIONS (host 'x');
 
 -- Values
@@ -79,8 +79,8 @@ SELECT pg_temp.try(NULL, c) FROM unnest(ARRAY[
     $$rowkey int, a int, b int OPTIONS (qualifier 'a', family 'f')$$,
     $$rowkey int, a int OPTIONS (family 'a:b')$$,
     $$rowkey int, a int OPTIONS (famly 'f')$$,
-    $$rowkey int, a jsonb OPTIONS (qualifier '*')$$,
-    $$rowkey int, a int OPTIONS (encoding 'string')$$]) c;
+    $$rowkey int, a text OPTIONS (qualifier '*')$$,
+    $$rowkey int, a int OPTIONS (encoding 'ascii')$$]) c;
 SELECT pg_temp.try(NULL, 'rowkey int, ' || string_agg(format('c%s int OPTIONS (family %L)', i, i), ','))
 FROM (VALUES (100), (101)) families (n), generate_series(1, n) i GROUP BY n ORDER BY n;
 
