@@ -16,6 +16,8 @@
 #define MIN_STREAK 2
 #define PREFETCH_BLOCKS 16
 
+#define WARMED_VECTORS 16
+
 /* The memory of a slot that has been read; reused from block to block. */
 typedef struct SlotData
 {
@@ -219,6 +221,19 @@ load_slot(HbBlock *block, HbBlockSlot *slot)
 	return room;
 }
 
+/* A lookup reads a few bytes of each vector, and mostly waits for memory. */
+static void
+warm_slots(const HbBlock *block)
+{
+	HbCacheKey keys[WARMED_VECTORS];
+	int nkeys = 0;
+
+	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
+		if (block->slots[i].info && !is_constant(&block->slots[i]) && !block->slots[i].opened)
+			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
+	hb_cache_warm(keys, nkeys);
+}
+
 static pg_noinline void
 read_slot(HbBlock *block, HbBlockSlot *slot)
 {
@@ -227,6 +242,8 @@ read_slot(HbBlock *block, HbBlockSlot *slot)
 	const char *encoded = NULL;
 
 	unpin_slot(slot); /* an earlier try may have failed */
+	if (!block->counted && block->streak == 0)
+		warm_slots(block);
 	if (!block->rewriting)
 		encoded = slot->pinned = hb_cache_find(hb_cache_key(block->run_id, chunk));
 	if (encoded)

@@ -255,6 +255,26 @@ hb_cache_find(HbCacheKey key)
 	return NULL;
 }
 
+void
+hb_cache_warm(const HbCacheKey *keys, int nkeys)
+{
+	if (nsegments == 0)
+		return;
+	for (int i = 0; i < nkeys; i++)
+		__builtin_prefetch(bucket_of(hash_key(keys[i])));
+	for (int i = 0; i < nkeys; i++)
+	{
+		uint64 hash = hash_key(keys[i]);
+		pg_atomic_uint64 *bucket = bucket_of(hash);
+		int way = 0;
+
+		while (way < BUCKET_SLOTS && !has_hash(pg_atomic_read_u64(&bucket[way]), hash))
+			way++;
+		for (int offset = 0; way < BUCKET_SLOTS && offset < MIN_ENTRY_BYTES; offset += 64)
+			__builtin_prefetch((char *) entry_at(pg_atomic_read_u64(&bucket[way])) + offset);
+	}
+}
+
 /* Point the entry's slot at it. */
 static void
 list_entry(Entry *entry)

@@ -57,6 +57,9 @@ hb_cache_priority(const HbFamily *family)
 /* Pinned, aligned, and followed by HB_VECTOR_SLACK bytes; or NULL. */
 extern const char *hb_cache_find(HbCacheKey key);
 
+/* Have the processor fetch, all at once, what finding these will need. */
+extern void hb_cache_warm(const HbCacheKey *keys, int nkeys);
+
 /*
  * Pinned room for a chunk, to be filled and published; or NULL.  A full cache
  * takes a cheap chunk only if it was offered a short while ago as well.
