@@ -136,6 +136,23 @@ END $$;
 SELECT megabytes_merged('daily') AS daily, megabytes_merged('weekly') AS weekly,
        megabytes_merged('monthly') AS monthly;
 
+-- Older versions, cells written out of order, and a wide column's members
+CREATE FOREIGN TABLE cells (rowkey bytea, v bytea, rest jsonb OPTIONS (qualifier '*'))
+    SERVER hbase OPTIONS (is_mob 'true', mob_threshold '10', versions '2', auto_maintenance 'false');
+DO $$
+DECLARE
+    day int;
+BEGIN
+    FOREACH day IN ARRAY '{2,3,1}'::int[] LOOP
+        PERFORM hbase.put('cells', 'r', col, repeat(day::text, 20)::bytea,
+                          ts => make_timestamptz(2020, 1, day, 0, 0, 0, 'UTC'))
+            FROM unnest('{cf:v,cf:other}'::text[]) col;
+        PERFORM hbase.flush('cells'), hbase.compact('cells');
+    END LOOP;
+    PERFORM hbase.major_compact('cells');
+END $$;
+SELECT col, encode(value, 'escape') FROM hbase.get('cells', 'r', versions => 3);
+
 -- 100 MB in one value, in a blob file and in a block
 CREATE FOREIGN TABLE huge (k int, mob text OPTIONS (family 'mob'), plain text)
     SERVER hbase OPTIONS (rowkey 'k', "mob.is_mob" 'true');

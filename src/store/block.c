@@ -400,48 +400,85 @@ compare_piece(HbSlice piece, HbSlice *key)
 	return hb_slice_compare(piece, start);
 }
 
-/* Later parts are not read once an earlier one has decided. */
+static inline int
+compare_part(HbBlock *block, int partno, int row, HbSlice *key)
+{
+	const HbKeyPart *part = &block->layout->parts[partno];
+	HbBlockSlot *slot = &block->slots[partno];
+	char number[sizeof(int64)];
+	int64 num;
+	int64 sought;
+
+	if (part->shape != HB_PART_NUMBER)
+	{
+		const HbVectorReader *reader = open_slot(block, slot);
+		int order = compare_piece(reader->prefix, key);
+
+		return order != 0 ? order : compare_piece(hb_vector_suffix(reader, row), key);
+	}
+	num = slot_number(block, slot, row);
+	if (key->len < part->width)
+	{
+		hb_part_write_number(number, part->width, num);
+		return compare_piece(hb_slice(number, part->width), key);
+	}
+	sought = hb_part_read_number(key->data, part->width);
+	*key = hb_slice(key->data + part->width, key->len - part->width);
+	return (num > sought) - (num < sought);
+}
+
+/* How many leading parts a row shares with a key, and the rest of that key. */
+typedef struct Match
+{
+	int nparts;
+	HbSlice rest;
+} Match;
+
+/*
+ * Go on from a match that is known, and extend it.  The last part never counts,
+ * since it need not say where it ends.
+ */
 static bool
-row_precedes(HbBlock *block, int row, HbSlice key)
+row_precedes(HbBlock *block, int row, Match *match)
 {
 	const HbLayout *layout = block->layout;
-	int order = compare_piece(hb_slice(block->first_key.data, layout->salt_bytes), &key);
+	HbSlice key = match->rest;
+	int order = 0;
 
-	for (int i = 0; i < layout->nparts && order == 0 && key.len > 0; i++)
+	if (match->nparts == 0 && layout->salt_bytes > 0)
+		order = compare_piece(hb_slice(block->first_key.data, layout->salt_bytes), &key);
+	while (order == 0 && key.len > 0)
 	{
-		const HbKeyPart *part = &layout->parts[i];
-		HbBlockSlot *slot = &block->slots[i];
-
-		if (part->shape == HB_PART_NUMBER)
-		{
-			char number[sizeof(int64)];
-
-			hb_part_write_number(number, part->width, slot_number(block, slot, row));
-			order = compare_piece(hb_slice(number, part->width), &key);
-		}
-		else
-		{
-			const HbVectorReader *reader = open_slot(block, slot);
-
-			order = compare_piece(reader->prefix, &key);
-			if (order == 0)
-				order = compare_piece(hb_vector_suffix(reader, row), &key);
-		}
+		order = compare_part(block, match->nparts, row, &key);
+		if (order != 0 || match->nparts == layout->nparts - 1)
+			break;
+		*match = (Match){match->nparts + 1, key};
 	}
 	return order != 0 ? order < 0 : key.len > 0;
 }
 
+/* What the rows on both sides share with the key, those between do too. */
 int
 hb_block_search(HbBlock *block, int low, int high, HbSlice key)
 {
+	Match below = {0, key};
+	Match above = below;
+
 	while (low < high)
 	{
 		int middle = (low + high) / 2;
+		Match match = below.nparts < above.nparts ? below : above;
 
-		if (row_precedes(block, middle, key))
+		if (row_precedes(block, middle, &match))
+		{
 			low = middle + 1;
+			below = match;
+		}
 		else
+		{
 			high = middle;
+			above = match;
+		}
 	}
 	return low;
 }
@@ -452,7 +489,7 @@ hb_block_gallop(HbBlock *block, int low, int high, HbSlice key, bool from_high)
 	for (int step = 1; step < high - low; step *= 4)
 	{
 		int probe = from_high ? high - step : low + step - 1;
-		bool precedes = row_precedes(block, probe, key);
+		bool precedes = row_precedes(block, probe, &(Match){0, key});
 
 		if (precedes)
 			low = probe + 1;
