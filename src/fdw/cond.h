@@ -80,12 +80,13 @@ typedef struct HbInterval
 	HbSlice prefix;
 } HbInterval;
 
-/* In any order, and they may overlap.  They never hold NULL. */
+/* In any order, and they may overlap. */
 typedef struct HbIntervals
 {
 	HbInterval *items;
 	int count;
 	bool exact; /* false: they may hold values that fail the condition */
+	bool null;	/* NULL is in the set too */
 } HbIntervals;
 
 /* Where a value of another type falls among the values of a column's type. */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "fdw/indexscan.h"
 #include "fdw/planner.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -105,6 +106,8 @@ start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pus
 	plan.head.nfilters = list_length(pushdown->filters);
 	plan.head.nmembers = list_length(pushdown->members);
 	plan.head.regions = path->regions;
+	plan.head.index = path->index;
+	plan.head.fetch = path->fetch;
 	plan.head.top = path->top;
 	plan.head.grouping = path->grouping;
 	plan.head.distinct_parts = path->distinct_parts;
@@ -166,15 +169,16 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 				 const HbPathInfo *info, List *tlist, List *clauses)
 {
 	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
-	HbPushdown *pushdown = hb_pushdown_split(root, rel, schema, clauses);
-	HbPlan plan = start_plan(info, schema, pushdown);
+	const HbSchema *scanned = info->index > 0 ? &hb_index_number(schema, info->index)->schema : schema;
+	HbPushdown *pushdown = hb_pushdown_split(root, rel, scanned, clauses);
+	HbPlan plan = start_plan(info, scanned, pushdown);
 	List *quals = extract_actual_clauses(pushdown->local, false);
 	List *output;
 	List *vars;
 	List *scan_tlist = NIL;
 	List *recheck = NIL;
 
-	plan.head.fan_in = path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, schema);
+	plan.head.fan_in = path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, scanned);
 	if (info->mode == HB_MODE_TOP)
 		plan.limit = hb_query_limit(root);
 

@@ -100,10 +100,10 @@ known_ranges(PlannerInfo *root, const HbSchema *schema, List *key, HbRangeSet *r
 		const HbMatch *match = lfirst(cell);
 		const Const *arg = (Const *) estimate_expression_value(root, (Node *) match->arg);
 
-		if (!IsA(arg, Const))
+		if (arg != NULL && !IsA(arg, Const))
 			return false;
 		sets[foreach_current_index(cell)] =
-			hb_cond_intervals(&match->cond, arg->constvalue, arg->constisnull);
+			hb_cond_intervals(&match->cond, arg ? arg->constvalue : 0, !arg || arg->constisnull);
 	}
 	*ranges = hb_key_ranges(schema, hb_matches_conds(key), sets, list_length(key), &exact);
 	return true;
@@ -155,7 +155,16 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 			   seq_page_cost * pages * scan.scanned / Max(rel->tuples, 1) +
 			   VECTOR_OPERATIONS * cpu_operator_cost * scan.scanned * vectors +
 			   quals.per_tuple * scan.passed;
+	if (info->fetch)
+		scan.run += seek * scan.passed;
 	return scan;
+}
+
+HbScanEstimate
+hb_estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
+{
+	return estimate_scan(root, rel, ((HbRelInfo *) rel->fdw_private)->pushdown,
+						 measure_ranges(root, rel, table));
 }
 
 HbScanEstimate
@@ -225,7 +234,7 @@ hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
 	Relation foreign = table_open(relid, NoLock);
 	HbRelation *hrel = hb_relation_open(foreign, AccessShareLock);
-	HbRelInfo *info = palloc(sizeof(HbRelInfo));
+	HbRelInfo *info = palloc0(sizeof(HbRelInfo));
 
 	hb_refuse_system_columns(foreign, selected_columns(root, rel->relid));
 
@@ -241,7 +250,7 @@ hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 		rel->tuples = Max(rel->tuples, HB_BLOCK_ROWS);
 	rel->pages = Min(info->table.bytes / BLCKSZ + 1, MaxBlockNumber);
 
-	info->scan = estimate_scan(root, rel, info->pushdown, measure_ranges(root, rel, &hrel->table));
+	info->scan = hb_estimate_scan(root, rel, &hrel->table);
 	rel->rows = info->scan.rows;
 
 	hb_relation_close(hrel);

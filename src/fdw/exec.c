@@ -20,9 +20,12 @@ begin_scan(ForeignScanState *node, int eflags)
 	HbSource *source = &state->source;
 
 	hb_source_init(source, node);
-	state->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
-									 source->slot, source->plan.head.single_row,
-									 source->wanted);
+	if (source->plan.head.fetch)
+		state->fetch = hb_fetch_create(source, &state->output);
+	else
+		state->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
+										 source->slot, source->plan.head.single_row,
+										 source->wanted);
 	for (int i = 0; i < source->plan.head.naggs; i++)
 		hb_check_execute(hb_source_aggref(source, i)->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
 
@@ -43,6 +46,8 @@ static void
 start_rows(HbExecState *state)
 {
 	hb_source_start(&state->source);
+	if (state->fetch != NULL)
+		hb_fetch_start(state->fetch);
 	if (state->top != NULL)
 		hb_top_start(state->top);
 	else if (state->fan_in != NULL)
@@ -63,6 +68,8 @@ select_rows(HbExecState *state)
 		return hb_top_next(state->top);
 	if (state->distinct != NULL)
 		return hb_distinct_next(state->distinct);
+	if (state->fetch != NULL)
+		return hb_fetch_next(state->fetch);
 	return hb_source_next_checked(&state->source);
 }
 
@@ -125,7 +132,11 @@ rescan(ForeignScanState *node)
 static void
 end_scan(ForeignScanState *node)
 {
-	hb_source_end(&((HbExecState *) node->fdw_state)->source);
+	HbExecState *state = node->fdw_state;
+
+	if (state->fetch != NULL)
+		hb_fetch_end(state->fetch);
+	hb_source_end(&state->source);
 }
 
 void

@@ -9,6 +9,7 @@
 #include "foreign/fdwapi.h"
 
 typedef struct HbTop HbTop;
+typedef struct HbFetch HbFetch;
 typedef struct HbDistinct HbDistinct;
 typedef struct HbFanIn HbFanIn;
 typedef struct HbAggregates HbAggregates;
@@ -26,6 +27,7 @@ typedef struct HbExecState
 	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE, without grouping ... */
 	HbGroups *groups;		  /* ... or with */
 	HbFanIn *fan_in;		  /* if it has fan_in; that then sees to distinct_parts */
+	HbFetch *fetch;			  /* if the plan says so */
 } HbExecState;
 
 /* exec.c, parallel.c, explain.c and analyze.c each fill in their callbacks. */
@@ -48,6 +50,15 @@ extern bool hb_distinct_next(HbDistinct *distinct);
 extern HbFanIn *hb_fan_in_create(HbSource *source);
 extern void hb_fan_in_start(HbFanIn *fan_in);
 extern bool hb_fan_in_next(HbFanIn *fan_in);
+
+/* fetch.c: likewise, but they are the table's, as is the filler that it makes. */
+extern HbFetch *hb_fetch_create(HbSource *source, HbFiller **output);
+extern void hb_fetch_start(HbFetch *fetch);
+extern bool hb_fetch_next(HbFetch *fetch);
+extern void hb_fetch_end(HbFetch *fetch);
+
+/* Add the table's part to the index's figures; returns the rows looked up. */
+extern int64 hb_fetch_add_stats(const HbFetch *fetch, HbScanStats *stats);
 
 /* aggregate.c: hb_aggregates_compute leaves the one row in the source's slot. */
 extern HbAggregates *hb_aggregates_create(HbSource *source);

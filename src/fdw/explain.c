@@ -13,6 +13,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_relation.h"
+#include "schema/secondary.h"
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
 
@@ -180,7 +181,9 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 		hb_parallel_add_stats(source->parallel, &stats);
 
 	show_quals("One-Time Filter", source, source->plan.gate, es);
-	show_conditions("Row Key Ranges", source, 0, head->nkey, es);
+	if (source->index != NULL)
+		ExplainPropertyText(head->fetch ? "Index" : "Covering Index", source->index->spec->name, es);
+	show_conditions(source->index ? "Index Ranges" : "Row Key Ranges", source, 0, head->nkey, es);
 	show_regions(source, &stats, es);
 	show_conditions("Pushed Filter", source, head->nkey, head->nkey + head->nfilters, es);
 	show_members(source, es);
@@ -189,6 +192,9 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 
 	if (!es->analyze)
 		return;
+	if (head->fetch)
+		ExplainPropertyInteger("Rows Fetched", NULL,
+							   hb_fetch_add_stats(((HbExecState *) node->fdw_state)->fetch, &stats), es);
 	ExplainPropertyInteger("Blocks Read", NULL, stats.blocks_read, es);
 	ExplainPropertyInteger("Blocks Skipped", NULL, stats.blocks_skipped, es);
 	ExplainPropertyInteger("Files Skipped by Bloom", NULL, stats.files_skipped_by_bloom, es);

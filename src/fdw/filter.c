@@ -142,13 +142,14 @@ hb_filter_prepare(const HbSchema *schema, const HbCond *cond, const HbIntervals 
 {
 	HbFilter filter = {.layout = &schema->layout, .field = schema->field_of[cond->attnum - 1]};
 
-	if (cond->kind >= HB_COND_NULL)
+	if (cond->kind >= HB_COND_NULL &&
+		(filter.field >= schema->layout.nparts || !schema->key[filter.field].nullable))
 	{
 		filter.kind = cond->kind == HB_COND_NULL ? HB_FILTER_ABSENT : HB_FILTER_PRESENT;
 		return filter;
 	}
 
-	filter.spans = palloc_extended(sizeof(HbSpan) * set->count, MCXT_ALLOC_HUGE);
+	filter.spans = palloc_extended(sizeof(HbSpan) * (set->count + 1), MCXT_ALLOC_HUGE);
 	if (has_known_bytes(schema, cond->attnum))
 	{
 		filter.kind = HB_FILTER_BYTES;

@@ -37,7 +37,6 @@ typedef struct HbFilter
 extern bool hb_filter_supports(const HbSchema *schema, const HbCond *cond,
 							   HbPrecision *precision);
 
-/* A test for null takes no intervals. */
 extern HbFilter hb_filter_prepare(const HbSchema *schema, const HbCond *cond,
 								  const HbIntervals *set);
 

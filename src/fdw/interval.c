@@ -162,6 +162,15 @@ hb_cond_intervals(const HbCond *cond, Datum arg, bool isnull)
 	bool *nulls = &isnull;
 	int nargs = 1;
 
+	if (cond->kind >= HB_COND_NULL)
+	{
+		static HbInterval every_value;
+
+		set.null = cond->kind == HB_COND_NULL;
+		set.items = &every_value;
+		set.count = !set.null;
+		return set;
+	}
 	if (isnull)
 		return set;
 	if (cond->any)

@@ -14,6 +14,7 @@
 
 #include "fdw/keyrange.h"
 #include "miscadmin.h"
+#include "schema/keycodec.h"
 #include "schema/rowkey.h"
 #include "schema/salt.h"
 #include "schema/valuecodec.h"
@@ -35,6 +36,9 @@ typedef struct Builder
 } Builder;
 
 static HbRange all_keys = {{"", 0}, {NULL, 0}};
+
+static const char marks[] = {HB_MARK_VALUE, HB_MARK_NULL_LAST};
+static const HbRange marked_values = {{&marks[0], 1}, {&marks[1], 1}};
 
 static HbRangeSet
 allocate_set(int64 capacity)
@@ -155,6 +159,8 @@ add_bounded(HbRangeSet *set, const HbSchema *schema, int field,
 	HbRange range = all_keys;
 	HbRange value = all_keys;
 
+	if (field < schema->layout.nparts && schema->key[field].nullable)
+		range = marked_values;
 	if (first->finite)
 	{
 		value = value_range(schema, field, first->value, scratch);
@@ -175,8 +181,16 @@ static HbRangeSet
 field_ranges(const HbSchema *schema, int field, const HbIntervals *intervals,
 			 StringInfo scratch)
 {
-	HbRangeSet set = allocate_set(intervals->count);
+	HbRangeSet set = allocate_set((int64) intervals->count + 1);
 
+	if (intervals->null)
+	{
+		HbSlice null;
+
+		hb_key_encode_null(&schema->key[field], &schema->layout.parts[field], scratch);
+		null = take_scratch(scratch);
+		add_range(&set, null, hb_after_prefix(null));
+	}
 	for (int i = 0; i < intervals->count; i++)
 	{
 		const HbInterval *interval = &intervals->items[i];
@@ -241,7 +255,7 @@ narrow_part(Builder *builder, int part, int from, int to, HbRangeSet *set)
 			continue;
 		*set = hb_ranges_intersect(*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
 		builder->exact &= intervals->exact;
-		values |= builder->conds[i].kind == HB_COND_EQ && intervals->exact;
+		values |= (builder->conds[i].kind == HB_COND_EQ && intervals->exact) || intervals->null;
 	}
 	return values;
 }

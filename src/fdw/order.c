@@ -3,8 +3,8 @@
  *		The orders that a scan can provide.
  *
  * Rows come in key order or its reverse.  A part that has one value throughout
- * the scan does not affect the order, and since no part is ever null, it makes
- * no difference where the query wants nulls.
+ * the scan does not affect the order, and where the query wants nulls matters
+ * only for the parts of an index that can be null.
  */
 #include "postgres.h"
 
@@ -41,7 +41,7 @@ pathkey_column(RelOptInfo *rel, const PathKey *pathkey)
 	{
 		Var *var = hb_cond_column(rel, lfirst(cell));
 
-		if (var != NULL &&
+		if (var != NULL && schema->field_of[var->varattno - 1] >= 0 &&
 			(found == NULL ||
 			 schema->field_of[var->varattno - 1] < schema->field_of[found->varattno - 1]) &&
 			find_ec_member_matching_expr(pathkey->pk_eclass, (Expr *) var, rel->relids) &&
@@ -77,6 +77,8 @@ hb_order_for_query(PlannerInfo *root, RelOptInfo *rel, bool *backward)
 
 		reversed = hb_pathkey_descends(pathkey) != schema->key[part].descending;
 		if (part != next++ || (directed && reversed != *backward) ||
+			(schema->key[part].nullable &&
+			 pathkey->pk_nulls_first != (schema->key[part].nulls_first != reversed)) ||
 			!hb_rowkey_is_ordered(schema, part, pathkey->pk_eclass->ec_collation))
 			break;
 		*backward = reversed;
@@ -94,7 +96,8 @@ part_pathkey(PlannerInfo *root, RelOptInfo *rel, int part, bool backward)
 	const TypeCacheEntry *type = column_ordering(schema, attr->attnum);
 	List *found;
 
-	if (!hb_rowkey_is_ordered(schema, part, attr->collation))
+	if (!hb_rowkey_is_ordered(schema, part, attr->collation) ||
+		(attr->nullable && attr->nulls_first != attr->descending))
 		return NULL;
 	found = hb_expression_pathkey(root, (Expr *) hb_key_var(rel, part),
 								  attr->descending != backward ? type->gt_opr : type->lt_opr,

@@ -32,6 +32,8 @@ make_path(PlannerInfo *root, RelOptInfo *rel, HbPathInfo info,
 
 	if (pathkeys != NIL)
 		hb_estimate_fan_in(rel, scan, &startup, &total);
+	info.index = ((HbRelInfo *) rel->fdw_private)->index;
+	info.fetch = ((HbRelInfo *) rel->fdw_private)->fetch;
 	info.relid = rel->relid;
 	info.regions = scan->regions;
 	return (Path *) hb_foreign_scan_path(root, rel, scan->rows, startup, total, pathkeys, outer,
@@ -226,13 +228,36 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel)
 																  params->ppi_clauses));
 		HbScanEstimate scan;
 
-		if (list_length(pushdown->ranging) == list_length(info->pushdown->ranging))
+		if (list_length(pushdown->ranging) == list_length(info->pushdown->ranging) ||
+			!hb_index_is_complete(info->schema, pushdown))
 			continue;
 		scan = hb_estimate_join_scan(root, rel, pushdown);
 		params->ppi_rows = scan.rows = Min(scan.rows, rel->rows);
 		add_path(rel, make_path(root, rel, (HbPathInfo){HB_MODE_FORWARD}, &scan, NIL,
 								params->ppi_req_outer));
 	}
+}
+
+void
+hb_add_index_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	const HbRelInfo *info = rel->fdw_private;
+	bool joined = rel->joininfo != NIL || rel->has_eclass_joins;
+	List *pathkeys;
+	bool backward;
+
+	if (joined)
+		add_join_paths(root, rel);
+	if (!hb_index_is_complete(info->schema, info->pushdown))
+		return;
+
+	if (info->pushdown->ranging != NIL)
+		add_ordered_path(root, rel, NIL, false);
+	pathkeys = hb_order_for_query(root, rel, &backward);
+	if (pathkeys != NIL)
+		add_ordered_path(root, rel, pathkeys, backward);
+	if (joined)
+		add_merge_paths(root, rel);
 }
 
 void
@@ -260,4 +285,5 @@ hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 		add_merge_paths(root, rel);
 		add_join_paths(root, rel);
 	}
+	hb_consider_indexes(root, rel);
 }

@@ -83,6 +83,9 @@ typedef struct HbPlanHead
 
 	/* In key order, only the first of the rows that share so many parts is needed. */
 	int distinct_parts;
+
+	int index;	/* 0 for the table itself; otherwise which of its indexes, from 1 */
+	bool fetch; /* the index only leads to the rows */
 } HbPlanHead;
 
 typedef struct HbPlan

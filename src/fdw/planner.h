@@ -19,7 +19,7 @@ typedef struct HbScanEstimate
 	Cost run; /* finding those rows, but not returning them */
 } HbScanEstimate;
 
-/* A base relation's fdw_private. */
+/* A base relation's fdw_private; while paths through an index are made, the index's. */
 typedef struct HbRelInfo
 {
 	const HbSchema *schema;
@@ -27,6 +27,8 @@ typedef struct HbRelInfo
 	bool analyzed;
 	HbPushdown *pushdown; /* of its baserestrictinfo */
 	HbScanEstimate scan;
+	int index;	/* as in HbPlanHead */
+	bool fetch; /* likewise */
 } HbRelInfo;
 
 /* Wrapped, this is the first element of a ForeignPath's fdw_private. */
@@ -38,6 +40,8 @@ typedef struct HbPathInfo
 	HbTopSpec top;
 	HbGroupSpec grouping;
 	int distinct_parts;
+	int index;
+	bool fetch;
 } HbPathInfo;
 
 /* The further elements for HB_MODE_AGGREGATE. */
@@ -54,6 +58,8 @@ typedef enum HbAggPathItem
 extern void hb_estimate_init(void);
 extern void hb_refuse_system_columns(Relation rel, const Bitmapset *columns);
 extern void hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid);
+
+extern HbScanEstimate hb_estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbTable *table);
 
 /* For a scan some of whose arguments come from the other side of a join. */
 extern HbScanEstimate hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel,
@@ -75,6 +81,16 @@ extern int hb_scan_workers(RelOptInfo *rel);
 
 /* The share of a parallel scan that each process does. */
 extern double hb_worker_share(int workers);
+
+/* Those through the index that rel's HbRelInfo is for. */
+extern void hb_add_index_paths(PlannerInfo *root, RelOptInfo *rel);
+
+/* indexpath.c */
+
+extern void hb_consider_indexes(PlannerInfo *root, RelOptInfo *rel);
+
+/* Is every row that passes the conditions to be found under them in the schema's tree? */
+extern bool hb_index_is_complete(const HbSchema *schema, const HbPushdown *pushdown);
 
 /* order.c */
 

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "fdw/filter.h"
+#include "fdw/indexscan.h"
 #include "fdw/members.h"
 #include "fdw/pushdown.h"
 #include "nodes/makefuncs.h"
@@ -54,13 +55,17 @@ is_key_match(const Splitter *splitter, const HbMatch *match)
 	if (hb_cond_is_inequality(&match->cond))
 		return hb_rowkey_is_ordered(splitter->schema, match_field(splitter, match),
 									match->cond.collation);
-	return match->cond.kind != HB_COND_NE && match->cond.kind < HB_COND_NULL;
+	if (match->cond.kind >= HB_COND_NULL)
+		return splitter->schema->key[match_field(splitter, match)].nullable;
+	return match->cond.kind != HB_COND_NE;
 }
 
 static uint64
 equal_bit(const Splitter *splitter, const HbMatch *match)
 {
-	return match->cond.kind == HB_COND_EQ ? UINT64CONST(1) << match_field(splitter, match) : 0;
+	bool one_value = match->cond.kind == HB_COND_EQ || match->cond.kind == HB_COND_NULL;
+
+	return one_value ? UINT64CONST(1) << match_field(splitter, match) : 0;
 }
 
 /* The last part whose conditions have effect: the first without an equality. */
@@ -191,7 +196,9 @@ static bool
 is_pushable(const Splitter *splitter, RestrictInfo *rinfo)
 {
 	return hb_enable_pushdown && !rinfo->pseudoconstant &&
-		   restriction_is_securely_promotable(rinfo, splitter->rel);
+		   restriction_is_securely_promotable(rinfo, splitter->rel) &&
+		   (splitter->schema->layout.indexer == NULL ||
+			hb_index_covers(splitter->schema, splitter->rel, (Node *) rinfo->clause));
 }
 
 static void

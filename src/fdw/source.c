@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "fdw/indexscan.h"
 #include "fdw/members.h"
 #include "fdw/source.h"
 #include "miscadmin.h"
@@ -73,6 +74,8 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	hb_plan_unpack((ForeignScan *) ps->plan, plan);
 	source->node = &node->ss;
 	source->hrel = hb_relation_open(rel, AccessShareLock);
+	if (plan->head.index > 0)
+		source->index = hb_index_open(source->hrel, plan->head.index, ps->state->es_snapshot);
 	source->wanted = palloc0(sizeof(bool) * source->hrel->schema->layout.ncolumns);
 	source->run_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw scan ranges",
 												ALLOCSET_DEFAULT_SIZES);
@@ -105,7 +108,7 @@ evaluate_condition(const HbSource *source, int i)
 	bool isnull;
 
 	if (constant == NULL)
-		return (HbIntervals){.exact = true};
+		return hb_cond_intervals(&source->plan.conds[i], 0, true);
 	if (source->args[i] != NULL)
 		value = ExecEvalExpr(source->args[i], source->node->ps.ps_ExprContext, &isnull);
 	else

@@ -19,9 +19,10 @@ typedef struct HbSource
 {
 	HbPlan plan;
 	ScanState *node;
-	HbRelation *hrel;
-	TupleTableSlot *slot; /* virtual, and shaped as the scan tuple */
-	bool *wanted;		  /* to be completed before hb_source_start */
+	HbRelation *hrel;				 /* with the schema and tree of the index, if ... */
+	const struct HbSecondary *index; /* ... this is set */
+	TupleTableSlot *slot;			 /* virtual, and shaped as the scan tuple */
+	bool *wanted;					 /* to be completed before hb_source_start */
 
 	ExprState **args; /* NULL for a constant */
 	ExprState *gate;

@@ -104,6 +104,9 @@ derive_restored(HbAdmitter *admitter, const HbEntry *entries, int nentries)
 		;
 	row = hb_fold_row(fold, &now);
 
+	if (row.transient && hb_layout_has_indexes(admitter->table.layout))
+		hb_derive_refuse_transient();
+
 	/* Without a marker or a cell, it may still have members. */
 	if (row.exists || admitter->table.layout->has_wide)
 		hb_derive_indexes(admitter->derived, entries->key, NULL, row.cells, entries->ts);

@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "region/derive.h"
+#include "region/scan.h"
 #include "region/wide.h"
+#include "store/fold.h"
 #include "store/object.h"
 
 struct HbDerived
@@ -189,6 +192,41 @@ hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before, const H
 		if (has_new && !(same_key && !index->expiring && same_cells(index, old.cells, new.cells)))
 			hb_derive_entries(derived, i + 1, &new, 1);
 	}
+}
+
+void
+hb_derive_refuse_transient(void)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("a table cannot have both an index and cells with a ttl of their own"),
+			errdetail("When such a cell expires, an older value can show again."),
+			errhint("Use the table options \"ttl\" and \"ttl_column\" instead."));
+}
+
+void
+hb_derive_index(const HbTable *table, const HbLayout *index, Snapshot snapshot)
+{
+	static const HbRange everything = {{"", 0}, {NULL, 0}};
+	HbDerived *derived = hb_derived_create(table);
+	HbScan *scan = hb_scan_begin(table, snapshot, NULL);
+	HbInsertOptions options = {.cid = GetCurrentCommandId(true)};
+	HbInserter *inserter = hb_insert_begin(&(HbTable){table->store, index}, &options);
+	HbFolded row;
+	HbSlice key;
+
+	hb_scan_seek(scan, &everything, 1, false);
+	while (hb_scan_next_row(scan, &key, &row))
+	{
+		HbEntry entry = {.flags = HB_ENTRY_FRESH, .ts = row.ts};
+
+		if (row.transient)
+			hb_derive_refuse_transient();
+		if (index_row(derived, index, 0, key, row.cells, &entry))
+			hb_insert_entries(inserter, &entry, 1);
+	}
+	hb_scan_end(scan);
+	hb_insert_end(inserter);
 }
 
 static void

@@ -32,6 +32,13 @@ extern void hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before,
 extern void hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before,
 							  const HbCell *after, int64 ts);
 
+/* Raise an error: an index cannot follow a cell that has a ttl of its own. */
+extern void hb_derive_refuse_transient(void) pg_attribute_noreturn();
+
+/* Fill one of the table's indexes from its rows, while nobody else can write. */
+extern void hb_derive_index(const HbTable *table, const HbLayout *index,
+							struct SnapshotData *snapshot);
+
 /* Add entries, newest first, to the subtree that has this number. */
 extern void hb_derive_entries(HbDerived *derived, int tree, const HbEntry *entries,
 							  int nentries);

@@ -271,13 +271,15 @@ copy_row(HbRowWriter *writer, const bool *wanted)
 }
 
 static void
-update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before)
+update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before, const HbVersion *written)
 {
 	HbView view;
 
 	hb_view_open(&view, &writer->table);
 	hb_lookup(&writer->lookup, &view, key);
 	hb_view_close(&view);
+	if (written->ttl > 0 || writer->lookup.row.transient)
+		hb_derive_refuse_transient();
 	hb_derived_begin(writer->derived, &writer->append.stamp);
 	hb_derive_indexes(writer->derived, key, before, hb_lookup_cells(&writer->lookup, writer->lookup.none),
 					  Max(writer->lookup.ts, hb_append_floor(&view)));
@@ -327,7 +329,7 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 	if (layout->has_wide)
 		write_members(writer, key, &version, timely, latest);
 	if (hb_layout_has_indexes(layout))
-		update_indexes(writer, key, before);
+		update_indexes(writer, key, before, &version);
 	pgstat_count_heap_insert(writer->table.store, 1);
 	return TM_Ok;
 }

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "region/best.h"
 #include "region/insert.h"
 #include "region/scan.h"
@@ -357,8 +358,8 @@ hb_scan_next_entry(HbScan *scan)
 	return NULL;
 }
 
-/* Fold what the snapshot sees of the merge's key.  NULL if it is no row. */
-static const HbCell *
+/* Fold what the snapshot sees of the merge's key. */
+static inline HbFolded
 fold_key(HbScan *scan)
 {
 	HbFold *fold = &scan->fold;
@@ -371,7 +372,7 @@ fold_key(HbScan *scan)
 	row = hb_fold_row(fold, &scan->now);
 	if (scan->wide)
 		hb_wide_expand(scan->wide, fold->key, &row, scan->merge->wanted, &fold->arena);
-	return row.exists ? row.cells : NULL;
+	return row;
 }
 
 /* Collect rows until the batch is full, or something else comes. */
@@ -384,11 +385,11 @@ collect_rows(HbScan *scan)
 	hb_arena_reset(&scan->fold.arena);
 	while (step == HB_MERGE_KEY)
 	{
-		const HbCell *cells = fold_key(scan);
+		HbFolded row = fold_key(scan);
 
-		if (cells)
+		if (row.exists)
 		{
-			hb_rows_add(&scan->rows, scan->fold.key, cells);
+			hb_rows_add(&scan->rows, scan->fold.key, row.cells);
 			scan->merge->left_out = 0;
 		}
 		if (scan->rows.count == scan->batch_rows || scan->fold.arena.used > MAX_ROW_BYTES)
@@ -442,6 +443,21 @@ hb_scan_next_key(HbScan *scan, HbSlice *key)
 			return false;
 	*key = scan->merge->entry.key;
 	return true;
+}
+
+bool
+hb_scan_next_row(HbScan *scan, HbSlice *key, HbFolded *row)
+{
+	while (hb_scan_next_key(scan, key))
+	{
+		CHECK_FOR_INTERRUPTS();
+		hb_arena_reset(&scan->fold.arena);
+		*row = fold_key(scan);
+		*key = scan->fold.key;
+		if (row->exists)
+			return true;
+	}
+	return false;
 }
 
 HbScanStats

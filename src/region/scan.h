@@ -84,6 +84,10 @@ extern void hb_scan_skip(HbScan *scan, HbSlice bound);
 extern bool hb_scan_next_key(HbScan *scan, HbSlice *key);
 extern const HbEntry *hb_scan_next_entry(HbScan *scan);
 
+/* Or row by row, with timestamps.  Both results are valid until the next call. */
+struct HbFolded;
+extern bool hb_scan_next_row(HbScan *scan, HbSlice *key, struct HbFolded *row);
+
 extern HbScanStats hb_scan_stats(const HbScan *scan);
 
 /* Let go of what it pins.  It can seek again. */

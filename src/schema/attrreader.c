@@ -228,9 +228,12 @@ decode_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 	{
 		int row = rows->first + i;
 		bool as_given = exact != NULL && (exact->present == NULL || exact->present[row]);
-		HbCell cell = cell_at(as_given ? exact : rows->vector, hb_part_type(part), row);
+		HbType type = as_given ? schema->layout.columns[attr->exact_column].type : hb_part_type(part);
+		HbCell cell = cell_at(as_given ? exact : rows->vector, type, row);
 
-		if (as_given)
+		if (rows->isnull[i])
+			rows->values[i] = 0;
+		else if (as_given)
 			rows->values[i] = hb_value_decode(schema->columns[attr->exact_column].codec, &cell);
 		else
 			rows->values[i] = hb_key_decode(attr, part, &cell);
@@ -245,7 +248,7 @@ read_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 	const HbKeyPart *part = &reader->schema->layout.parts[reader->field];
 	HbKeyKind kind = attr->codec->kind;
 
-	if (attr->reversed)
+	if (attr->reversed || attr->nullable)
 		decode_key_part(reader, batch, rows);
 	else if (kind == HB_KEY_NUMBER && attr->exact_column < 0)
 		read_numbers(rows, attr->codec->number, attr->descending);
@@ -276,7 +279,10 @@ hb_attr_read(HbAttrReader *reader, const HbBatch *batch, int first, int count,
 
 	rows.vector = hb_batch_vector(batch, reader->field);
 	present = rows.vector->present;
-	if (present == NULL)
+	if (column < 0 && schema->key[reader->field].nullable)
+		for (int i = 0; i < count; i++)
+			isnull[i] = rows.vector->slices[first + i].data[0] != HB_MARK_VALUE;
+	else if (present == NULL)
 		memset(isnull, false, count);
 	else
 		for (int i = 0; i < count; i++)

@@ -18,6 +18,7 @@
 #include "schema/keycodec.h"
 #include "schema/options.h"
 #include "schema/salt.h"
+#include "schema/secondary.h"
 #include "schema/splits.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -330,6 +331,7 @@ hb_schema_build(Relation rel)
 	if (schema->buckets > 0)
 		hb_salt_splits(schema);
 	schema->layout.settled = is_settled(schema);
+	hb_secondaries_build(schema, rel, options.indexes);
 	hb_layout_complete(&schema->layout);
 	return schema;
 }

@@ -126,20 +126,6 @@ drop_database(HbUtility *utility)
 		hb_engine_forget_database(dbid);
 }
 
-static void
-create_index(HbUtility *utility)
-{
-	Oid relid = hb_ddl_lookup(castNode(IndexStmt, utility->pstmt->utilityStmt)->relation);
-
-	hb_ddl_refuse_on_store(relid, "create an index on");
-	if (OidIsValid(relid) && hb_is_hbase_table(relid))
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot create an index on hbase_fdw table \"%s\"", get_rel_name(relid)),
-				errhint("The row key is the table's only index. Put the columns that queries look up first in the option \"rowkey\"."));
-	hb_ddl_run(utility);
-}
-
 /* None of these would act on the table's rows. */
 static void
 create_attachment(HbUtility *utility)
@@ -163,6 +149,8 @@ rename_object(HbUtility *utility)
 {
 	RenameStmt *stmt = castNode(RenameStmt, utility->pstmt->utilityStmt);
 
+	if (stmt->renameType == OBJECT_INDEX && hb_ddl_rename_index(utility))
+		return;
 	if (stmt->renameType == OBJECT_COLUMN || stmt->renameType == OBJECT_ATTRIBUTE)
 		hb_ddl_rename_column(utility);
 	else if (stmt->renameType == OBJECT_TABLE || stmt->renameType == OBJECT_FOREIGN_TABLE ||
@@ -190,6 +178,7 @@ drop_objects(HbUtility *utility)
 	ListCell *cell;
 
 	hb_ddl_guard_drop(utility);
+	hb_ddl_drop_indexes(utility);
 	current_drop = &drop;
 	PG_TRY();
 	{
@@ -246,9 +235,11 @@ handler_for(Node *stmt)
 		case T_GrantStmt:
 			return hb_ddl_grant;
 		case T_IndexStmt:
-			return create_index;
+			return hb_ddl_create_index;
 		case T_LockStmt:
 			return hb_ddl_lock;
+		case T_ReindexStmt:
+			return hb_ddl_reindex;
 		case T_RenameStmt:
 			return rename_object;
 		case T_VacuumStmt:

@@ -11,6 +11,7 @@
 
 #include "schema/schema.h"
 #include "tcop/utility.h"
+#include "utils/snapshot.h"
 
 /* ddl.c */
 
@@ -81,6 +82,23 @@ extern List *hb_ddl_bound_tables(const List *relids);
 extern void hb_ddl_alter_table(HbUtility *utility);
 extern void hb_ddl_rename_column(HbUtility *utility);
 
+/* ddl_index.c */
+
+extern void hb_ddl_create_index(HbUtility *utility);
+extern void hb_ddl_reindex(HbUtility *utility);
+
+/* Drop those that are ours, and take them out of the statement. */
+extern void hb_ddl_drop_indexes(HbUtility *utility);
+
+/* False if the index is none of ours. */
+extern bool hb_ddl_rename_index(const HbUtility *utility);
+
+/* Raise an error if a new table's options name an index as something else is named. */
+extern void hb_ddl_check_index_names(Oid relid);
+
+extern void hb_ddl_rename_in_indexes(Oid relid, const char *old_name, const char *new_name);
+extern void hb_ddl_indexes_lose_columns(Oid relid);
+
 /* ddl_options.c */
 
 /* The table has lost columns along with something that they depended on. */
@@ -148,6 +166,13 @@ extern void hb_ddl_lock(HbUtility *utility);
 
 /* Fail the queries whose snapshots will not see what this transaction wrote. */
 extern void hb_ddl_outdate_snapshots(Oid relid);
+
+/*
+ * Note that an index has been built, and ask whether the snapshot is from before
+ * that: before the builder committed or, if exact, before its command.
+ */
+extern void hb_ddl_outdate_indexes(Oid relid);
+extern bool hb_ddl_predates_indexes(Oid relid, Snapshot snapshot, bool exact);
 
 /* Raise the error if the active snapshot is one of those. */
 extern void hb_ddl_check_snapshot(Oid relid);

@@ -227,6 +227,7 @@ finish_rows(const HbAlteredTable *table)
 {
 	bool filled;
 
+	hb_ddl_refill_indexes(table);
 	if (table->spool)
 		hb_rows_put_back(table->relid, table->spool);
 	filled = hb_ddl_fill_columns(table->relid, table->desc);

@@ -32,6 +32,15 @@ extern void hb_ddl_begin_conversion(HbAlteredTable *table, const List *cmds,
  */
 extern void hb_ddl_settle_using(const List *cmds, bool only_ours);
 
+/* ddl_index.c */
+
+/*
+ * Drop the indexes that have lost a column, and give an empty tree to those whose
+ * entries no longer serve.  Then, once the table can be read, fill those trees.
+ */
+extern void hb_ddl_reconcile_indexes(const HbAlteredTable *table);
+extern void hb_ddl_refill_indexes(const HbAlteredTable *table);
+
 /* ddl_retention.c */
 
 /* Fit the stored versions to the new options, once those are reconciled. */

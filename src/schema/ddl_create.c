@@ -270,6 +270,7 @@ create_our_table(HbUtility *utility)
 	else
 	{
 		hb_ddl_create_store(relid);
+		hb_ddl_check_index_names(relid);
 		advise(relid);
 	}
 }

@@ -63,6 +63,7 @@ hb_ddl_follow_rename(const HbAlteredTable *table, const char *old_name, const ch
 	AttrNumber attnum = get_attnum(table->relid, new_name);
 	const char *ttl_column = hb_options_parse_table(table->options).ttl_column;
 
+	hb_ddl_rename_in_indexes(table->relid, old_name, new_name);
 	if (ttl_column != NULL && strcmp(ttl_column, old_name) == 0)
 		hb_ddl_set_option(table->relid, "ttl_column", quote_identifier(new_name));
 	if (part)
@@ -201,6 +202,7 @@ hb_ddl_columns_dropped(Oid relid)
 			refuse_key_drop(relid, part->column);
 	}
 	drop_unused_families(relid, options);
+	hb_ddl_indexes_lose_columns(relid);
 }
 
 void
@@ -278,6 +280,7 @@ hb_ddl_reconcile_options(const HbAlteredTable *table)
 	qualify_new_columns(table);
 	drop_unused_families(table->relid, table->options);
 	hb_splits_read_file(table->relid);
+	hb_ddl_reconcile_indexes(table);
 
 	new_splits = !same_splits(&hb_ddl_schema(table->relid)->layout, &table->schema->layout);
 	if (new_splits)

@@ -56,11 +56,13 @@ hb_key_shape(const HbKeyAttr *attr, bool last)
 {
 	const HbKeyCodec *codec = attr->codec;
 
+	if (attr->nullable && codec->width > 0)
+		return (HbKeyPart){.shape = HB_PART_FIXED, .width = codec->width + 1};
 	if (codec->kind == HB_KEY_NUMBER)
 		return (HbKeyPart){.shape = HB_PART_NUMBER, .width = codec->width};
 	if (codec->width > 0)
 		return (HbKeyPart){.shape = HB_PART_FIXED, .width = codec->width};
-	if (codec->kind == HB_KEY_STRING && last && !attr->descending)
+	if (codec->kind == HB_KEY_STRING && last && !attr->descending && !attr->nullable)
 		return (HbKeyPart){.shape = HB_PART_REST};
 	return (HbKeyPart){.shape = HB_PART_TERMINATED,
 					   .terminator = hb_keybytes_mask(attr->descending)};
@@ -227,6 +229,8 @@ void
 hb_key_encode(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 			  StringInfo key)
 {
+	if (attr->nullable)
+		appendStringInfoCharMacro(key, HB_MARK_VALUE);
 	switch (attr->codec->kind)
 	{
 		case HB_KEY_NUMBER:
@@ -250,6 +254,17 @@ hb_key_encode(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 	}
 	if (part->shape == HB_PART_TERMINATED)
 		appendStringInfoCharMacro(key, (char) part->terminator);
+}
+
+void
+hb_key_encode_null(const HbKeyAttr *attr, const HbKeyPart *part, StringInfo key)
+{
+	int len = part->shape == HB_PART_FIXED ? part->width : 2;
+	char *out = reserve(key, len);
+
+	memset(out, part->terminator, len);
+	out[0] = attr->nulls_first ? HB_MARK_NULL_FIRST : HB_MARK_NULL_LAST;
+	advance(key, len);
 }
 
 static void report_malformed(const HbKeyAttr *attr) pg_attribute_noreturn();
@@ -337,8 +352,16 @@ Datum
 hb_key_decode(const HbKeyAttr *attr, const HbKeyPart *part, const HbCell *field)
 {
 	HbKeyKind kind = attr->codec->kind;
+	HbCell unmarked;
 	Datum raw;
 
+	if (attr->nullable)
+	{
+		unmarked.bytes = hb_slice(field->bytes.data + 1, field->bytes.len - 1);
+		if (kind == HB_KEY_NUMBER)
+			unmarked.num = hb_part_read_number(unmarked.bytes.data, attr->codec->width);
+		field = &unmarked;
+	}
 	if (kind == HB_KEY_NUMBER)
 		return hb_key_decode_number(attr, field->num);
 	if (kind == HB_KEY_BPCHAR)

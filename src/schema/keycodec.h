@@ -26,6 +26,11 @@ struct HbKeyCodec
 	HbValueKind number; /* for HB_KEY_NUMBER */
 };
 
+/* The first byte of a nullable part, which is always a field of bytes. */
+#define HB_MARK_NULL_FIRST 1
+#define HB_MARK_VALUE 2
+#define HB_MARK_NULL_LAST 3
+
 /* NULL if the type, which must not be a domain, cannot be in a key. */
 extern const HbKeyCodec *hb_key_codec(Oid type);
 
@@ -40,6 +45,8 @@ extern bool hb_key_is_inexact(const HbKeyAttr *attr, Datum value);
 
 extern void hb_key_encode(const HbKeyAttr *attr, const HbKeyPart *part,
 						  Datum value, StringInfo key);
+
+extern void hb_key_encode_null(const HbKeyAttr *attr, const HbKeyPart *part, StringInfo key);
 
 /* Append bytes as a part of that shape has them, but do not end the part. */
 extern void hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part,

@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "datatype/timestamp.h"
 #include "schema/options.h"
+#include "schema/secondary.h"
 #include "schema/splits.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
@@ -558,12 +559,13 @@ hb_options_parse_table(List *options)
 		DefElem *def = lfirst_node(DefElem, lc);
 		const Option *option;
 
-		if (strchr(def->defname, '.') != NULL)
+		if (strchr(def->defname, '.') != NULL || hb_is_index_option(def->defname))
 			continue;
 		option = find_option(table_options, def->defname);
 		apply_option(option, def, option->per_family ? (void *) &result.family : &result);
 		ttl_given |= strcmp(def->defname, "ttl") == 0;
 	}
+	result.indexes = hb_index_specs(options);
 	if (result.ttl_column != NULL)
 		move_ttl_to_rows(&result, ttl_given);
 

@@ -39,7 +39,8 @@ typedef struct HbTableOptions
 	char *store;
 	char *ttl_column; /* if given, the ttl is in layout.row_ttl and in no family */
 	bool overwrite;
-	List *splits; /* of HbSplit */
+	List *indexes; /* of HbIndexSpec */
+	List *splits;  /* of HbSplit */
 	char *splits_file;
 	int numregions; /* 0 if not given */
 	HbSplitAlgorithm splitalgo;

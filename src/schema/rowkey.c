@@ -22,6 +22,8 @@ hb_rowkey_append_prefix(const HbSchema *schema, int part, HbSlice prefix,
 						StringInfo key)
 {
 	Assert(schema->key[part].codec->kind == HB_KEY_STRING);
+	if (schema->key[part].nullable)
+		appendStringInfoChar(key, HB_MARK_VALUE);
 	hb_key_encode_bytes(&schema->key[part], &schema->layout.parts[part], prefix, key);
 }
 

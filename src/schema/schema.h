@@ -21,6 +21,8 @@ typedef struct HbKeyAttr
 	Oid collation;
 	bool descending;
 	bool reversed; /* stored back to front, and so in no SQL order */
+	bool nullable; /* only in an index: a mark comes first, see keycodec.h */
+	bool nulls_first;
 	const HbKeyCodec *codec;
 
 	/*
@@ -53,6 +55,7 @@ typedef struct HbSchema
 	int natts;
 	int *field_of;	/* by attnum - 1: its field, a key part if it is one; -1 if dropped */
 	bool overwrite; /* on_duplicate 'overwrite' */
+	List *indexes;	/* of HbSecondary */
 } HbSchema;
 
 /* A foreign table with its store open. */

@@ -212,7 +212,7 @@ hb_attr_order(const HbSchema *schema, AttrNumber attnum, Oid collation)
 			.ranked = hb_rowkey_is_ordered(schema, field, collation),
 			.inverted = attr->descending,
 			.exact = attr->codec->kind == HB_KEY_NUMBER && attr->exact_column < 0 &&
-					 !attr->reversed};
+					 !attr->reversed && !attr->nullable};
 	}
 
 	codec = schema->columns[field - schema->layout.nparts].codec;

@@ -5,6 +5,7 @@ random sample of the calls, numbered from 0 in the column n.
 """
 
 from cells import CELL_WORKLOADS
+from indexed import Indexed
 from measure import DumpAndRestore, Lookup, Query, Size, Statement, Transactions, Workload
 
 COLUMNS = """
@@ -108,4 +109,5 @@ WORKLOADS: list[Workload] = [
     *(workload.again_after_checkpoint() for workload in TRANSACTIONS),
     Statement("update every row", "UPDATE calls SET cents = cents + 1"),
     Statement("delete every row", "DELETE FROM calls"),
+    Indexed("with an index"),
 ]

@@ -65,6 +65,7 @@ CREATE FOREIGN TABLE tuned (
 	compaction_ratio '1.5', auto_maintenance 'false');
 INSERT INTO tuned SELECT i, i, 'first' FROM generate_series(1, 6000) i;
 UPDATE tuned SET v = v + 1, note = 'second' WHERE k % 50 = 0;
+CREATE INDEX ON tuned (v) INCLUDE (note);
 SELECT hbase.flush('tuned');
 UPDATE tuned SET v = v + 1 WHERE k % 100 = 0;
 UPDATE tuned SET note = NULL WHERE k % 150 = 0;
@@ -85,6 +86,8 @@ CREATE FOREIGN TABLE original (gone int, k int, a text, b text, c int)
 	SERVER hbase OPTIONS (rowkey 'k', versions '2');
 INSERT INTO original VALUES (1, 1, 'a1', 'b1', 1), (2, 2, 'a2', 'b2', 2);
 SELECT hbase.flush('original');
+CREATE INDEX ON original (c);
+CREATE INDEX "by ""a'" ON original (a DESC) INCLUDE (b);
 UPDATE original SET a = 'a3', c = 3 WHERE k = 1;
 ALTER FOREIGN TABLE original DROP gone, DROP c;
 ALTER FOREIGN TABLE original ADD c text, ADD d int DEFAULT 42;
@@ -153,6 +156,8 @@ my %ASPECTS = (
 		SELECT format('SELECT %L, count(*), md5(string_agg(whole::text, $$ $$ ORDER BY whole::text))
 			FROM %1$s whole', oid::regclass)
 		FROM sample ORDER BY 1 \gexec
+		SELECT 'SELECT k, note FROM tuned WHERE v = 203; EXPLAIN (COSTS OFF) SELECT k FROM tuned WHERE v = 203'
+		FROM sample WHERE relname = 'tuned' \gexec
 		SQL
 );
 

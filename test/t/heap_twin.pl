@@ -35,6 +35,7 @@ my @tables = (
 			  q{('{1.5,NaN,-Infinity,NULL,0}'::float8[])[({n} + {s}) % 5 + 1] + {n}}
 		],
 		ordered => ['f'],
+		indexes => [ '(v)', '(f DESC) INCLUDE (v, note)' ],
 		move => [ 'k = -k', 'k > 0' ],
 		filters => [
 			'k IN ({n}, {n} + 1, 7, NULL)',
@@ -62,6 +63,7 @@ my @tables = (
 			cents => 'nullif(({n} + {s}) % 7, 0) * 10000000000'
 		],
 		ordered => [ 'cents', 'kind' ],
+		indexes => ['(v, started) INCLUDE (kind, note, cents)'],
 		move => [ q{phone = '2' || phone}, q{phone < '2'} ],
 		filters => [
 			'phone = (1390000 + {n} / 40)::text',
@@ -119,6 +121,8 @@ sub create_tables
 			'DROP FOREIGN TABLE IF EXISTS t; '
 		  . "CREATE FOREIGN TABLE t ($columns) SERVER hbase OPTIONS ($table->{options})"
 	);
+	$node->safe_psql($HBASE, "CREATE INDEX ON t $_")
+	  for @{ $table->{indexes} // [] };
 	$node->safe_psql($HEAP,
 		"DROP TABLE IF EXISTS t; CREATE TABLE t ($plain, PRIMARY KEY ($key))"
 	);
