@@ -60,7 +60,52 @@ is_expired(HbCursor *cursor, int blockno)
 		   (!FullTransactionIdIsValid(course->horizon) || FullTransactionIdPrecedes(newest, course->horizon));
 }
 
-/* Open a block and find its rows in the range.  Its bounds often tell. */
+/*
+ * The row of a plain block that has this key, or -1.  A writer mostly looks up
+ * the row that its scan has just found, or the one after the last it wrote.
+ */
+static int
+find_row(HbBlock *block, HbSlice key)
+{
+	static uint64 last_run;
+	static int last_block;
+	static int last_row;
+
+	if (last_run == block->run_id && last_block == block->number)
+		for (int row = last_row; row < Min(last_row + 2, block->nrows); row++)
+			if (hb_slice_equal(hb_block_key(block, row), key))
+				return last_row = row;
+
+	last_row = hb_block_search(block, 0, block->nrows - 1, key);
+	last_run = block->run_id;
+	last_block = block->number;
+	return hb_slice_equal(hb_block_key(block, last_row), key) ? last_row : -1;
+}
+
+/* Find the open block's rows that are in the range.  Its bounds often tell. */
+static void
+find_window(HbCursor *cursor)
+{
+	const HbRange *range = &cursor->course->range;
+	HbBlock *block = cursor->block;
+
+	if (cursor->course->point && block->plain)
+	{
+		int row = find_row(block, range->start);
+
+		cursor->low = Max(row, 0);
+		cursor->high = row + 1;
+		return;
+	}
+	cursor->low = 0;
+	cursor->high = block->nrows;
+	if (hb_slice_compare(block->first_key, range->start) < 0)
+		cursor->low = hb_block_search(block, 1, block->nrows - 1, range->start);
+	if (!hb_before_stop(block->last_key, range->stop))
+		cursor->high = hb_block_gallop(block, cursor->low, block->nrows - 1, range->stop, false);
+}
+
+/* Open a block; false if it has no rows in the range. */
 static bool
 enter_block(HbCursor *cursor, int blockno)
 {
@@ -81,13 +126,7 @@ enter_block(HbCursor *cursor, int blockno)
 			break;
 	}
 	cursor->blockno = blockno;
-	cursor->low = 0;
-	cursor->high = block->nrows;
-
-	if (hb_slice_compare(block->first_key, range->start) < 0)
-		cursor->low = hb_block_search(block, 1, block->nrows - 1, range->start);
-	if (!hb_before_stop(block->last_key, range->stop))
-		cursor->high = hb_block_gallop(block, cursor->low, block->nrows - 1, range->stop, false);
+	find_window(cursor);
 	if (cursor->low == cursor->high)
 		return false;
 
