@@ -197,6 +197,23 @@ hb_claim_end(HbClaim *claim)
 	pfree(claim);
 }
 
+void
+hb_claim_trim(HbClaim *claim)
+{
+	BlockNumber end = claim->spare.start + claim->spare.npages;
+
+	LWLockAcquire(claims_lock, LW_EXCLUSIVE);
+	for (int i = 0; i < claims->count; i++)
+	{
+		HbExtent *extent = &claims->extents[i].extent;
+
+		if (claims->extents[i].owner == claim->id && extent->start + extent->npages == end)
+			extent->npages -= Min(claim->spare.npages, extent->npages);
+	}
+	LWLockRelease(claims_lock);
+	claim->spare = (HbExtent){0};
+}
+
 /* Extend an extent by another, if that one follows it directly. */
 static bool
 join_extents(HbExtent *first, HbExtent second)

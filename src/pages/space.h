@@ -41,6 +41,9 @@ extern BlockNumber hb_space_used(Relation rel);
 extern HbClaim *hb_claim_begin(Relation rel);
 extern void hb_claim_end(HbClaim *claim);
 
+/* Give up the pages that no file has taken, so that the manifest can have them. */
+extern void hb_claim_trim(HbClaim *claim);
+
 extern void hb_file_begin(HbFileWriter *writer, HbClaim *claim);
 extern void hb_file_write(HbFileWriter *writer, const void *data, size_t len);
 extern HbFile hb_file_finish(HbFileWriter *writer);

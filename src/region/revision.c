@@ -338,6 +338,7 @@ hb_revision_stage(HbRevision *revision, HbEdit *edit)
 	ListCell *cell;
 
 	Assert(revision->writer == NULL);
+	hb_claim_trim(revision->claim);
 	revision->staged = hb_manifest_parse(&edit->image, revision->table->layout);
 	foreach(cell, revision->replacements)
 	{
