@@ -54,7 +54,8 @@ needs_analyze(const HbRelation *hrel)
 {
 	double rows = hrel->rel->rd_rel->reltuples;
 	PgStat_StatTabEntry *table = pgstat_fetch_stat_tabentry(RelationGetRelid(hrel->rel));
-	PgStat_StatTabEntry *store = pgstat_fetch_stat_tabentry(RelationGetRelid(hrel->table.store));
+	PgStat_StatTabEntry *store =
+		pgstat_fetch_stat_tabentry(RelationGetRelid(hrel->table.store));
 
 	/* Counters are lost in a crash, so do not rely on them for the first time. */
 	if (rows < 0)
@@ -63,7 +64,8 @@ needs_analyze(const HbRelation *hrel)
 		return false;
 
 	/* Autovacuum starts the count afresh when it analyzes the store. */
-	return (double) store->mod_since_analyze > autovacuum_anl_thresh + autovacuum_anl_scale * rows ||
+	return (double) store->mod_since_analyze >
+			   autovacuum_anl_thresh + autovacuum_anl_scale * rows ||
 		   store->last_autoanalyze_time > (table ? table->last_analyze_time : 0);
 }
 
@@ -97,7 +99,8 @@ analyze(Oid storeid)
 	VacuumStmt *stmt = makeNode(VacuumStmt);
 	const char *name;
 
-	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock) ||
+	if (!OidIsValid(relid) ||
+		!ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock) ||
 		(name = get_rel_name(relid)) == NULL)
 		return;
 	pgstat_report_activity(STATE_RUNNING, psprintf("hbase_fdw: analyze %s", name));

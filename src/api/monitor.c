@@ -59,7 +59,8 @@ add(Row *row, Datum value)
 static void
 add_bytes(Row *row, bool present, HbSlice bytes)
 {
-	add_if(row, present, PointerGetDatum(cstring_to_text_with_len(bytes.data, (int) bytes.len)));
+	add_if(row, present,
+		   PointerGetDatum(cstring_to_text_with_len(bytes.data, (int) bytes.len)));
 }
 
 static void
@@ -117,8 +118,10 @@ emit_problem(const HbVerifier *verifier, const char *problem)
 	Row row = {0};
 
 	add(&row, Int64GetDatum((int64) verifier->tree->layout->tree));
-	add_if(&row, verifier->region != NULL, Int64GetDatum(verifier->region ? verifier->region->id : 0));
-	add_if(&row, verifier->run != NULL, Int64GetDatum(verifier->run ? (int64) verifier->run->head.id : 0));
+	add_if(&row, verifier->region != NULL,
+		   Int64GetDatum(verifier->region ? verifier->region->id : 0));
+	add_if(&row, verifier->run != NULL,
+		   Int64GetDatum(verifier->run ? (int64) verifier->run->head.id : 0));
 	add_text(&row, problem);
 	emit(verifier->arg, &row);
 }
@@ -148,8 +151,10 @@ may_read(Oid relid)
 {
 	bool missing = false;
 
-	return pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &missing) == ACLCHECK_OK ||
-		   (!missing && pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK);
+	return pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &missing) ==
+			   ACLCHECK_OK ||
+		   (!missing && pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT,
+												  ACLMASK_ANY) == ACLCHECK_OK);
 }
 
 static void
@@ -176,7 +181,10 @@ add_last_error(Row *row, Relation store)
 	bool failed = hb_worker_last_error(RelationGetRelid(store), &error);
 
 	add_if(row, failed, TimestampTzGetDatum(error.time));
-	add_text(row, failed && (reads_all_stats() || hb_owns_relation(RelationGetRelid(store))) ? error.message : NULL);
+	add_text(row, failed && (reads_all_stats() ||
+							 hb_owns_relation(RelationGetRelid(store))) ?
+					  error.message :
+					  NULL);
 }
 
 static void
@@ -196,7 +204,8 @@ emit_table(FunctionCallInfo fcinfo, const HbRelation *hrel)
 	add(&row, Int32GetDatum(stats.sealed_segments));
 	add(&row, Int32GetDatum(stats.depth));
 	add_tallies(&row, store);
-	add_if(&row, TransactionIdIsValid(stats.oldest_xid), TransactionIdGetDatum(stats.oldest_xid));
+	add_if(&row, TransactionIdIsValid(stats.oldest_xid),
+		   TransactionIdGetDatum(stats.oldest_xid));
 	add_last_error(&row, store);
 	emit(fcinfo, &row);
 }
@@ -238,7 +247,8 @@ hb_sql_table_stats(PG_FUNCTION_ARGS)
 static void
 emit_progress(FunctionCallInfo fcinfo, const HbProgress *progress)
 {
-	Oid relid = progress->dbid == MyDatabaseId ? hb_table_of(progress->storeid) : InvalidOid;
+	Oid relid =
+		progress->dbid == MyDatabaseId ? hb_table_of(progress->storeid) : InvalidOid;
 	Row row = {0};
 
 	if (!reads_all_stats() && !(OidIsValid(relid) && may_read(relid)))

@@ -216,7 +216,8 @@ void
 hb_edit_commit(HbEdit *edit)
 {
 	HbMeta meta;
-	Buffer buffer = hb_meta_lock((HbTree){edit->rel, edit->meta.tree}, BUFFER_LOCK_EXCLUSIVE, &meta);
+	Buffer buffer = hb_meta_lock((HbTree){edit->rel, edit->meta.tree},
+								 BUFFER_LOCK_EXCLUSIVE, &meta);
 
 	if (edit->size > 0)
 	{

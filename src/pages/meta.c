@@ -86,7 +86,8 @@ hb_meta_lock(HbTree tree, int mode, HbMeta *meta)
 	/* Holding each page until the next is locked keeps that from being freed. */
 	while ((stored = check_meta(tree.rel, buffer))->tree != tree.id)
 	{
-		Buffer next = stored->next != 0 ? lock_page(tree.rel, stored->next, mode) : InvalidBuffer;
+		Buffer next =
+			stored->next != 0 ? lock_page(tree.rel, stored->next, mode) : InvalidBuffer;
 
 		UnlockReleaseBuffer(buffer);
 		buffer = next;

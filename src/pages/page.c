@@ -123,7 +123,8 @@ region_tag(uint64 tree, int64 region)
 {
 	ItemPointerData tag;
 
-	ItemPointerSet(&tag, (BlockNumber) (murmurhash32((uint32) tree) + region), HB_LOCK_REGION);
+	ItemPointerSet(&tag, (BlockNumber) (murmurhash32((uint32) tree) + region),
+				   HB_LOCK_REGION);
 	return tag;
 }
 

@@ -257,7 +257,8 @@ take_pages(HbClaim *claim, BlockNumber npages)
 
 		hb_lock(claim->rel, HB_LOCK_EDIT, true);
 		claim->spare = hb_space_find(claim->rel, Max(step / 32, 1), step);
-		record_claim((ClaimedExtent){read_main_meta(claim->rel, &meta), claim->id, claim->spare});
+		record_claim((ClaimedExtent){read_main_meta(claim->rel, &meta), claim->id,
+									 claim->spare});
 		hb_unlock(claim->rel, HB_LOCK_EDIT);
 		claim->npages += claim->spare.npages;
 	}
@@ -288,9 +289,11 @@ write_page(HbFileWriter *writer, uint32 len)
 	{
 		HbExtent extent = take_pages(writer->claim, Min(writer->npages / 4 + 1, MAX_STEP));
 
-		if (file->nextents == 0 || !join_extents(&file->extents[file->nextents - 1], extent))
+		if (file->nextents == 0 ||
+			!join_extents(&file->extents[file->nextents - 1], extent))
 		{
-			file->extents = repalloc(file->extents, sizeof(HbExtent) * (file->nextents + 1));
+			file->extents =
+				repalloc(file->extents, sizeof(HbExtent) * (file->nextents + 1));
 			file->extents[file->nextents++] = extent;
 		}
 		writer->npages += extent.npages;

@@ -22,7 +22,10 @@ static LWLockPadded *tail_locks;
 LWLock *
 hb_tail_lock(HbTree tree, HbMeta *meta)
 {
-	LWLock *lock = &tail_locks[murmurhash32(RelationGetRelid(tree.rel) + (uint32) tree.id) % TAIL_LOCKS].lock;
+	LWLock *lock =
+		&tail_locks[murmurhash32(RelationGetRelid(tree.rel) + (uint32) tree.id) %
+					TAIL_LOCKS]
+			 .lock;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	if (!hb_meta_read(tree, meta))
@@ -99,8 +102,9 @@ hb_tail_append(Relation rel, const HbMeta *meta, const char *data, size_t len,
 	{
 		uint16 offset = file.size % HB_PAGE_PAYLOAD;
 		size_t piece = Min(len, (size_t) HB_PAGE_PAYLOAD - offset);
-		Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, hb_file_block(&file, file.size),
-										   offset == 0 ? RBM_ZERO_AND_LOCK : RBM_NORMAL, NULL);
+		Buffer buffer =
+			ReadBufferExtended(rel, MAIN_FORKNUM, hb_file_block(&file, file.size),
+							   offset == 0 ? RBM_ZERO_AND_LOCK : RBM_NORMAL, NULL);
 		Buffer meta_buffer = InvalidBuffer;
 
 		if (offset != 0)

@@ -68,7 +68,8 @@ hb_wal_write_meta(Relation rel, Buffer buffer, HbMeta *meta,
 
 		XLogBeginInsert();
 		XLogRegisterData((char *) (conflict ? conflict : &none), sizeof(none));
-		XLogRegisterBuffer(0, buffer, REGBUF_WILL_INIT | REGBUF_STANDARD | REGBUF_KEEP_DATA);
+		XLogRegisterBuffer(0, buffer,
+						   REGBUF_WILL_INIT | REGBUF_STANDARD | REGBUF_KEEP_DATA);
 		XLogRegisterBufData(0, (char *) meta, hb_meta_size(meta));
 		lsn = XLogInsert(HB_RMGR_ID, HB_WAL_META);
 		PageSetLSN(BufferGetPage(buffer), lsn);
@@ -95,7 +96,8 @@ hb_wal_append(Relation rel, Buffer buffer, uint16 offset, const char *data,
 		XLogRecPtr lsn;
 
 		XLogBeginInsert();
-		XLogRegisterBuffer(0, buffer, REGBUF_STANDARD | (offset == 0 ? REGBUF_WILL_INIT : 0));
+		XLogRegisterBuffer(0, buffer,
+						   REGBUF_STANDARD | (offset == 0 ? REGBUF_WILL_INIT : 0));
 		XLogRegisterBufData(0, (char *) &offset, sizeof(offset));
 		XLogRegisterBufData(0, (char *) data, len);
 		if (last)
@@ -177,7 +179,8 @@ redo_append(XLogReaderState *record)
 		uint16 offset;
 
 		memcpy(&offset, data, sizeof(offset));
-		hb_page_put(BufferGetPage(buffer), offset, data + sizeof(offset), len - sizeof(offset));
+		hb_page_put(BufferGetPage(buffer), offset, data + sizeof(offset),
+					len - sizeof(offset));
 		finish_redo(record, buffer);
 	}
 	if (BufferIsValid(buffer))

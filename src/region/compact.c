@@ -71,7 +71,8 @@ lock_batch(Pass *pass)
 	manifest = pruner.view.manifest;
 	pass->nids = 0;
 	pass->more = false;
-	for_each_from(cell, manifest->regions, hb_manifest_find(manifest, hb_slice(pass->next.data, pass->next.len)))
+	for_each_from(cell, manifest->regions,
+				  hb_manifest_find(manifest, hb_slice(pass->next.data, pass->next.len)))
 	{
 		const HbRegion *region = lfirst(cell);
 		HbWindow window = pass->choose(&pruner, region, pass->arg);
@@ -79,7 +80,8 @@ lock_batch(Pass *pass)
 
 		if (window.count == 0)
 			continue;
-		pass->more = pass->nids == BATCH_REGIONS || (pass->nids > 0 && bytes + size > BATCH_BYTES);
+		pass->more = pass->nids == BATCH_REGIONS ||
+					 (pass->nids > 0 && bytes + size > BATCH_BYTES);
 		if (!pass->more && hb_lock_region(store, pass->table->layout->tree, region->id))
 		{
 			pass->ids[pass->nids++] = region->id;
@@ -89,7 +91,8 @@ lock_batch(Pass *pass)
 		{
 			pass->more = true;
 			resetStringInfo(&pass->next);
-			appendBinaryStringInfo(&pass->next, region->range.start.data, (int) region->range.start.len);
+			appendBinaryStringInfo(&pass->next, region->range.start.data,
+								   (int) region->range.start.len);
 			break;
 		}
 	}
@@ -126,7 +129,8 @@ rewrite_batch(Pass *pass)
 		{
 			if (pass->ids[i] != region->id)
 				continue;
-			hb_progress_regions(foreach_current_index(cell), list_length(pruner.view.manifest->regions));
+			hb_progress_regions(foreach_current_index(cell),
+								list_length(pruner.view.manifest->regions));
 			rewrite_region(pass, &pruner, region);
 			done = i + 1;
 		}

@@ -20,7 +20,8 @@ typedef struct HbWindow
 typedef HbWindow (*HbChooser)(const HbPruner *pruner, const HbRegion *region, void *arg);
 
 /* Does that, through the pruner's revision.  NULL stands for hb_compact_runs. */
-typedef void (*HbRewriter)(HbPruner *pruner, const HbRegion *region, HbWindow window, void *arg);
+typedef void (*HbRewriter)(HbPruner *pruner, const HbRegion *region, HbWindow window,
+						   void *arg);
 
 /*
  * Go through the regions that need it, applying the revision every so often.

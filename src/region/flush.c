@@ -30,7 +30,8 @@ flush_region(HbPruner *pruner, const HbRegion *region)
 	hb_revision_begin_range(pruner->revision, &region->range, NIL, rank);
 	hb_merge_start(pruner->merge, &region->range, false);
 	hb_merge_add_memstore(pruner->merge, memstore, rank);
-	hb_prune_merge(pruner, region->runs == NIL || ((HbRun *) linitial(region->runs))->head.rank > rank);
+	hb_prune_merge(pruner, region->runs == NIL ||
+							   ((HbRun *) linitial(region->runs))->head.rank > rank);
 	hb_revision_finish_range(pruner->revision);
 }
 
@@ -46,7 +47,8 @@ flush_segment(const HbTable *table)
 	hb_prune_begin(&pruner, table, table);
 	foreach(cell, pruner.view.manifest->regions)
 	{
-		hb_progress_regions(foreach_current_index(cell), list_length(pruner.view.manifest->regions));
+		hb_progress_regions(foreach_current_index(cell),
+							list_length(pruner.view.manifest->regions));
 		flush_region(&pruner, lfirst(cell));
 	}
 	bytes = hb_revision_bytes(pruner.revision);

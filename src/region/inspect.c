@@ -12,22 +12,28 @@
 static HbFileInfo
 describe_file(const HbTable *tree, const HbRegion *region, const HbRun *run, int number)
 {
-	const HbBlobInfo *blob = number >= run->head.nfiles ? &run->blobs[number - run->head.nfiles] : NULL;
+	const HbBlobInfo *blob =
+		number >= run->head.nfiles ? &run->blobs[number - run->head.nfiles] : NULL;
 	int family = blob ? blob->family : number;
-	double share = (double) hb_run_bytes_in(tree->store, run, &region->range) / (double) hb_run_bytes(run);
+	double share = (double) hb_run_bytes_in(tree->store, run, &region->range) /
+				   (double) hb_run_bytes(run);
 
 	return (HbFileInfo){
 		.tree = tree->layout->tree,
 		.region = region->id,
 		.run = run,
-		.family = family < tree->layout->nfamilies ? tree->layout->families[family].name : NULL,
+		.family = family < tree->layout->nfamilies ?
+					  tree->layout->families[family].name :
+					  NULL,
 		.is_blob = blob != NULL,
-		.bytes = (int64) (share * (double) (blob ? blob->used : run->files[number].size)),
+		.bytes =
+			(int64) (share * (double) (blob ? blob->used : run->files[number].size)),
 	};
 }
 
 void
-hb_inspect_files(const HbTable *table, void (*visit)(const HbFileInfo *file, void *arg), void *arg)
+hb_inspect_files(const HbTable *table, void (*visit)(const HbFileInfo *file, void *arg),
+				 void *arg)
 {
 	hb_insert_publish_pending(table->store, InvalidCommandId);
 	for (int i = 0; i <= table->layout->nsubtrees; i++)
@@ -75,7 +81,8 @@ add_runs(HbTableStats *stats, const HbManifest *manifest)
 			for (int i = 0; i < hb_run_all_files(run); i++)
 				stats->files += run->files[i].size > 0;
 			stats->file_bytes += (int64) (hb_run_bytes(run) + hb_run_blob_bytes(run));
-			rows += (double) (run->head.nentries - run->head.nupdates) - 2.0 * (double) run->head.nmarkers;
+			rows += (double) (run->head.nentries - run->head.nupdates) -
+					2.0 * (double) run->head.nmarkers;
 		}
 		previous = ((HbRegion *) lfirst(region))->runs;
 	}

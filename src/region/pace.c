@@ -66,7 +66,9 @@ flush_size(const HbLayout *layout)
 {
 	uint64 pool = (uint64) hb_memstore_size * 1024;
 
-	return layout->auto_maintenance ? Min((uint64) layout->memstore_flushsize, pool / 4) : pool / 2;
+	return layout->auto_maintenance ?
+			   Min((uint64) layout->memstore_flushsize, pool / 4) :
+			   pool / 2;
 }
 
 static void
@@ -102,7 +104,8 @@ retire_tail(const HbTable *table, const Backlog *backlog, uint64 limit)
 	if (!hb_upkeep_delegate(table, HB_JOB_FLUSH))
 		stall_for_flush(table, backlog->tail_rank);
 	else if (!sealed ||
-			 (backlog->sealed_bytes > 0 && backlog->sealed_bytes + backlog->tail_bytes >= MAX_BACKLOG * limit))
+			 (backlog->sealed_bytes > 0 &&
+			  backlog->sealed_bytes + backlog->tail_bytes >= MAX_BACKLOG * limit))
 		stall_for_flush(table, backlog->oldest_rank);
 	else if (backlog->excess_depth > 0)
 		stall_for_compaction(table);

@@ -39,9 +39,18 @@ compactable_runs(const HbPruner *pruner, const HbRegion *region)
 {
 	int count = list_length(region->runs);
 
-	while (count > 0 && hb_region_run(region, count - 1)->head.rank > pruner->view.meta.segments[0].rank)
+	while (count > 0 && hb_region_run(region, count - 1)->head.rank >
+							pruner->view.meta.segments[0].rank)
 		count--;
 	return count;
+}
+
+/* What the region has of one of its runs. */
+static double
+run_bytes(const HbPruner *pruner, const HbRegion *region, int number)
+{
+	return (double) hb_window_bytes(pruner->view.table->store, region,
+									(HbWindow){number, 1});
 }
 
 static bool
@@ -53,7 +62,8 @@ holds_start_of(const HbRun *run, const HbRun *other)
 
 /* Add the next run.  depths has, by run, the window's depth at its first key. */
 static void
-extend_candidate(Candidate *candidate, const HbRegion *region, const uint64 *sizes, int *depths)
+extend_candidate(Candidate *candidate, const HbRegion *region, const uint64 *sizes,
+				 int *depths)
 {
 	int added = candidate->window.first + candidate->window.count++;
 	const HbRun *run = hb_region_run(region, added);
@@ -78,7 +88,9 @@ pays(const HbLayout *layout, const Candidate *candidate, int min)
 	uint64 largest = candidate->largest;
 
 	if (candidate->depth >= min)
-		return bytes < SMALL_BYTES || (double) largest <= layout->compaction_ratio * (double) (bytes - largest);
+		return bytes < SMALL_BYTES ||
+			   (double) largest <=
+				   layout->compaction_ratio * (double) (bytes - largest);
 	return bytes < TINY_BYTES ||
 		   (largest < (uint64) layout->max_filesize / SETTLED_SHARE &&
 			2 * bytes >= largest * Max(layout->compaction_max, 3));
@@ -96,7 +108,8 @@ is_better(const Candidate *a, const Candidate *b)
  * then the fewest bytes.  Failing that, the smallest that has forced_depth.
  */
 static HbWindow
-explore(const HbPruner *pruner, const HbRegion *region, int min, int forced_depth, uint64 max_bytes)
+explore(const HbPruner *pruner, const HbRegion *region, int min, int forced_depth,
+		uint64 max_bytes)
 {
 	const HbTable *table = pruner->view.table;
 	int nruns = compactable_runs(pruner, region);
@@ -147,7 +160,9 @@ is_blocking(const HbPruner *pruner, const HbRegion *region)
 HbWindow
 hb_choose_unblocking(const HbPruner *pruner, const HbRegion *region, void *arg)
 {
-	return is_blocking(pruner, region) ? explore(pruner, region, 2, 2, *(const uint64 *) arg) : (HbWindow){0};
+	return is_blocking(pruner, region) ?
+			   explore(pruner, region, 2, 2, *(const uint64 *) arg) :
+			   (HbWindow){0};
 }
 
 HbWindow
@@ -157,7 +172,8 @@ hb_choose_minor(const HbPruner *pruner, const HbRegion *region, void *arg)
 
 	if (window.count > 0)
 		return window;
-	return explore(pruner, region, pruner->view.table->layout->compaction_min, INT_MAX, *(const uint64 *) arg);
+	return explore(pruner, region, pruner->view.table->layout->compaction_min, INT_MAX,
+				   *(const uint64 *) arg);
 }
 
 HbWindow
@@ -176,7 +192,8 @@ bool
 hb_run_is_freezable(const HbPruner *pruner, const HbRun *run)
 {
 	return FullTransactionIdIsValid(run->head.oldest_xid) &&
-		   TransactionIdPrecedes(XidFromFullTransactionId(run->head.oldest_xid), pruner->horizon);
+		   TransactionIdPrecedes(XidFromFullTransactionId(run->head.oldest_xid),
+								 pruner->horizon);
 }
 
 /*
@@ -208,10 +225,11 @@ choose_expired(const HbPruner *pruner, const HbRegion *region, int nruns)
 	for (int i = 0; i < nruns; i++)
 	{
 		const HbRun *run = hb_region_run(region, i);
-		double size = (double) hb_window_bytes(pruner->view.table->store, region, (HbWindow){i, 1});
+		double size = run_bytes(pruner, region, i);
 		double share = 0;
 
-		if (!FullTransactionIdIsValid(run->head.oldest_xid) || hb_run_is_freezable(pruner, run))
+		if (!FullTransactionIdIsValid(run->head.oldest_xid) ||
+			hb_run_is_freezable(pruner, run))
 			share = hb_run_expired_share(pruner, run);
 		bytes += size;
 		expired += share * size;
@@ -231,8 +249,7 @@ hb_choose_dead(const HbPruner *pruner, const HbRegion *region, void *arg)
 	for (int i = 0; i < all.count; i++)
 	{
 		const HbRun *run = hb_region_run(region, i);
-		double share = (double) hb_window_bytes(pruner->view.table->store, region, (HbWindow){i, 1}) /
-					   (double) hb_run_bytes(run);
+		double share = run_bytes(pruner, region, i) / (double) hb_run_bytes(run);
 
 		entries += share * (double) run->head.nentries;
 		dead += share * dead_entries(pruner, run, i == 0);
@@ -249,9 +266,11 @@ is_major_due(const HbPruner *pruner, const HbRegion *region, int nruns)
 	double spread = 0.75 + murmurhash32((uint32) oldest->head.id) / (2.0 * PG_UINT32_MAX);
 
 	if (layout->major_compaction_period == 0 ||
-		(double) (GetCurrentTimestamp() - oldest->head.created) < spread * (double) layout->major_compaction_period)
+		(double) (GetCurrentTimestamp() - oldest->head.created) <
+			spread * (double) layout->major_compaction_period)
 		return false;
-	return nruns > 1 || layout->expiring || layout->row_ttl.ttl > 0 || hb_run_is_freezable(pruner, oldest);
+	return nruns > 1 || layout->expiring || layout->row_ttl.ttl > 0 ||
+		   hb_run_is_freezable(pruner, oldest);
 }
 
 bool
@@ -266,17 +285,17 @@ choose_leftover(const HbPruner *pruner, const HbRegion *region)
 {
 	const HbManifest *manifest = pruner->view.manifest;
 	int number = hb_manifest_find(manifest, region->range.start);
+	int last = list_length(manifest->regions) - 1;
 	const HbRegion *before = hb_manifest_region(manifest, Max(number - 1, 0));
-	const HbRegion *after = hb_manifest_region(manifest, Min(number + 1, list_length(manifest->regions) - 1));
+	const HbRegion *after = hb_manifest_region(manifest, Min(number + 1, last));
 
 	for (int i = 0; i < list_length(region->runs); i++)
 	{
 		const HbRun *run = hb_region_run(region, i);
-		HbWindow window = {i, 1};
 
 		if ((hb_run_trespasses(run, before) || hb_run_trespasses(run, after)) &&
-			(double) hb_window_bytes(pruner->view.table->store, region, window) < (1 - DEAD_SHARE) * (double) hb_run_bytes(run))
-			return window;
+			run_bytes(pruner, region, i) < (1 - DEAD_SHARE) * (double) hb_run_bytes(run))
+			return (HbWindow){i, 1};
 	}
 	return (HbWindow){0};
 }

@@ -82,7 +82,8 @@ add_sample(List *samples, const HbRegion *region, HbSlice key, double bytes)
 {
 	Sample *sample;
 
-	if (hb_slice_compare(key, region->range.start) < 0 || !hb_before_stop(key, region->range.stop))
+	if (hb_slice_compare(key, region->range.start) < 0 ||
+		!hb_before_stop(key, region->range.stop))
 		return samples;
 	sample = palloc(sizeof(Sample));
 	*sample = (Sample){hb_slice_copy(key), bytes};
@@ -90,7 +91,8 @@ add_sample(List *samples, const HbRegion *region, HbSlice key, double bytes)
 }
 
 static List *
-sample_run(List *samples, HbBlock *block, const HbTable *table, const HbRegion *region, const HbRun *run)
+sample_run(List *samples, HbBlock *block, const HbTable *table, const HbRegion *region,
+		   const HbRun *run)
 {
 	double bytes = (double) hb_run_bytes(run) / run->head.nblocks;
 	int first;
@@ -105,8 +107,9 @@ sample_run(List *samples, HbBlock *block, const HbTable *table, const HbRegion *
 			samples = add_sample(samples, region, block->first_key, bytes);
 		else
 			for (int row = 0; row < block->nrows; row++)
-				samples = add_sample(samples, region, hb_block_key(block, row),
-									 bytes * run->head.nblocks / (double) run->head.nentries);
+				samples =
+					add_sample(samples, region, hb_block_key(block, row),
+							   bytes * run->head.nblocks / (double) run->head.nentries);
 	}
 	return samples;
 }
@@ -153,7 +156,8 @@ find_middle(HbBlock *block, const HbTable *table, const HbRegion *region, uint64
 static List *
 find_middles(const HbTable *table, uint64 bytes)
 {
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase split", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase split",
+												  ALLOCSET_DEFAULT_SIZES);
 	List *keys = NIL;
 	HbView view;
 	ListCell *cell;
@@ -165,10 +169,12 @@ find_middles(const HbTable *table, uint64 bytes)
 		MemoryContext old;
 		HbSlice *middle;
 
-		if (hb_window_bytes(table->store, region, (HbWindow){0, list_length(region->runs)}) <= bytes)
+		if (hb_window_bytes(table->store, region,
+							(HbWindow){0, list_length(region->runs)}) <= bytes)
 			continue;
 		old = MemoryContextSwitchTo(scratch);
-		middle = find_middle(hb_block_create(table->store, table->layout), table, region, bytes);
+		middle = find_middle(hb_block_create(table->store, table->layout), table,
+							 region, bytes);
 		MemoryContextSwitchTo(old);
 		if (middle)
 		{

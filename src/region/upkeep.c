@@ -81,7 +81,8 @@ hb_upkeep_after_flush(const HbTable *tree)
 static bool
 is_victim(const HbTable *tree, const HbMeta *meta)
 {
-	return hb_mempool_is_victim(hb_store_key(&hb_locator(tree->store), meta), hb_meta_tail(meta)->rank);
+	return hb_mempool_is_victim(hb_store_key(&hb_locator(tree->store), meta),
+								hb_meta_tail(meta)->rank);
 }
 
 void
@@ -139,7 +140,8 @@ flush_if_due(const HbTable *tree)
 	tail = hb_meta_tail(&meta);
 	due = tail->size >= (uint64) tree->layout->memstore_flushsize ||
 		  (tail->size > 0 && hb_memstore_max_age > 0 &&
-		   GetCurrentTimestamp() - segment_started(tree->store, tail) >= hb_memstore_max_age * USECS_PER_SEC);
+		   GetCurrentTimestamp() - segment_started(tree->store, tail) >=
+			   hb_memstore_max_age * USECS_PER_SEC);
 	hb_resource_release(pin);
 	if (due)
 		hb_flush_through(tree, tail->rank);

@@ -150,7 +150,8 @@ truncate_free_tail(Relation rel)
 	BlockNumber size = RelationGetNumberOfBlocks(rel);
 	BlockNumber end = used_end(rel);
 
-	if (end + Max(size / 16, 8) > size || !ConditionalLockRelation(rel, AccessExclusiveLock))
+	if (end + Max(size / 16, 8) > size ||
+		!ConditionalLockRelation(rel, AccessExclusiveLock))
 		return;
 	end = used_end(rel);
 	if (end < RelationGetNumberOfBlocks(rel))

@@ -141,14 +141,16 @@ sort_extents(StringInfo list)
 
 /* Report each extent of the one list that the other lacks. */
 static void
-check_contained(HbVerifier *verifier, StringInfo list, StringInfo other, const char *problem)
+check_contained(HbVerifier *verifier, StringInfo list, StringInfo other,
+				const char *problem)
 {
 	int count = sort_extents(list);
 	int nother = sort_extents(other);
 
 	for (const HbExtent *extent = (HbExtent *) list->data; count-- > 0; extent++)
 	{
-		const HbExtent *found = bsearch(extent, other->data, nother, sizeof(HbExtent), hb_compare_extents);
+		const HbExtent *found =
+			bsearch(extent, other->data, nother, sizeof(HbExtent), hb_compare_extents);
 
 		if (found == NULL || found->npages != extent->npages)
 			hb_verify_report(verifier, "pages %u to %u %s", extent->start,
@@ -172,7 +174,9 @@ check_disjoint(HbVerifier *verifier, StringInfo list)
 		end = Max(end, extent->start + extent->npages);
 	}
 	if (end > size)
-		hb_verify_report(verifier, "pages up to %u are in use, but the file has only %u", end - 1, size);
+		hb_verify_report(verifier,
+						 "pages up to %u are in use, but the file has only %u", end - 1,
+						 size);
 }
 
 static void

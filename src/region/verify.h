@@ -31,7 +31,8 @@ extern void hb_verify(HbVerifier *verifier, const HbTable *table);
 /* Run one check.  False if an error ended it. */
 extern bool hb_verify_try(HbVerifier *verifier, HbCheck check, void *arg);
 
-extern void hb_verify_report(const HbVerifier *verifier, const char *format, ...) pg_attribute_printf(2, 3);
+extern void hb_verify_report(const HbVerifier *verifier, const char *format, ...)
+	pg_attribute_printf(2, 3);
 
 /* verify_run.c: the check of verifier->run */
 extern void hb_verify_run(HbVerifier *verifier, void *arg);

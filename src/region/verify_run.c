@@ -93,7 +93,8 @@ figures_hold(const Check *check, int slot)
 
 		if (vector->present && !vector->present[row])
 			continue;
-		num = numbers ? vector->nums[row] : hb_field_rank(check->layout, slot, vector->slices[row]);
+		num = numbers ? vector->nums[row] :
+						hb_field_rank(check->layout, slot, vector->slices[row]);
 		if (num < summary.min || num > summary.max)
 			return false;
 		sum += (uint64) num;
@@ -117,7 +118,8 @@ check_block(Check *check, const HbIndex *group, const HbIndexItem *item)
 	hb_block_set_window(check->block, 0, check->block->nrows);
 	for (int slot = 0; slot < hb_system_slot(check->layout, HB_SYSTEM_SLOTS); slot++)
 	{
-		const HbVectorInfo *info = hb_item_vector(group, item, hb_slot_tag(check->layout, slot));
+		const HbVectorInfo *info =
+			hb_item_vector(group, item, hb_slot_tag(check->layout, slot));
 
 		if (info && !info->has_blobs && !figures_hold(check, slot))
 			return "values differ from their figures in the index";
@@ -145,7 +147,8 @@ group_figures_hold(const HbVectorInfo *figures, const HbIndex *group)
 		count += info->count;
 		sum += (uint64) info->sum;
 	}
-	return count == figures->count && (figures->sum == HB_NO_SUM || (uint64) figures->sum == sum);
+	return count == figures->count &&
+		   (figures->sum == HB_NO_SUM || (uint64) figures->sum == sum);
 }
 
 static const char *
@@ -167,7 +170,8 @@ check_group(Check *check, const HbIndex *root, const HbIndexItem *item)
 		check->blockno++;
 	}
 	if (check->nentries - before != item->nrows ||
-		!hb_slice_equal(hb_item_first_key(root, item), hb_item_first_key(group, &group->items[0])) ||
+		!hb_slice_equal(hb_item_first_key(root, item),
+						hb_item_first_key(group, &group->items[0])) ||
 		!hb_slice_equal(hb_item_last_key(root, item), previous_key(check)))
 		problem = "the two levels of the index have different bounds";
 	pfree(group);
@@ -177,7 +181,8 @@ check_group(Check *check, const HbIndex *root, const HbIndexItem *item)
 void
 hb_verify_run(HbVerifier *verifier, void *arg)
 {
-	MemoryContext context = AllocSetContextCreate(CurTransactionContext, "hbase verify", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext context = AllocSetContextCreate(CurTransactionContext, "hbase verify",
+												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	const HbRun *run = verifier->run;
 	Check check = {verifier->tree->store, verifier->tree->layout, run};

@@ -78,7 +78,9 @@ maintain(Oid storeid, HbJobKind kind)
 		return true;
 	context.arg = pstrdup(RelationGetRelationName(store));
 	error_context_stack = &context;
-	pgstat_report_activity(STATE_RUNNING, psprintf("hbase_fdw: %s %s", jobs[kind].activity, (char *) context.arg));
+	pgstat_report_activity(
+		STATE_RUNNING,
+		psprintf("hbase_fdw: %s %s", jobs[kind].activity, (char *) context.arg));
 	hb_worker_host->with_table(store, jobs[kind].work);
 	error_context_stack = context.previous;
 	relation_close(store, NoLock);
@@ -265,7 +267,8 @@ hb_worker_main(Datum arg)
 	override_settings();
 
 	/* ANALYZE expects one. */
-	PortalContext = AllocSetContextCreate(TopMemoryContext, "hbase worker", ALLOCSET_DEFAULT_SIZES);
+	PortalContext =
+		AllocSetContextCreate(TopMemoryContext, "hbase worker", ALLOCSET_DEFAULT_SIZES);
 	while (await_job(slot))
 		run_job(slot);
 }

@@ -92,7 +92,8 @@ continue_round(void)
 	for (int i = 0; i < hb_queue->njobs; i++)
 		if (hb_queue->jobs[i].kind == HB_JOB_ROUND)
 			return;
-	if (unvisited != NIL && hb_queue_add((HbJob){linitial_oid(unvisited), InvalidOid, HB_JOB_ROUND}))
+	if (unvisited != NIL &&
+		hb_queue_add((HbJob){linitial_oid(unvisited), InvalidOid, HB_JOB_ROUND}))
 		unvisited = list_delete_first(unvisited);
 }
 
@@ -106,7 +107,8 @@ reap_workers(void)
 		pid_t pid;
 
 		if (slot->state != HB_WORKER_FREE && slot->latch == NULL &&
-			(handles[i] == NULL || GetBackgroundWorkerPid(handles[i], &pid) == BGWH_STOPPED))
+			(handles[i] == NULL ||
+			 GetBackgroundWorkerPid(handles[i], &pid) == BGWH_STOPPED))
 			hb_queue_free_slot(slot);
 	}
 }
@@ -119,7 +121,8 @@ may_start(const HbJob *job, TimestampTz now)
 
 	if (job->not_before > now)
 		return false;
-	for (const HbWorkerSlot *slot = hb_queue->workers; slot < hb_queue->workers + HB_MAX_WORKERS; slot++)
+	for (const HbWorkerSlot *slot = hb_queue->workers;
+		 slot < hb_queue->workers + HB_MAX_WORKERS; slot++)
 	{
 		if (slot->state != HB_WORKER_BUSY)
 			continue;
@@ -140,7 +143,8 @@ may_start(const HbJob *job, TimestampTz now)
 static HbWorkerSlot *
 find_slot(HbWorkerState state, Oid dbid)
 {
-	for (HbWorkerSlot *slot = hb_queue->workers; slot < hb_queue->workers + HB_MAX_WORKERS; slot++)
+	for (HbWorkerSlot *slot = hb_queue->workers;
+		 slot < hb_queue->workers + HB_MAX_WORKERS; slot++)
 		if (slot->state == state && (!OidIsValid(dbid) || slot->job.dbid == dbid))
 			return slot;
 	return NULL;
@@ -211,7 +215,8 @@ hand_out_jobs(void)
 			if (job->kind != kind || !may_start(job, now))
 				job++;
 			else if (hand_out(job))
-				memmove(job, job + 1, (hb_queue->jobs + --hb_queue->njobs - job) * sizeof(HbJob));
+				memmove(job, job + 1,
+						(hb_queue->jobs + --hb_queue->njobs - job) * sizeof(HbJob));
 			else
 				return;
 		}
@@ -242,7 +247,9 @@ dispatch(void)
 
 	if (hb_max_workers == 0)
 		return nap;
-	return waiting ? RETRY_MS : nap - TimestampDifferenceMilliseconds(round_started, GetCurrentTimestamp());
+	return waiting ? RETRY_MS :
+					 nap - TimestampDifferenceMilliseconds(round_started,
+														   GetCurrentTimestamp());
 }
 
 static void

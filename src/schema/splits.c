@@ -182,7 +182,9 @@ hb_splits_encode(const HbSchema *schema, List *splits)
 void
 hb_splits_check(const HbTableOptions *options)
 {
-	if ((options->splits != NIL) + (options->splits_file != NULL) + (options->numregions > 0) > 1)
+	if ((options->splits != NIL) + (options->splits_file != NULL) +
+			(options->numregions > 0) >
+		1)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("only one of the options \"splits\", \"splits_file\" and \"numregions\" can be given"),
@@ -208,18 +210,18 @@ choose_algorithm(const HbKeyAttr *attr, HbSplitAlgorithm given)
 	if (given == HB_SPLIT_BY_TYPE)
 		return string && type != BYTEAOID ? HB_SPLIT_HEX : HB_SPLIT_UNIFORM;
 	if (!string && given != HB_SPLIT_UNIFORM)
-		ereport(ERROR,
-				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("%s cannot divide a key that starts with type %s",
-					   given == HB_SPLIT_HEX ? "HexStringSplit" : "DecimalStringSplit", format_type_be(type)),
+					   given == HB_SPLIT_HEX ? "HexStringSplit" : "DecimalStringSplit",
+					   format_type_be(type)),
 				errhint("Use UniformSplit, or leave \"splitalgo\" out."));
 	return given;
 }
 
 /* The number-th of the keys that make count regions, as HBase's RegionSplitter. */
 static void
-compute_split(const HbSchema *schema, HbSplitAlgorithm algorithm, uint64 number, uint64 count,
-			  StringInfo key)
+compute_split(const HbSchema *schema, HbSplitAlgorithm algorithm, uint64 number,
+			  uint64 count, StringInfo key)
 {
 	int width = schema->key[0].codec->width;
 	char digits[16];
@@ -235,7 +237,8 @@ compute_split(const HbSchema *schema, HbSplitAlgorithm algorithm, uint64 number,
 		return;
 	}
 	if (algorithm == HB_SPLIT_HEX)
-		snprintf(digits, sizeof(digits), "%08x", (uint32) (number * ((UINT64CONST(1) << 32) / count)));
+		snprintf(digits, sizeof(digits), "%08x",
+				 (uint32) (number * ((UINT64CONST(1) << 32) / count)));
 	else
 		snprintf(digits, sizeof(digits), "%08u", (uint32) (number * (100000000 / count)));
 	hb_rowkey_append(schema, 0, CStringGetTextDatum(digits), key);
@@ -264,7 +267,8 @@ hb_splits_build(HbSchema *schema, const HbTableOptions *options)
 	HbLayout *layout = &schema->layout;
 	ListCell *lc;
 
-	layout->splits = palloc((list_length(options->splits) + options->numregions) * sizeof(HbSlice));
+	layout->splits =
+		palloc((list_length(options->splits) + options->numregions) * sizeof(HbSlice));
 	if (options->numregions > 0)
 		compute_splits(schema, options);
 	if (options->splits != NIL)

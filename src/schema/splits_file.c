@@ -37,8 +37,9 @@ read_file(const char *path)
 				errmsg("permission denied to use the option \"splits_file\""),
 				errdetail("Only roles with privileges of the \"pg_read_server_files\" role may read a file on the server."),
 				errhint("List the values in the option \"splits\" instead."));
-	text = hb_varlena_payload(OidFunctionCall3(F_PG_READ_BINARY_FILE_TEXT_INT8_INT8, CStringGetTextDatum(path),
-											   Int64GetDatum(0), Int64GetDatum(MAX_FILE_BYTES + 1)));
+	text = hb_varlena_payload(OidFunctionCall3(
+		F_PG_READ_BINARY_FILE_TEXT_INT8_INT8, CStringGetTextDatum(path),
+		Int64GetDatum(0), Int64GetDatum(MAX_FILE_BYTES + 1)));
 	if (text.len > MAX_FILE_BYTES)
 		ereport(ERROR,
 				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -124,9 +125,9 @@ array_literal(const List *splits)
 
 	for (int i = 0; i < list_length(splits); i++)
 		values[i] = CStringGetTextDatum(((HbSplit *) list_nth(splits, i))->value);
-	return OidOutputFunctionCall(F_ARRAY_OUT,
-								 PointerGetDatum(construct_array(values, list_length(splits), TEXTOID,
-																 -1, false, TYPALIGN_INT)));
+	return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(construct_array(
+												  values, list_length(splits), TEXTOID,
+												  -1, false, TYPALIGN_INT)));
 }
 
 void

@@ -102,7 +102,9 @@ discard_slot(Slot *slot)
 
 		slot->chunks = chunk->next;
 		pool->used -= chunk->npages * FPM_PAGE_SIZE;
-		FreePageManagerPut(&pool->pages, ((char *) chunk - (char *) pool) / FPM_PAGE_SIZE, chunk->npages);
+		FreePageManagerPut(&pool->pages,
+						   ((char *) chunk - (char *) pool) / FPM_PAGE_SIZE,
+						   chunk->npages);
 	}
 	hash_search(slots, &slot->key, HASH_REMOVE, NULL);
 }
@@ -228,7 +230,8 @@ make_room(Slot *slot, size_t need, bool *squeezed)
 		return true;
 	size = Max(Min(memstore->bytes / 4, MAX_CHUNK), MIN_CHUNK);
 	size = TYPEALIGN(FPM_PAGE_SIZE, Max(size, need + sizeof(Chunk)));
-	chunk = slot->context ? MemoryContextAlloc(slot->context, size) : take_chunk(slot, size, squeezed);
+	chunk = slot->context ? MemoryContextAlloc(slot->context, size) :
+							take_chunk(slot, size, squeezed);
 	if (chunk == NULL)
 		return false;
 	memstore->free = (char *) (chunk + 1);
@@ -258,7 +261,8 @@ catch_up(Slot *slot, Relation rel, const HbSegment *segment, bool *squeezed)
 	{
 		LWLockAcquire(lock, LW_EXCLUSIVE);
 		if (log.end > slot->added &&
-			(room = make_room(slot, hb_memstore_need(&slot->memstore, log.record), squeezed)))
+			(room = make_room(slot, hb_memstore_need(&slot->memstore, log.record),
+							  squeezed)))
 		{
 			hb_memstore_add(&slot->memstore, log.record, &log.stamp);
 			slot->added = log.end;
@@ -337,7 +341,8 @@ mark_victims(int64 excess)
 
 	hash_seq_init(&status, slots);
 	while ((slot = hash_seq_search(&status)) != NULL)
-		if (slot->flushable && !slot->discarded && slot->memstore.bytes >= pool_size() / MIN_VICTIM_SHARE)
+		if (slot->flushable && !slot->discarded &&
+			slot->memstore.bytes >= pool_size() / MIN_VICTIM_SHARE)
 			candidates = lappend(candidates, slot);
 	list_sort(candidates, compare_sizes);
 	for (int i = 0; i < list_length(candidates) && excess > 0; i++)

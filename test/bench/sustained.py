@@ -37,7 +37,8 @@ WRITE = f"""
 
 READ = """
     \\set n random(0, :probes - 1)
-    SELECT * FROM calls WHERE (phone, started) = (SELECT phone, started FROM probes WHERE n = :n);"""
+    SELECT * FROM calls
+    WHERE (phone, started) = (SELECT phone, started FROM probes WHERE n = :n);"""
 
 
 @dataclass(frozen=True)
@@ -184,7 +185,8 @@ def report(heap: Outcome, hbase: Outcome) -> None:
         "worst write": ("1,000 ms", hbase.write_worst <= 1000),
         "size against compacted size": ("1.5x", hbase.last_size <= 1.5 * hbase.compacted_size),
     }
-    print(f"\n| sustained writes, {hbase.seconds} s | heap | hbase_fdw | target |\n|---|--:|--:|---|")
+    print(f"\n| sustained writes, {hbase.seconds} s | heap | hbase_fdw | target |")
+    print("|---|--:|--:|---|")
     for (name, theirs), ours in zip(describe(heap).items(), describe(hbase).values(), strict=True):
         target, met = targets.get(name, ("", False))
         verdict = f"{target}, {'met' if met else '**missed**'}" if target else ""

@@ -114,7 +114,7 @@ sql(on_twins('t', 'DELETE FROM @') . "SELECT hbase.major_compact('t'); VACUUM t"
 cmp_ok(sql("SELECT pg_relation_size('t_store') / 8192"),
 	'<=', 16, 'all space can be given back');
 
-# A compaction that others overtake must leave what they did alone.
+# A compaction that takes its time holds nothing up.
 sql(on_twins('t', insert_rows(1, 12_000)) . "$update SELECT hbase.flush('t')");
 my $slow = open_session($node, 'SET hbase.debug_pause_at = writing');
 $slow->query_until(qr/sent/, "\\echo sent\nSELECT hbase.major_compact('t');\n");
@@ -124,7 +124,32 @@ twins_agree($node, 't', 'a flush and a split go on beside a compaction');
 sql('SELECT pg_cancel_backend(pid) FROM hbase.stat_progress');
 $_->quit for $slow, $watcher;
 
-# Flip a bit in each page in turn.  All are in use, or were never written.
+# Jobs that overtake each other: a compaction's region may be split, merged or
+# compacted by another before it is done.
+my $somewhere = "\\set k random(1, 12000)\n";
+my $boundary = "hbase.rowkey('t', :k::int)";
+$node->pgbench(
+	'--no-vacuum --client=5 --transactions=120 --random-seed=1',
+	0,
+	[qr/processed: 600/],
+	[qr/random seed/],
+	'jobs race',
+	{
+		'write@4' => $somewhere
+		  . on_twins('t', 'BEGIN', 'SELECT pg_advisory_xact_lock(1)',
+			'UPDATE @ SET v = v + 1 WHERE k BETWEEN :k AND :k + 50',
+			'DELETE FROM @ WHERE k = :k', 'COMMIT') =~ s/COMMIT;\nBEGIN;\n//r,
+		'flush@2' => "SELECT hbase.flush('t')",
+		'minor@2' => "SELECT hbase.compact('t')",
+		'major' => "SELECT hbase.major_compact('t')",
+		'reshape@3' => $somewhere
+		  . "SELECT hbase.split('t', $boundary);\n"
+		  . $somewhere
+		  . "SELECT hbase.merge_regions('t', $boundary);"
+	});
+twins_agree($node, 't', 'racing jobs change no answer');
+
+# Flip a bit in each page in turn.
 sql(<<~'SQL');
 	CREATE FOREIGN TABLE d (k int, v text) SERVER hbase
 		OPTIONS (rowkey 'k', auto_maintenance 'false');
