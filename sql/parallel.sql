@@ -35,23 +35,14 @@ SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
 SET max_parallel_workers_per_gather = 2;
 TABLE serial;
+SELECT count(*) FROM queries WHERE shape(format('SELECT ARRAY(SELECT x::text FROM (%s) x)', query)) ~ 'Gather';
 EXPLAIN (COSTS OFF) SELECT signs(v) FROM t;
 
 -- Nor is what the block index answers, or a short walk.
 SELECT query, shape(query) FROM (VALUES ('SELECT count(*), avg(v) FROM t'), ('SELECT max(v) FROM t'),
     ('SELECT * FROM t WHERE p = ''p1'' AND k = 1')) x (query);
 
--- A loop over the rows of a query has no workers, so take them all at once.
-CREATE OR REPLACE FUNCTION twin.answer(side text, query text) RETURNS text[]
-LANGUAGE plpgsql SET search_path = twin AS $$
-DECLARE
-    result text[];
-BEGIN
-    PERFORM set_config('search_path', side || ', twin', true);
-    EXECUTE format('SELECT ARRAY(SELECT x::text FROM (%s) x)', query) INTO result;
-    RETURN CASE WHEN query ~ 'ORDER BY' THEN result
-                ELSE ARRAY(SELECT x FROM unnest(result) x ORDER BY x COLLATE "C") END;
-END $$;
+SET twin.at_once = on;
 TABLE differences;
 
 -- Every block is read once, and the workers' figures are counted.

@@ -80,6 +80,33 @@ SELECT format(pick(ARRAY[
        tbl, condition(tbl, 2), pick('{ASC,DESC}'::text[]), pick('{ASC,DESC}'::text[]), col,
        CASE WHEN type = 'bytea' THEN 'count' ELSE pick('{min,max}'::text[]) END)
 FROM columns, generate_series(1, 12);
+
+-- Sums of these floats do not depend on the order of the rows.
+CREATE FUNCTION twin.aggregate(t text) RETURNS text LANGUAGE sql AS $$
+    SELECT format(pick(ARRAY['count(%s)'] ||
+                       CASE WHEN type <> 'bytea' THEN '{min(%s),max(%s)}'::text[] END ||
+                       CASE WHEN type ~ 'int|numeric' THEN '{sum(%s),avg(%s),var_pop(%s)}'::text[] END ||
+                       CASE WHEN type = 'float8' THEN '{sum(round(%s)),avg(round(%s))}'::text[] END), col) ||
+           CASE WHEN random() < 0.25 THEN format(' FILTER (WHERE %s)', condition(t, 0)) ELSE '' END
+    FROM (SELECT * FROM columns WHERE tbl = t ORDER BY random() LIMIT 1) chosen
+$$;
+CREATE FUNCTION twin.group_key(t text) RETURNS text LANGUAGE sql AS $$
+    SELECT format(pick(ARRAY['%s', '%s', '%s IS NULL', '%s::text'] ||
+                       CASE WHEN type = 'timestamptz' THEN
+                           ARRAY['date_trunc(''month'', %s)', 'date_bin(''2 days'', %s, ''2000-01-01'')'] END), col)
+    FROM (SELECT * FROM columns WHERE tbl = t ORDER BY random() LIMIT 1) chosen
+$$;
+INSERT INTO queries
+SELECT format(pick(ARRAY[
+           'SELECT %3$s, %4$s FROM %1$s WHERE %2$s',
+           'SELECT a, %3$s, %4$s FROM %1$s WHERE %2$s GROUP BY a ORDER BY a %6$s LIMIT 5',
+           'SELECT b, a, %3$s FROM %1$s WHERE %2$s GROUP BY b, a HAVING %4$s IS NOT NULL',
+           'SELECT b, count(*), %3$s FROM %1$s WHERE a = %7$s GROUP BY b',
+           'SELECT %5$s, count(*), %3$s, %4$s FROM %1$s WHERE %2$s GROUP BY 1',
+           'SELECT w, %5$s, %3$s FROM %1$s WHERE %2$s GROUP BY 1, 2']),
+       tbl, condition(tbl, 1), aggregate(tbl), aggregate(tbl), group_key(tbl), pick('{ASC,DESC}'::text[]),
+       literal(tbl, 'a'))
+FROM columns, generate_series(1, 4);
 SELECT count(*) FROM queries;
 
 TABLE differences;
@@ -96,6 +123,22 @@ BEGIN
 END $$;
 TABLE differences;
 CALL flush(compact => true);
+TABLE differences;
+
+-- The scan does group, and plans without it agree, as do those for workers.
+SELECT count(*) FILTER (WHERE n ? 'Pushed Group Key') > 40 AS runs,
+       count(*) FILTER (WHERE n ? 'Pushed Hash Key') > 40 AS hashed
+FROM queries, nodes(query) n WHERE query ~ 'GROUP BY';
+DELETE FROM queries WHERE random() < 0.7;
+SET hbase.enable_pushdown = off;
+TABLE differences;
+RESET hbase.enable_pushdown;
+DELETE FROM queries WHERE random() < 0.8;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET twin.at_once = on;
+SELECT count(*) > 20 AS shared FROM queries, nodes(query) n WHERE n @> '{"Parallel Aware": true}';
 TABLE differences;
 
 CALL finish();

@@ -52,9 +52,15 @@ DECLARE
     result text[] = '{}';
 BEGIN
     PERFORM set_config('search_path', side || ', twin', true);
-    FOR r IN EXECUTE query LOOP
-        result = result || r::text;
-    END LOOP;
+
+    -- A loop over a query's rows has no parallel workers.
+    IF current_setting('twin.at_once', true) = 'on' THEN
+        EXECUTE format('SELECT ARRAY(SELECT answer::text FROM (%s) answer)', query) INTO result;
+    ELSE
+        FOR r IN EXECUTE query LOOP
+            result = result || r::text;
+        END LOOP;
+    END IF;
     RETURN CASE WHEN query ~ 'ORDER BY' THEN result
                 ELSE ARRAY(SELECT x FROM unnest(result) x ORDER BY x COLLATE "C") END;
 END $$;

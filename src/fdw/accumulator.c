@@ -285,7 +285,8 @@ sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
 		return serialize_sum(state);
 	if (acc->spec->kind == HB_AGG_SUM)
 		return wide ? sum_as_numeric(state->sum) : pair[1];
-	return DirectFunctionCall2(numeric_div, sum_as_numeric(state->sum), numeric_datum(state->count));
+	return DirectFunctionCall2(numeric_div, sum_as_numeric(state->sum),
+							   numeric_datum(state->count));
 }
 
 Datum

@@ -76,12 +76,14 @@ collect_keys(Request *request, List *tlist)
 static bool
 collect_outputs(Request *request)
 {
-	List *exprs = list_concat(list_difference(request->target->exprs, request->keys), request->having);
+	List *exprs = list_concat(list_difference(request->target->exprs, request->keys),
+							  request->having);
 	ListCell *cell;
 
 	request->aggrefs = NIL;
 	request->columns = list_copy(request->keys);
-	foreach(cell, pull_var_clause((Node *) exprs, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
+	foreach(cell, pull_var_clause((Node *) exprs,
+								  PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 	{
 		Node *node = lfirst(cell);
 
@@ -240,7 +242,8 @@ make_path(const Request *request, double share)
 	if (request->keys != NIL)
 	{
 		total += rows * cpu_tuple_cost;
-		rows = clamp_row_est(rows * clauselist_selectivity(root, request->having, 0, JOIN_INNER, NULL));
+		rows = clamp_row_est(rows * clauselist_selectivity(root, request->having,
+														   0, JOIN_INNER, NULL));
 	}
 	if (request->grouping.run_parts == 0)
 		startup += work;
@@ -313,10 +316,12 @@ add_finalized_path(const Request *request, Path *partial, AggStrategy strategy)
 
 	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &costs);
 	if (strategy == AGG_SORTED && root->group_pathkeys != NIL)
-		partial = (Path *) create_sort_path(root, request->output, partial, root->group_pathkeys, -1);
+		partial = (Path *) create_sort_path(root, request->output, partial,
+											root->group_pathkeys, -1);
 	add_path(request->output,
 			 (Path *) create_agg_path(root, request->output, partial, request->target, strategy,
-									  AGGSPLIT_FINAL_DESERIAL, hb_group_clause(root), request->having,
+									  AGGSPLIT_FINAL_DESERIAL, hb_group_clause(root),
+									  request->having,
 									  &costs, count_groups(request, request->input->rows)));
 }
 
@@ -344,7 +349,8 @@ is_single_table_query(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *in
 		   root->parse->groupingSets == NIL &&
 		   IS_SIMPLE_REL(input) && input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
 		   bms_is_empty(input->lateral_relids) &&
-		   hb_is_row_expression(input, (Node *) extract_actual_clauses(input->baserestrictinfo, false));
+		   hb_is_row_expression(input,
+								(Node *) extract_actual_clauses(input->baserestrictinfo, false));
 }
 
 void

@@ -253,7 +253,8 @@ store_results(const HbAggregates *all)
 
 	memset(slot->tts_isnull, true, sizeof(bool) * slot->tts_tupleDescriptor->natts);
 	for (int i = 0; i < all->count; i++)
-		slot->tts_values[i] = final_value(&all->items[i], all->source->hrel->schema, &slot->tts_isnull[i]);
+		slot->tts_values[i] = final_value(&all->items[i], all->source->hrel->schema,
+										  &slot->tts_isnull[i]);
 	ExecStoreVirtualTuple(slot);
 	MemoryContextSwitchTo(caller);
 }

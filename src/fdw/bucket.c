@@ -28,8 +28,7 @@
 typedef struct Cell
 {
 	int64 number;
-	Timestamp before; /* the bucket of times that precede the next one */
-	Timestamp after;
+	Timestamp buckets[2]; /* of its first time and of its last */
 	int visits;
 	bool known;
 } Cell;
@@ -127,7 +126,8 @@ hb_buckets_create(FuncExpr *expr)
 	buckets->zone = NULL;
 	buckets->call = palloc0(SizeForFunctionCallInfo(nargs));
 	fmgr_info(expr->funcid, &buckets->function);
-	InitFunctionCallInfoData(*buckets->call, &buckets->function, nargs, expr->inputcollid, NULL, NULL);
+	InitFunctionCallInfoData(*buckets->call, &buckets->function, nargs,
+							 expr->inputcollid, NULL, NULL);
 	for (int i = 0; i < nargs; i++)
 		if (i != 1)
 			buckets->call->args[i].value = constant_arg(expr, i);
@@ -160,14 +160,15 @@ study_cell(HbBuckets *buckets, Cell *cell)
 	int64 width = INT64CONST(1) << buckets->shift;
 	Timestamp first = cell->number * width;
 	Timestamp last = first + width - 1;
+	Timestamp before = bucket_of(buckets, first);
+	Timestamp after = bucket_of(buckets, last);
 
-	cell->before = bucket_of(buckets, first);
-	cell->after = bucket_of(buckets, last);
+	cell->buckets[0] = before;
+	cell->buckets[1] = after;
 	cell->known = offset_at(buckets, first) == offset_at(buckets, last) &&
-				  (cell->before == cell->after ||
-				   (first < cell->after && cell->after <= last &&
-					bucket_of(buckets, cell->after) == cell->after &&
-					bucket_of(buckets, cell->after - 1) == cell->before));
+				  (before == after ||
+				   (first < after && after <= last && bucket_of(buckets, after) == after &&
+					bucket_of(buckets, after - 1) == before));
 }
 
 static pg_noinline Timestamp
@@ -186,6 +187,7 @@ void
 hb_buckets_apply(HbBuckets *buckets, const HbSelection *selection, const HbOperand *time,
 				 HbOperand *result)
 {
+	const uint16 *end = selection->rows + selection->count;
 	int shift = buckets->shift;
 
 	/* It can be changed while a cursor is open. */
@@ -193,19 +195,18 @@ hb_buckets_apply(HbBuckets *buckets, const HbSelection *selection, const HbOpera
 		memset(buckets->cells, 0, sizeof(buckets->cells));
 	buckets->zone = session_timezone;
 
-	for (int i = 0; i < selection->count; i++)
+	for (const uint16 *next = selection->rows; next < end; next++)
 	{
-		int row = selection->rows[i];
+		int row = *next;
+		bool isnull = time->isnull[row];
 		Timestamp value = DatumGetTimestamp(time->values[row]);
 		Cell *cell = &buckets->cells[(uint64) (value >> shift) % CELLS];
 
-		result->isnull[row] = time->isnull[row];
-		if (time->isnull[row])
-			continue;
 		if (likely(cell->number == value >> shift && cell->known))
-			value = value < cell->after ? cell->before : cell->after;
-		else
+			value = cell->buckets[value >= cell->buckets[1]];
+		else if (!isnull)
 			value = visit_cell(buckets, cell, value);
 		result->values[row] = TimestampGetDatum(value);
+		result->isnull[row] = isnull;
 	}
 }

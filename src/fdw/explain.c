@@ -153,9 +153,11 @@ show_mode(const HbSource *source, ExplainState *es)
 	if (names != NIL)
 		ExplainPropertyList("Pushed Aggregates", names, es);
 	for (int i = 0; i < head->grouping.nkeys; i++)
-		keys = lappend(keys, deparse(source, list_nth_node(TargetEntry, tlist, head->naggs + i)->expr, es));
+		keys = lappend(keys, deparse(source,
+									 list_nth_node(TargetEntry, tlist, head->naggs + i)->expr, es));
 	if (keys != NIL)
-		ExplainPropertyList(head->grouping.run_parts > 0 ? "Pushed Group Key" : "Pushed Hash Key", keys, es);
+		ExplainPropertyList(head->grouping.run_parts > 0 ? "Pushed Group Key" : "Pushed Hash Key",
+							keys, es);
 }
 
 /* Without ANALYZE, the planner's figure; with it, the average of the walks. */

@@ -74,7 +74,8 @@ hb_groups_create(HbSource *source)
 	for (int i = 0; i < groups->ncolumns; i++)
 		groups->columns[i] = hb_operand_create(source, list_nth(plan->group_columns, i));
 	if (plan->head.grouping.run_parts == 0)
-		groups->hash = hb_group_hash_create(groups->columns, plan->head.grouping.nkeys, groups->context);
+		groups->hash = hb_group_hash_create(groups->columns, plan->head.grouping.nkeys,
+											groups->context);
 	return groups;
 }
 
@@ -87,7 +88,30 @@ hb_groups_start(HbGroups *groups)
 	hb_source_seek(groups->source, false);
 }
 
-/* Add a group for each of these rows.  Expressions have been read already. */
+/* Copy a column's values for new groups.  An expression's have been read already. */
+static void
+keep_values(HbGroups *groups, HbOperand *column, const HbSelection *firsts, NullableDatum *to)
+{
+	bool sparse = firsts->count * MIN_RUN_ROWS <= firsts->batch->count;
+
+	if (column->field >= 0 && !sparse)
+		hb_operand_read(column, firsts);
+	for (int i = 0; i < firsts->count; i++, to += groups->ncolumns)
+	{
+		int row = firsts->rows[i];
+		MemoryContext caller;
+
+		if (column->field >= 0 && sparse)
+			hb_operand_read(column, &(HbSelection){firsts->batch, &firsts->rows[i], 1});
+		caller = MemoryContextSwitchTo(groups->context);
+		*to = (NullableDatum){.isnull = column->isnull[row]};
+		if (!to->isnull)
+			to->value = datumCopy(column->values[row], column->typbyval, column->typlen);
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+/* Add a group for each of these rows. */
 static void
 add_groups(HbGroups *groups, const HbSelection *firsts)
 {
@@ -95,31 +119,24 @@ add_groups(HbGroups *groups, const HbSelection *firsts)
 
 	if (count > groups->capacity)
 	{
-		groups->values = repalloc_huge(groups->values, sizeof(NullableDatum) * groups->ncolumns * (count + count / 2));
+		Size width = sizeof(NullableDatum) * groups->ncolumns;
+
+		groups->values = repalloc_huge(groups->values, width * (count + count / 2));
 		groups->capacity = count + count / 2;
 	}
-	for (int c = 0; c < groups->ncolumns; c++)
-	{
-		HbOperand *column = groups->columns[c];
-		bool singly = firsts->count * MIN_RUN_ROWS <= firsts->batch->count;
-
-		for (int i = 0; i < firsts->count; i++)
-		{
-			NullableDatum *value = &groups->values[(Size) (groups->count + i) * groups->ncolumns + c];
-			int row = firsts->rows[i];
-			MemoryContext caller;
-
-			if (column->field >= 0 && (singly || i == 0))
-				hb_operand_read(column, singly ? &(HbSelection){firsts->batch, &firsts->rows[i], 1} : firsts);
-			caller = MemoryContextSwitchTo(groups->context);
-			value->isnull = column->isnull[row];
-			value->value = value->isnull ? 0 : datumCopy(column->values[row], column->typbyval, column->typlen);
-			MemoryContextSwitchTo(caller);
-		}
-	}
+	for (int i = 0; i < groups->ncolumns; i++)
+		keep_values(groups, groups->columns[i], firsts,
+					&groups->values[(Size) groups->count * groups->ncolumns + i]);
 	for (int i = 0; i < groups->naggs; i++)
 		hb_accumulator_extend(groups->accumulators[i], count);
 	groups->count = count;
+}
+
+static void
+add_rows(HbGroups *groups, HbSelection rows, uint32 group)
+{
+	for (int i = 0; i < groups->naggs; i++)
+		hb_accumulator_add(groups->accumulators[i], &rows, group);
 }
 
 static void
@@ -147,6 +164,15 @@ has_room(const HbGroups *groups)
 	return groups->count == 0 || (bytes < get_hash_memory_limit() && groups->count < MAX_GROUPS);
 }
 
+static bool
+is_one_group(const HbGroups *groups, const HbSelection *selection)
+{
+	for (int i = selection->count - 1; i > 0; i--)
+		if (groups->group_of_row[selection->rows[i]] != groups->group_of_row[selection->rows[0]])
+			return false;
+	return true;
+}
+
 static void
 gather_hashed(HbGroups *groups)
 {
@@ -164,7 +190,10 @@ gather_hashed(HbGroups *groups)
 				rows[firsts.count++] = selection->rows[i];
 		if (firsts.count > 0)
 			add_groups(groups, &firsts);
-		scatter_rows(groups, selection);
+		if (is_one_group(groups, selection))
+			add_rows(groups, *selection, groups->group_of_row[selection->rows[0]]);
+		else
+			scatter_rows(groups, selection);
 	}
 }
 
@@ -276,12 +305,14 @@ find_runs(HbGroups *groups)
 {
 	const HbSource *source = groups->source;
 	const HbSelection *selection = &source->selection;
-	Parts parts = {source->hrel->table.layout, selection->rows, source->plan.head.grouping.run_parts};
+	Parts parts = {source->hrel->table.layout, selection->rows,
+				   source->plan.head.grouping.run_parts};
 
 	for (int part = 0; part < parts.count; part++)
 		parts.vectors[part] = hb_batch_vector(selection->batch, part);
 	groups->nruns = groups->next_run = 0;
-	for (int start = 0; start < selection->count; start = end_of_run(&parts, start, selection->count))
+	for (int start = 0; start < selection->count;
+		 start = end_of_run(&parts, start, selection->count))
 		groups->starts[groups->nruns++] = start;
 	groups->starts[groups->nruns] = selection->count;
 }
@@ -294,13 +325,6 @@ select_runs(const HbGroups *groups, int from, int to)
 
 	return (HbSelection){selection->batch, selection->rows + groups->starts[from],
 						 groups->starts[to] - groups->starts[from]};
-}
-
-static void
-add_rows(HbGroups *groups, HbSelection rows, uint32 group)
-{
-	for (int i = 0; i < groups->naggs; i++)
-		hb_accumulator_add(groups->accumulators[i], &rows, group);
 }
 
 /* Make a group of each of the batch's remaining runs, and leave the last open. */
@@ -377,11 +401,13 @@ store_group(HbGroups *groups, uint32 group)
 {
 	TupleTableSlot *slot = ExecClearTuple(groups->source->slot);
 	const NullableDatum *values = &groups->values[(Size) group * groups->ncolumns];
-	MemoryContext caller = MemoryContextSwitchTo(groups->source->node->ps.ps_ExprContext->ecxt_per_tuple_memory);
+	ExprContext *econtext = groups->source->node->ps.ps_ExprContext;
+	MemoryContext caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
 
 	memset(slot->tts_isnull, true, sizeof(bool) * slot->tts_tupleDescriptor->natts);
 	for (int i = 0; i < groups->naggs; i++)
-		slot->tts_values[i] = hb_accumulator_result(groups->accumulators[i], group, &slot->tts_isnull[i]);
+		slot->tts_values[i] = hb_accumulator_result(groups->accumulators[i], group,
+													&slot->tts_isnull[i]);
 	for (int i = 0; i < groups->ncolumns; i++)
 	{
 		slot->tts_values[groups->naggs + i] = values[i].value;

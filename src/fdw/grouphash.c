@@ -7,9 +7,9 @@
  * brought together by the Finalize Aggregate that is always above.
  *
  * Each key has a table, from the number for the keys before it and its own
- * value to a new number, so every loop runs down one vector.  In front of the
- * table is a memo that knows bytes by their address: rows that share an entry
- * of a block's dictionary are not hashed again.
+ * value to a new number, so every loop runs down one vector.  Rows that share an
+ * entry of a block's dictionary are hashed once: the first key goes by their
+ * codes, and otherwise a memo in front of the table knows bytes by their address.
  */
 #include "postgres.h"
 
@@ -19,6 +19,7 @@
 #include "utils/datum.h"
 
 #define MEMO_BITS 10
+#define NO_NUMBER PG_UINT32_MAX
 #define GOLDEN_RATIO UINT64CONST(0x9E3779B97F4A7C15)
 
 /* In place of a length. */
@@ -47,9 +48,12 @@ typedef struct Entry
 static inline uint32
 hash_value(Value value)
 {
-	uint64 word = value.len >= IS_NULL ? value.word : hash_bytes((const unsigned char *) value.data, (int) value.len);
+	uint64 word = value.word;
 
-	return murmurhash32(((word ^ word >> 32) * GOLDEN_RATIO >> 32) + value.parent * (uint32) GOLDEN_RATIO);
+	if (value.len < IS_NULL)
+		word = hash_bytes((const unsigned char *) value.data, (int) value.len);
+	word = (word ^ word >> 32) * GOLDEN_RATIO >> 32;
+	return murmurhash32(word + value.parent * GOLDEN_RATIO);
 }
 
 static inline bool
@@ -132,7 +136,8 @@ look_up(numbering_hash *table, Value value)
 	{
 		entry->number = table->members - 1;
 		if (value.len < IS_NULL)
-			entry->value.data = memcpy(MemoryContextAlloc(table->ctx, value.len), value.data, value.len);
+			entry->value.data = memcpy(MemoryContextAlloc(table->ctx, value.len),
+									   value.data, value.len);
 	}
 	return entry->number;
 }
@@ -164,10 +169,48 @@ number_rows(Level *level, const HbSelection *selection, HbVector vector, bool by
 	}
 }
 
+static pg_noinline uint32
+look_up_row(Level *level, const HbBatch *batch, int row, bool bytes)
+{
+	HbCell cell = hb_batch_value(batch, level->key->field, row);
+
+	return look_up(level->table, bytes ? (Value){.data = cell.bytes.data, .len = cell.bytes.len} :
+										 (Value){.word = cell.num, .len = IS_NUMBER});
+}
+
+/* For the first key, if it is a column.  False if the batch has no codes for it. */
+static bool
+number_codes(Level *level, const HbSelection *selection, bool bytes, uint32 *numbers)
+{
+	const uint16 *end = selection->rows + selection->count;
+	int64 codes[HB_BLOCK_ROWS];
+	uint32 known[HB_BLOCK_ROWS];
+	uint64 ncodes = hb_batch_codes(selection->batch, level->key->field, codes);
+
+	if (ncodes == 0)
+		return false;
+	for (uint64 code = 0; code < ncodes; code++)
+		known[code] = NO_NUMBER;
+	for (const uint16 *row = selection->rows; row < end; row++)
+	{
+		uint32 *number = &known[Min((uint64) codes[*row], ncodes - 1)];
+
+		if (unlikely(*number == NO_NUMBER))
+			*number = look_up_row(level, selection->batch, *row, bytes);
+		numbers[*row] = *number;
+	}
+	return true;
+}
+
 static HbVector
 expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selection)
 {
+	int first = selection->rows[0];
+	int span = selection->rows[selection->count - 1] - first + 1;
+
 	hb_operand_read(key, selection);
+	if (key->typbyval && memchr(key->isnull + first, true, span) == NULL)
+		return (HbVector){.nums = (int64 *) key->values};
 	for (int i = 0; i < selection->count; i++)
 	{
 		int row = selection->rows[i];
@@ -177,7 +220,7 @@ expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selectio
 			hash->slices[row] = hb_slice(DatumGetPointer(key->values[row]),
 										 datumGetSize(key->values[row], false, key->typlen));
 	}
-	return (HbVector){.nums = (int64 *) key->values, .slices = hash->slices, .present = hash->present};
+	return (HbVector){(int64 *) key->values, hash->slices, hash->present};
 }
 
 static void
@@ -185,8 +228,18 @@ number_level(HbGroupHash *hash, Level *level, const HbSelection *selection, uint
 {
 	HbOperand *key = level->key;
 	bool nested = level != hash->levels;
-	bool bytes = key->field < 0 ? !key->typbyval : hb_slot_type(key->source->hrel->table.layout, key->field) == HB_BYTES;
-	HbVector vector = key->field < 0 ? expression_vector(hash, key, selection) : *hb_batch_vector(selection->batch, key->field);
+	bool bytes = !key->typbyval;
+	HbVector vector;
+
+	if (key->field < 0)
+		vector = expression_vector(hash, key, selection);
+	else
+	{
+		bytes = hb_slot_type(key->source->hrel->table.layout, key->field) == HB_BYTES;
+		if (!nested && number_codes(level, selection, bytes, numbers))
+			return;
+		vector = *hb_batch_vector(selection->batch, key->field);
+	}
 
 	/* Addresses mean nothing beyond their batch. */
 	level->era += bytes;

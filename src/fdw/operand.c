@@ -24,7 +24,8 @@ plain_column(const HbSource *source, const Expr *expr)
 		expr = ((RelabelType *) expr)->arg;
 	if (!IsA(expr, Var))
 		return InvalidAttrNumber;
-	return castNode(Var, list_nth_node(TargetEntry, tlist, ((Var *) expr)->varattno - 1)->expr)->varattno;
+	expr = list_nth_node(TargetEntry, tlist, ((Var *) expr)->varattno - 1)->expr;
+	return ((const Var *) expr)->varattno;
 }
 
 HbOperand *

@@ -92,6 +92,7 @@ add_stats(HbScanStats *sum, const HbScanStats *more)
 	sum->blocks_read += more->blocks_read;
 	sum->files_skipped_by_bloom += more->files_skipped_by_bloom;
 	sum->memstore_rows += more->memstore_rows;
+	sum->skips += more->skips;
 	sum->cache_hits += more->cache_hits;
 	sum->cache_misses += more->cache_misses;
 }
@@ -113,11 +114,12 @@ static HbParallel *
 parallel_of(ForeignScanState *node)
 {
 	HbSource *source = source_of(node);
+	MemoryContext context = node->ss.ps.state->es_query_cxt;
 
 	if (source->parallel == NULL)
 	{
-		source->parallel = MemoryContextAllocZero(node->ss.ps.state->es_query_cxt, sizeof(HbParallel));
-		source->parallel->claimed = MemoryContextAlloc(node->ss.ps.state->es_query_cxt, 0);
+		source->parallel = MemoryContextAllocZero(context, sizeof(HbParallel));
+		source->parallel->claimed = MemoryContextAlloc(context, 0);
 	}
 	return source->parallel;
 }

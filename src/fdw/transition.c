@@ -61,7 +61,8 @@ prepare_call(const HbTransition *transition, Expr *expr)
 	hb_check_execute(function->funcid, transition->owner, OBJECT_FUNCTION);
 	fmgr_info(function->funcid, info);
 	fmgr_info_set_expr((Node *) expr, info);
-	InitFunctionCallInfoData(*call, info, nargs, function->inputcollid, (Node *) transition->node, NULL);
+	InitFunctionCallInfoData(*call, info, nargs, function->inputcollid,
+							 (Node *) transition->node, NULL);
 	for (int i = 0; i < nargs; i++)
 		call->args[i].isnull = true;
 	return call;
@@ -79,7 +80,8 @@ prepare_functions(HbTransition *transition, Aggref *aggref, Form_pg_aggregate fo
 	transition->advance = prepare_call(transition, expr);
 
 	if (aggref->aggsplit == AGGSPLIT_SIMPLE && OidIsValid(form->aggfinalfn))
-		build_aggregate_finalfn_expr(types, form->aggfinalextra ? ntypes + 1 : 1, aggref->aggtranstype,
+		build_aggregate_finalfn_expr(types, form->aggfinalextra ? ntypes + 1 : 1,
+									 aggref->aggtranstype,
 									 aggref->aggtype, aggref->inputcollid, form->aggfinalfn, &expr);
 	else if (aggref->aggsplit != AGGSPLIT_SIMPLE && aggref->aggtranstype == INTERNALOID)
 		build_aggregate_serialfn_expr(form->aggserialfn, &expr);
@@ -91,13 +93,15 @@ prepare_functions(HbTransition *transition, Aggref *aggref, Form_pg_aggregate fo
 static NullableDatum
 initial_value(HeapTuple aggregate, Oid type)
 {
-	NullableDatum initial;
-	Datum spelled = SysCacheGetAttr(AGGFNOID, aggregate, Anum_pg_aggregate_agginitval, &initial.isnull);
+	NullableDatum initial = {0};
+	Datum spelled = SysCacheGetAttr(AGGFNOID, aggregate, Anum_pg_aggregate_agginitval,
+									&initial.isnull);
 	Oid input;
 	Oid param;
 
 	getTypeInputInfo(type, &input, &param);
-	initial.value = initial.isnull ? 0 : OidInputFunctionCall(input, TextDatumGetCString(spelled), param, -1);
+	if (!initial.isnull)
+		initial.value = OidInputFunctionCall(input, TextDatumGetCString(spelled), param, -1);
 	return initial;
 }
 
@@ -117,7 +121,8 @@ make_call_context(EState *estate, Aggref *aggref)
 HbTransition *
 hb_transition_create(HbSource *source, Aggref *aggref, List *args)
 {
-	HbTransition *transition = palloc0(offsetof(HbTransition, args) + sizeof(HbOperand *) * list_length(args));
+	HbTransition *transition = palloc0(offsetof(HbTransition, args) +
+									   sizeof(HbOperand *) * list_length(args));
 	Datum oid = ObjectIdGetDatum(aggref->aggfnoid);
 	HeapTuple aggregate = SearchSysCache1(AGGFNOID, oid);
 	ListCell *cell;

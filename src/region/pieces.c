@@ -48,11 +48,13 @@ hb_table_pieces(const HbTable *table, int limit)
 {
 	Cutter cutter = {{.cuts = palloc(sizeof(HbSlice) * limit)}, limit};
 	HbView view;
+	int64 expected;
 	ListCell *cell;
 
 	hb_view_open(&view, table);
 	cutter.pieces.nblocks = view.manifest->nblocks;
-	cutter.stride = (view.manifest->nblocks / HB_GROUP_BLOCKS + list_length(view.manifest->regions)) / limit + 1;
+	expected = view.manifest->nblocks / HB_GROUP_BLOCKS + list_length(view.manifest->regions);
+	cutter.stride = expected / limit + 1;
 	foreach(cell, view.manifest->regions)
 	{
 		const HbRegion *region = lfirst(cell);

@@ -87,6 +87,18 @@ hb_batch_vector(const HbBatch *batch, int field)
 	return batch->block ? hb_block_vector(batch->block, field) : rows_vector(batch->rows, field);
 }
 
+int
+hb_batch_codes(const HbBatch *batch, int field, int64 *codes)
+{
+	return batch->block ? hb_block_codes(batch->block, field, batch->first, batch->count, codes) : 0;
+}
+
+HbCell
+hb_batch_value(const HbBatch *batch, int field, int row)
+{
+	return hb_block_value(batch->block, field, row);
+}
+
 bool
 hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary)
 {

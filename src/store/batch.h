@@ -39,6 +39,14 @@ typedef struct HbBatch
 /* The field must be a key part, or a column that the scan was told it wants. */
 extern const HbVector *hb_batch_vector(const HbBatch *batch, int field);
 
+/*
+ * Instead of the vector: codes by row, which are equal where the values are.
+ * Returns how many there can be, or zero if the field is not stored that way.
+ * See hb_vector_codes.  After that, one row's value, valid until the next call.
+ */
+extern int hb_batch_codes(const HbBatch *batch, int field, int64 *codes);
+extern HbCell hb_batch_value(const HbBatch *batch, int field, int row);
+
 /* Figures for the block that the rows are from; false if there is none. */
 extern bool hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary);
 

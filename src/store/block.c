@@ -361,6 +361,24 @@ slot_bytes(HbBlock *block, HbBlockSlot *slot, int row)
 	return hb_slice(value->data, value->len);
 }
 
+int
+hb_block_codes(HbBlock *block, int slotno, int first, int count, int64 *codes)
+{
+	HbBlockSlot *slot = &block->slots[slotno];
+
+	if (slot->info == NULL || is_constant(slot))
+		return 0;
+	return hb_vector_codes(open_slot(block, slot), first, count, codes);
+}
+
+HbCell
+hb_block_value(HbBlock *block, int slotno, int row)
+{
+	if (hb_slot_type(block->layout, slotno) == HB_NUMBER)
+		return (HbCell){.num = slot_number(block, &block->slots[slotno], row)};
+	return (HbCell){.bytes = slot_bytes(block, &block->slots[slotno], row)};
+}
+
 HbSlice
 hb_block_key(HbBlock *block, int row)
 {

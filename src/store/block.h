@@ -78,6 +78,10 @@ extern bool hb_block_has_blobs(const HbBlock *block, const bool *wanted);
 extern const HbVector *hb_block_vector(HbBlock *block, int slot);
 extern void hb_block_decode_all(HbBlock *block);
 
+/* See hb_batch_codes and hb_batch_value. */
+extern int hb_block_codes(HbBlock *block, int slot, int first, int count, int64 *codes);
+extern HbCell hb_block_value(HbBlock *block, int slot, int row);
+
 extern HbSummary hb_block_summary(const HbBlock *block, int slot);
 
 #endif /* HB_BLOCK_H */

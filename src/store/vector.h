@@ -95,6 +95,13 @@ extern bool hb_vector_open(HbVectorReader *reader, HbType type,
 extern void hb_vector_decode(const HbVectorReader *reader, int first, int count,
 							 HbVector *out, StringInfo text);
 
+/*
+ * If every row has a value and there is a dictionary, return the number of its
+ * entries, and decode the rows' codes into the same places of codes.  Otherwise
+ * zero.  Damage can make a code too high.
+ */
+extern int hb_vector_codes(const HbVectorReader *reader, int first, int count, int64 *codes);
+
 /* One row.  The last two need it to be present. */
 extern bool hb_vector_has(const HbVectorReader *reader, int row);
 extern int64 hb_vector_number(const HbVectorReader *reader, int row);

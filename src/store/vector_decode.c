@@ -332,3 +332,12 @@ hb_vector_decode(const HbVectorReader *reader, int first, int count,
 	if (nvalues < count)
 		spread_values(reader->type, out, first, first + count, nvalues);
 }
+
+int
+hb_vector_codes(const HbVectorReader *reader, int first, int count, int64 *codes)
+{
+	if (!reader->has_dictionary || reader->has_absent)
+		return 0;
+	hb_packed_decode(&reader->codes, first, count, codes + first);
+	return reader->nentries;
+}

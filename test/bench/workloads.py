@@ -63,8 +63,16 @@ WORKLOADS: list[Workload] = [
     ),
     Query("count", "SELECT count(*) FROM calls", target=100),
     Query("sum, avg", "SELECT sum(cents), avg(seconds) FROM calls", target=70),
-    Query("sum, avg of numeric", "SELECT sum(cents::numeric), avg(seconds::numeric) FROM calls", target=1),
-    Query("sum, avg of floats", "SELECT sum(cents::float8), avg(seconds::float8) FROM calls", target=1),
+    Query(
+        "sum, avg of numeric",
+        "SELECT sum(cents::numeric), avg(seconds::numeric) FROM calls",
+        target=1,
+    ),
+    Query(
+        "sum, avg of floats",
+        "SELECT sum(cents::float8), avg(seconds::float8) FROM calls",
+        target=1,
+    ),
     Query("stddev", "SELECT stddev(seconds) FROM calls", target=1),
     Query("group by kind", "SELECT kind, count(*), sum(cents) FROM calls GROUP BY kind", target=24),
     Query("group by phone", "SELECT phone, max(seconds) FROM calls GROUP BY phone", target=22),
@@ -73,7 +81,11 @@ WORKLOADS: list[Workload] = [
         "SELECT phone, sum(cents) FROM calls GROUP BY phone ORDER BY phone LIMIT 100",
         target=1,
     ),
-    Query("group by tower, kind", "SELECT tower, kind, avg(seconds) FROM calls GROUP BY 1, 2", target=1),
+    Query(
+        "group by tower, kind",
+        "SELECT tower, kind, avg(seconds) FROM calls GROUP BY 1, 2",
+        target=1,
+    ),
     Query(
         "group by day",
         "SELECT date_trunc('day', started), count(*), sum(cents) FROM calls GROUP BY 1",
@@ -85,7 +97,11 @@ WORKLOADS: list[Workload] = [
         target=1,
     ),
     Query("every row, two columns", "SELECT seconds, cents FROM calls", target=1.4),
-    Query("every row, filtered late", "SELECT callee FROM calls WHERE cents % 1000 = 999", target=1),
+    Query(
+        "every row, filtered late",
+        "SELECT callee FROM calls WHERE cents % 1000 = 999",
+        target=1,
+    ),
     Lookup(
         "one row by key",
         "* FROM calls WHERE phone = probe.phone AND started = probe.started",
