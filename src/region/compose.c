@@ -181,6 +181,10 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 	{
 		hb_version_to_entry(layout, version, (HbIrregular){floor, 0, lookup->ts}, &lookup->fold.arena, entry);
 		entry->flags |= lock;
+
+		/* As a regular put does, since a compaction may decide which this is. */
+		if (lookup->row.marked)
+			entry->flags &= ~(HB_ENTRY_CELLS_ONLY | HB_ENTRY_HOLLOW);
 	}
 	else if (version->kind == HB_VERSION_DELETE_ROW)
 		entry->flags |= hb_delete_row_flags(layout);

@@ -178,8 +178,11 @@ vacuum_result(const HbTable *table, TransactionId horizon)
 		if (!hb_meta_read(hb_tree(&tree), &meta))
 			continue;
 		store = hb_store_key(&hb_locator(table->store), &meta);
-		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_meta_oldest_xid(&meta));
 		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_pin_oldest_xid(store));
+
+		/* Read it again: a rewrite that pins nothing any more has committed. */
+		hb_meta_read(hb_tree(&tree), &meta);
+		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_meta_oldest_xid(&meta));
 	}
 	return result;
 }
