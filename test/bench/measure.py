@@ -186,6 +186,33 @@ class DumpAndRestore(Workload):
 
 
 @dataclass(frozen=True)
+class Rekeyed(Workload):
+    """Workloads on "rekeyed", a copy of the calls under another key."""
+
+    columns: str
+    rowkey: str
+    primary_key: str
+    workloads: list[Workload]
+
+    def measure(self, table: Table) -> Result:
+        fill = "INSERT INTO rekeyed SELECT * FROM calls ORDER BY started"
+        if table.relation == "calls":
+            kind = "TABLE"
+            index = f"ALTER TABLE rekeyed ADD PRIMARY KEY ({self.primary_key})"
+            sql(f"CREATE TABLE rekeyed ({self.columns})", fill, index, "VACUUM ANALYZE rekeyed")
+        else:
+            kind = "FOREIGN TABLE"
+            options = f"SERVER hbase OPTIONS (rowkey '{self.rowkey}')"
+            sql(f"CREATE FOREIGN TABLE rekeyed ({self.columns}) {options}", fill)
+        try:
+            results = [workload.measure(table) for workload in self.workloads]
+        finally:
+            sql(f"DROP {kind} rekeyed")
+        figures = [figure for result in results for figure in result.figures]
+        return Result(figures, " ".join(result.answer for result in results))
+
+
+@dataclass(frozen=True)
 class Write(Workload):
     statement: str
     wal_target: float | None = field(default=None, kw_only=True)

@@ -6,7 +6,7 @@ random sample of the calls, numbered from 0 in the column n.
 
 from cells import CELL_WORKLOADS
 from indexed import Indexed
-from measure import DumpAndRestore, Lookup, Query, Size, Statement, Transactions, Workload
+from measure import DumpAndRestore, Lookup, Query, Rekeyed, Size, Statement, Transactions, Workload
 
 COLUMNS = """
     phone text COLLATE "C", started timestamptz, callee text,
@@ -120,6 +120,59 @@ WORKLOADS: list[Workload] = [
         target=1,
     ),
     DumpAndRestore("dump and restore"),
+    Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
+    Lookup(
+        "IN list of 3 phones",
+        "* FROM calls WHERE phone IN (probe.phone, probe.callee, '13900000000')",
+        target=1,
+    ),
+    Lookup(
+        "keyset page of 50",
+        """* FROM calls WHERE phone = probe.phone AND started < probe.started
+           ORDER BY started DESC LIMIT 50""",
+        target=1,
+    ),
+    Query("distinct phones", "SELECT DISTINCT phone FROM calls", target=1),
+    Query(
+        "latest row per phone",
+        "SELECT DISTINCT ON (phone) * FROM calls ORDER BY phone, started DESC",
+        target=1,
+    ),
+    Query("top 10 by value", "SELECT seconds FROM calls ORDER BY seconds DESC LIMIT 10", target=1),
+    Query(
+        "join by key",
+        "SELECT p.n, c.cents FROM probes p JOIN calls c USING (phone, started) WHERE p.n < 2000",
+        target=1,
+    ),
+    Rekeyed(
+        "skip scan",
+        COLUMNS,
+        rowkey="kind, started",
+        primary_key="kind, started",
+        workloads=[
+            Query(
+                "skip scan for an hour",
+                """SELECT * FROM rekeyed
+                   WHERE started >= '2026-02-01 12:00' AND started < '2026-02-01 13:00'""",
+                target=1,
+            )
+        ],
+    ),
+    Rekeyed(
+        "salted",
+        COLUMNS,
+        rowkey="salt(8), phone, started desc",
+        primary_key="phone, started",
+        workloads=[
+            Query("salted prefix", "SELECT * FROM rekeyed WHERE phone LIKE '1391%'", target=1),
+            Query(
+                "salted prefix in order",
+                "SELECT * FROM rekeyed WHERE phone LIKE '1391%' ORDER BY phone, started DESC",
+                target=1,
+            ),
+            Lookup("salted phone's calls", "* FROM rekeyed WHERE phone = probe.phone", target=1),
+        ],
+    ),
     *CELL_WORKLOADS,
     *TRANSACTIONS,
     *(workload.again_after_checkpoint() for workload in TRANSACTIONS),
