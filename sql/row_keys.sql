@@ -63,6 +63,7 @@ SELECT format(query, tbl) FROM unnest('{calls,homes}'::text[]) tbl, unnest(ARRAY
     $$SELECT * FROM %s WHERE phone IN ('13007', '13100') AND n < 3 ORDER BY phone DESC, n$$,
     $$SELECT min(n), max(n) FROM %s WHERE phone = '13007'$$,
     $$SELECT phone, max(v), count(*) FROM %s GROUP BY phone ORDER BY phone$$,
+    $$SELECT phone, min(n), sum(v) FROM %s WHERE phone > '13100' GROUP BY phone$$,
     $$SELECT DISTINCT phone FROM %s ORDER BY phone DESC$$,
     $$SELECT DISTINCT ON (phone) * FROM %s WHERE v %% 3 = 0 ORDER BY phone, n DESC$$]) query;
 INSERT INTO queries
@@ -112,6 +113,21 @@ SELECT hbase.put('events', hbase.rowkey('events', 20000), 'cf:v', hbase.to_bytes
 SELECT * FROM events WHERE id = 20000;
 SELECT hbase.put('events', set_byte(hbase.rowkey('events', 20000), 0, 200), 'cf:v', hbase.to_bytes(5));
 SELECT hbase.rowkey('calls', '13000');
+
+-- A key that was deleted and inserted again and again costs one block to look up.
+DO $$ BEGIN
+    FOR i IN 1..2000 LOOP
+        DELETE FROM events WHERE id = 77;
+        INSERT INTO events VALUES (77, i);
+    END LOOP;
+END $$;
+CALL flush(compact => true);
+SELECT v, blocks('SELECT * FROM events WHERE id = 77') FROM events WHERE id = 77;
+
+-- DISTINCT on a descending part, one of whose values is a prefix of another
+CREATE FOREIGN TABLE nested (a text COLLATE "C", b int) SERVER hbase OPTIONS (rowkey 'salt(2), a desc, b');
+INSERT INTO nested VALUES ('a', 1), ('a', 2), ('ab', 1);
+SELECT DISTINCT a FROM nested ORDER BY a DESC;
 
 -- Every key type can be salted and reversed, and equal values stay one key.
 DO $$

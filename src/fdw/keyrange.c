@@ -337,7 +337,7 @@ static void
 find_buckets(Builder *builder, bool *possible)
 {
 	const HbSchema *schema = builder->schema;
-	HbRangeSet values[HB_MAX_KEY_PARTS];
+	HbRangeSet values[HB_MAX_KEY_PARTS] = {0};
 	HbSlice chosen[HB_MAX_KEY_PARTS];
 	int64 combinations = 1;
 

@@ -62,6 +62,7 @@ hb_key_decode_number(const HbKeyAttr *attr, int64 num)
 {
 	int unused = 64 - 8 * attr->codec->width;
 
+	Assert(attr->codec->width > 0);
 	if (attr->descending)
 		num = ~num;
 	if (unlikely(attr->reversed))

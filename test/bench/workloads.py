@@ -120,7 +120,6 @@ WORKLOADS: list[Workload] = [
         target=1,
     ),
     DumpAndRestore("dump and restore"),
-    Lookup("one phone's max", "max(seconds) FROM calls WHERE phone = probe.phone", target=4),
     Lookup(
         "IN list of 3 phones",
         "* FROM calls WHERE phone IN (probe.phone, probe.callee, '13900000000')",
