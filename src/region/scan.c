@@ -119,8 +119,10 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 		scan->merge->course.now = scan->now = GetCurrentTimestamp();
 	if (needs_ssi(scan))
 	{
+		/* Writers announce the table's keys, never those of an index. */
 		for (int i = 0; i < nranges; i++)
-			hb_ssi_read(scan->table.store, &ranges[i], scan->snapshot);
+			hb_ssi_read(scan->table.store, scan->table.layout->indexer ? &(HbRange){0} : &ranges[i],
+						scan->snapshot);
 		hb_view_close(&scan->view);
 	}
 	if (scan->view.manifest == NULL)
