@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "fdw/keyrange.h"
 #include "fdw/planner.h"
+#include "fdw/skip.h"
 #include "foreign/fdwapi.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -133,6 +134,43 @@ measure_ranges(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
 	return (Ranges){set.count, found.rows, found.regions};
 }
 
+/*
+ * The share of the scanned rows that a skip scan comes across: those that pass
+ * the filters on its part, and a block or two for each prefix before that part.
+ */
+static double
+skip_share(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, double scanned)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	int first = schema->layout.nparts;
+	List *prefix = NIL;
+	List *clauses = NIL;
+	ListCell *cell;
+
+	foreach(cell, pushdown->filters)
+	{
+		const HbCond *cond = &((HbMatch *) lfirst(cell))->cond;
+
+		if (hb_skip_serves(schema, cond))
+			first = Min(first, schema->field_of[cond->attnum - 1]);
+	}
+	if (first == schema->layout.nparts)
+		return 1;
+
+	for (int part = 0; part < first; part++)
+		if (!hb_pushdown_fixes(pushdown, part))
+			prefix = lappend(prefix, hb_key_var(rel, part));
+	foreach(cell, pushdown->enforced)
+	{
+		const HbMatch *match = hb_cond_match(root, rel, schema, ((RestrictInfo *) lfirst(cell))->clause);
+
+		if (match != NULL && match->cond.attnum == schema->key[first].attnum)
+			clauses = lappend(clauses, lfirst(cell));
+	}
+	return Min(1, selectivity(root, rel, clauses) +
+					  estimate_num_groups(root, prefix, scanned, NULL, NULL) * 2 * HB_BLOCK_ROWS / scanned);
+}
+
 static HbScanEstimate
 estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ranges ranges)
 {
@@ -144,6 +182,7 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	List *filtering = list_difference_ptr(pushdown->enforced, pushdown->ranging);
 	List *others = list_difference_ptr(pushdown->local, pushdown->ranging);
 	int vectors = 1 + list_length(pushdown->filters);
+	double visited = scan.scanned * skip_share(root, rel, pushdown, scan.scanned);
 	QualCost quals;
 
 	scan.passed = clamp_row_est(scan.scanned * selectivity(root, rel, filtering));
@@ -152,8 +191,8 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	cost_qual_eval(&quals, pushdown->local, root);
 	scan.startup = seek + quals.startup;
 	scan.run = seek * Max(ranges.count - 1, 0) +
-			   seq_page_cost * pages * scan.scanned / Max(rel->tuples, 1) +
-			   VECTOR_OPERATIONS * cpu_operator_cost * scan.scanned * vectors +
+			   seq_page_cost * pages * visited / Max(rel->tuples, 1) +
+			   VECTOR_OPERATIONS * cpu_operator_cost * visited * vectors +
 			   quals.per_tuple * scan.passed;
 	if (info->fetch)
 		scan.run += seek * scan.passed;

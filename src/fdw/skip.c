@@ -20,8 +20,7 @@ hb_skip_offer(HbSkip *skip, const HbSchema *schema, const HbCond *cond, const Hb
 {
 	int part = schema->field_of[cond->attnum - 1];
 
-	if (part < schema->layout.nparts && cond->kind != HB_COND_NE && cond->kind < HB_COND_NULL &&
-		(skip->part == 0 || part <= skip->part))
+	if (hb_skip_serves(schema, cond) && (skip->part == 0 || part <= skip->part))
 	{
 		HbRangeSet values = hb_field_ranges(schema, part, set);
 

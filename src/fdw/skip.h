@@ -19,6 +19,14 @@ typedef struct HbSkip
 	StringInfoData prefix; /* where that work began */
 } HbSkip;
 
+/* Does a filter with this condition leave gaps in a key part to seek over? */
+static inline bool
+hb_skip_serves(const HbSchema *schema, const HbCond *cond)
+{
+	return schema->field_of[cond->attnum - 1] < schema->layout.nparts &&
+		   cond->kind != HB_COND_NE && cond->kind < HB_COND_NULL;
+}
+
 /* Take note of a filter's condition, if it is on an earlier part than any so far. */
 extern void hb_skip_offer(HbSkip *skip, const HbSchema *schema, const HbCond *cond,
 						  const HbIntervals *set);
