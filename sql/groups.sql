@@ -58,6 +58,7 @@ TABLE differences;
 
 EXPLAIN (COSTS OFF) SELECT p, max(v), avg(n) FROM t GROUP BY p HAVING count(*) > 1 ORDER BY p;
 EXPLAIN (COSTS OFF) SELECT s, count(*), sum(big) FROM t GROUP BY s;
+EXPLAIN (COSTS OFF) SELECT count(*) FROM t WHERE v / 100 > 2 GROUP BY v / 100;
 EXPLAIN (COSTS OFF) SELECT sum(f), longest(s) FROM t;
 
 -- Errors are the aggregate's own, and so are privileges.

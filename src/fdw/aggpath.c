@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_statistic.h"
 #include "compat.h"
 #include "executor/nodeAgg.h"
@@ -19,12 +20,14 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
@@ -109,6 +112,17 @@ operand_cost(const Request *request, Expr *expr)
 	return cost.per_tuple;
 }
 
+static Cost
+transition_cost(PlannerInfo *root, const Aggref *aggref)
+{
+	Oid function = GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
+								   ObjectIdGetDatum(aggref->aggfnoid));
+	QualCost cost = {0};
+
+	add_function_cost(root, function, NULL, &cost);
+	return cost.per_tuple;
+}
+
 /* What hashing and aggregating add to each row that the scan finds. */
 static Cost
 row_cost(const Request *request)
@@ -122,7 +136,7 @@ row_cost(const Request *request)
 		ListCell *arg;
 
 		if (request->specs[foreach_current_index(cell)].kind == HB_AGG_OTHER)
-			cost += cpu_operator_cost;
+			cost += transition_cost(request->root, aggref);
 		else if (request->keys != NIL)
 			cost += LOOP_OPERATIONS * cpu_operator_cost;
 		if (aggref->aggfilter != NULL)

@@ -34,15 +34,21 @@ static const char *const operator_names[] = {
 
 /*
  * A wrapper is not told the plan's ancestors, which are needed to name the
- * value that an outer node supplies.  So have it printed as $n.
+ * value that an outer node supplies.  So have it printed as $n.  A cast of a
+ * column to its own type is our planner's doing, and is left out.
  */
 static Node *
-number_params(Node *node, void *context)
+make_printable(Node *node, void *context)
 {
+	const RelabelType *cast = (RelabelType *) node;
 	Param *param;
 
+	if (node != NULL && IsA(node, RelabelType) && IsA(cast->arg, Var) &&
+		cast->resulttype == ((Var *) cast->arg)->vartype &&
+		cast->resultcollid == ((Var *) cast->arg)->varcollid)
+		return (Node *) cast->arg;
 	if (node == NULL || !IsA(node, Param))
-		return expression_tree_mutator(node, number_params, context);
+		return expression_tree_mutator(node, make_printable, context);
 	param = copyObjectImpl(node);
 	param->paramkind = PARAM_EXTERN;
 	return (Node *) param;
@@ -53,7 +59,7 @@ deparse(const HbSource *source, void *expr, ExplainState *es)
 {
 	List *context = set_deparse_context_plan(es->deparse_cxt, source->node->ps.plan, NIL);
 
-	return deparse_expression(number_params(expr, NULL), context, es->verbose, false);
+	return deparse_expression(make_printable(expr, NULL), context, es->verbose, false);
 }
 
 static const char *

@@ -210,7 +210,7 @@ expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selectio
 
 	hb_operand_read(key, selection);
 	if (key->typbyval && memchr(key->isnull + first, true, span) == NULL)
-		return (HbVector){.nums = (int64 *) key->values};
+		return (HbVector){(int64 *) key->values, hash->slices, NULL};
 	for (int i = 0; i < selection->count; i++)
 	{
 		int row = selection->rows[i];
