@@ -112,6 +112,21 @@ SELECT pg_relation_size('t_store') < 1.2 * :size;
 DROP INDEX t_a_idx;
 EXPLAIN (COSTS OFF) SELECT c FROM t WHERE a = 1;
 
+-- verify notices writes that an index has missed, and REINDEX mends it.
+CREATE FOREIGN TABLE v (k int PRIMARY KEY, a int, b int) SERVER hbase;
+INSERT INTO v SELECT i, i, i FROM generate_series(1, 9) i;
+CREATE INDEX ON v (a) INCLUDE (b);
+SELECT ftoptions AS options FROM pg_foreign_table WHERE ftrelid = 'v'::regclass \gset
+BEGIN;
+DROP INDEX v_a_b_idx;
+UPDATE v SET a = 0 WHERE k <= 2;
+UPDATE v SET b = 0 WHERE k >= 7;
+UPDATE pg_foreign_table SET ftoptions = :'options' WHERE ftrelid = 'v'::regclass;
+SELECT tree, problem FROM hbase.verify('v');
+REINDEX TABLE v;
+SELECT tree, problem FROM hbase.verify('v');
+COMMIT;
+
 -- A partitioned table's index leaves our partitions out, and says so.
 CREATE TABLE parent (k int NOT NULL, v int) PARTITION BY RANGE (k);
 CREATE FOREIGN TABLE part PARTITION OF parent DEFAULT SERVER hbase OPTIONS (rowkey 'k');

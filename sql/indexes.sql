@@ -104,6 +104,7 @@ DELETE FROM calls WHERE callee = 'c14';
 DROP INDEX by_callee;
 CREATE INDEX by_callee ON calls (note);
 ROLLBACK;
+SELECT * FROM hbase.verify('calls');
 VACUUM calls;
 SELECT * FROM differences;
 
@@ -138,6 +139,7 @@ BEGIN
         ASSERT NOT EXISTS (SELECT FROM queries WHERE plan(query) !~ 't_v_k_idx'), type;
         ASSERT NOT EXISTS (SELECT FROM differences), (SELECT d::text FROM differences d LIMIT 1);
         CALL flush();
+        ASSERT NOT EXISTS (SELECT FROM hbase.verify('t')), type;
         ASSERT NOT EXISTS (SELECT FROM differences), (SELECT d::text FROM differences d LIMIT 1);
         DELETE FROM queries;
         DROP FOREIGN TABLE t;
@@ -174,6 +176,7 @@ SELECT hbase.put('cells', hbase.rowkey('cells', 3), 'brief:v', 'a', clock_timest
 SELECT pg_sleep(0.25);
 SELECT q, plan(q), answer('hb', q) FROM unnest(ARRAY[
     $$SELECT k, v FROM cells WHERE v >= 'a' ORDER BY v$$, 'SELECT k FROM cells WHERE v IS NULL']) q;
+SELECT * FROM hbase.verify('cells');
 UPDATE cells SET v = 'c' WHERE k = 3;
 SELECT k, v FROM cells WHERE v >= 'a' ORDER BY v;
 

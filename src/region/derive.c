@@ -156,8 +156,8 @@ index_row(HbDerived *derived, const HbLayout *index, int place, HbSlice key,
 	return true;
 }
 
-static bool
-same_cells(const HbLayout *layout, const HbCell *a, const HbCell *b)
+bool
+hb_same_cells(const HbLayout *layout, const HbCell *a, const HbCell *b)
 {
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
@@ -189,7 +189,7 @@ hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before, const H
 			hb_derive_entries(derived, i + 1, &old, 1);
 
 		/* An entry that can expire has to last as long as the row's new cells. */
-		if (has_new && !(same_key && !index->expiring && same_cells(index, old.cells, new.cells)))
+		if (has_new && !(same_key && !index->expiring && hb_same_cells(index, old.cells, new.cells)))
 			hb_derive_entries(derived, i + 1, &new, 1);
 	}
 }

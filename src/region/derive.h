@@ -32,6 +32,19 @@ extern void hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before,
 extern void hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before,
 							  const HbCell *after, int64 ts);
 
+/*
+ * Can the table's indexes have entries that match no row?  Cells may expire, and a
+ * restore cannot tell whether a row that has only deleted members exists.
+ */
+static inline bool
+hb_indexes_are_lossy(const HbLayout *table)
+{
+	return table->expiring || (table->has_wide && table->retentive);
+}
+
+/* Are the values of two rows the same, whatever their timestamps? */
+extern bool hb_same_cells(const HbLayout *layout, const HbCell *a, const HbCell *b);
+
 /* Raise an error: an index cannot follow a cell that has a ttl of its own. */
 extern void hb_derive_refuse_transient(void) pg_attribute_noreturn();
 

@@ -253,6 +253,8 @@ hb_verify(HbVerifier *verifier, const HbTable *table)
 	{
 		trees[i].table = hb_table_tree(table, i);
 		check_tree(verifier, &trees[i], &used);
+		if (trees[i].table.layout->indexer != NULL)
+			(void) hb_verify_try(verifier, hb_verify_index, &trees[0].table);
 	}
 	verifier->tree = table;
 	check_disjoint(verifier, &used);

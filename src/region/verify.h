@@ -37,4 +37,7 @@ extern void hb_verify_report(const HbVerifier *verifier, const char *format, ...
 /* verify_run.c: the check of verifier->run */
 extern void hb_verify_run(HbVerifier *verifier, void *arg);
 
+/* verify_index.c: the check of verifier->tree against arg, its HbTable */
+extern void hb_verify_index(HbVerifier *verifier, void *arg);
+
 #endif /* HB_VERIFY_H */

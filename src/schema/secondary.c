@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "parser/parse_relation.h"
+#include "region/derive.h"
 #include "schema/keycodec.h"
 #include "schema/secondary.h"
 #include "store/expiry.h"
@@ -242,20 +243,16 @@ void
 hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 {
 	HbLayout rows = table->layout;
-	bool lossy;
 	ListCell *cell;
 
 	if (specs == NIL)
 		return;
 
-	/* A restore cannot tell whether a row of deleted members alone exists. */
 	hb_layout_complete(&rows);
-	lossy = rows.expiring || (rows.has_wide && rows.retentive);
-
 	table->layout.subtrees = palloc(list_length(specs) * sizeof(HbLayout *));
 	foreach(cell, specs)
 	{
-		HbSecondary *index = build_index(table, rel, lfirst(cell), lossy);
+		HbSecondary *index = build_index(table, rel, lfirst(cell), hb_indexes_are_lossy(&rows));
 
 		table->indexes = lappend(table->indexes, index);
 		table->layout.subtrees[table->layout.nsubtrees++] = &index->schema.layout;
