@@ -58,7 +58,7 @@ INSERT INTO long VALUES (1, repeat('x', 70000));
 
 -- Options by hand: only a new table can be given an index so.
 ALTER FOREIGN TABLE t OPTIONS (index_8000000000000000 'mine (a)');
-ALTER FOREIGN TABLE t OPTIONS (index_0000000000000005 'mine (a)');
+ALTER FOREIGN TABLE t OPTIONS (index_5 'mine (a)');
 CREATE FOREIGN TABLE u (k int PRIMARY KEY, a int) SERVER hbase OPTIONS (index_8000000000000000 't_a_idx (a)');
 CREATE FOREIGN TABLE u (k int PRIMARY KEY, a int) SERVER hbase OPTIONS (index_8000000000000000 'mine (a)');
 ALTER FOREIGN TABLE u OPTIONS (SET index_8000000000000000 'mine (a DESC)');
@@ -122,9 +122,9 @@ DROP INDEX v_a_b_idx;
 UPDATE v SET a = 0 WHERE k <= 2;
 UPDATE v SET b = 0 WHERE k >= 7;
 UPDATE pg_foreign_table SET ftoptions = :'options' WHERE ftrelid = 'v'::regclass;
-SELECT tree, problem FROM hbase.verify('v');
+SELECT problem FROM hbase.verify('v');
 REINDEX TABLE v;
-SELECT tree, problem FROM hbase.verify('v');
+SELECT problem FROM hbase.verify('v');
 COMMIT;
 
 -- A partitioned table's index leaves our partitions out, and says so.

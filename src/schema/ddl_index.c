@@ -29,6 +29,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+/* There are as many numbers again to choose from, all exact in a double. */
+#define FIRST_TREE (UINT64CONST(1) << 52)
+
 static List *
 specs_of(Oid relid)
 {
@@ -81,7 +84,7 @@ assign_tree(Oid relid, HbIndexSpec spec)
 {
 	if (spec.tree != 0)
 		remove_spec(relid, &spec);
-	spec.tree = hb_random_id() | UINT64CONST(1) << 63;
+	spec.tree = FIRST_TREE + hb_random_id() % FIRST_TREE;
 	save_spec(relid, &spec);
 	return spec.tree;
 }

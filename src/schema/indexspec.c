@@ -4,8 +4,8 @@
  *
  *		index_ID '"name" ("column" [DESC] [NULLS ...], ...) [INCLUDE (...)]'
  *
- * ID is the number of its tree, in hexadecimal.  The value is read by the SQL
- * parser.  Every name is quoted, since a later release may reserve any word.
+ * ID is the number of its tree.  The value is read by the SQL parser.
+ * Every name is quoted, since a later release may reserve any word.
  */
 #include "postgres.h"
 
@@ -17,7 +17,6 @@
 #include "schema/secondary.h"
 
 #define OPTION_PREFIX "index_"
-#define ID_DIGITS 16
 
 static void refuse(const char *what, const char *hint) pg_attribute_noreturn();
 
@@ -99,7 +98,7 @@ hb_is_index_option(const char *name)
 char *
 hb_index_option_name(const HbIndexSpec *spec)
 {
-	return psprintf(OPTION_PREFIX "%0*llx", ID_DIGITS, (unsigned long long) spec->tree);
+	return psprintf(OPTION_PREFIX "%llu", (unsigned long long) spec->tree);
 }
 
 static void
@@ -162,13 +161,13 @@ report_invalid(const DefElem *option)
 static HbIndexSpec *
 read_option(DefElem *option)
 {
-	uint64 tree = strtou64(option->defname + strlen(OPTION_PREFIX), NULL, 16);
+	uint64 tree = strtou64(option->defname + strlen(OPTION_PREFIX), NULL, 10);
 	const IndexStmt *stmt;
 	HbIndexSpec *spec;
 	List *parsed;
 
 	/* The low numbers are those of wide columns. */
-	if (tree <= MaxHeapAttributeNumber ||
+	if (tree <= MaxHeapAttributeNumber || tree > PG_INT64_MAX ||
 		strcmp(option->defname, hb_index_option_name(&(HbIndexSpec){.tree = tree})) != 0)
 		report_invalid(option);
 
