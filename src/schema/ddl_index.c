@@ -108,7 +108,11 @@ lock_for_command(Oid relid, const HbUtility *utility)
 	if (!hb_owns_relation(relid))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
 
-	rel = table_open(relid, AccessExclusiveLock);
+	rel = try_table_open(relid, AccessExclusiveLock);
+	if (rel == NULL)
+		ereport(ERROR,
+				errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("the table was dropped while %s waited for it", command));
 	hrel = hb_relation_open(rel, AccessExclusiveLock);
 	CheckTableNotInUse(rel, command);
 	CheckTableNotInUse(hrel->table.store, command);
