@@ -109,6 +109,20 @@ SELECT n FROM o WHERE rowkey = 'c';
 SELECT pg_temp.try('ALTER FOREIGN TABLE o ADD CHECK (n > 0)');
 DROP FOREIGN TABLE o;
 
+-- A version stays evicted after one that crowded it out has expired.
+CREATE FOREIGN TABLE o (rowkey text COLLATE "C", v text)
+    SERVER hbase OPTIONS (versions '2', auto_maintenance 'false');
+SELECT hbase.put('o', 'a', 'cf:v', 'first');
+SELECT hbase.flush('o');
+SELECT hbase.put('o', 'a', 'cf:v', 'brief', ttl => '300 ms');
+SELECT hbase.flush('o');
+SELECT hbase.put('o', 'a', 'cf:v', 'still in the log');
+SELECT pg_sleep(0.3);
+SELECT count(*) AS versions FROM hbase.get('o', 'a', versions => 2) \gset
+SELECT hbase.compact('o');
+SELECT count(*) = :versions AS unchanged FROM hbase.get('o', 'a', versions => 2);
+DROP FOREIGN TABLE o;
+
 -- Whole rows expire by the time in their key, whenever they were written.
 CREATE FOREIGN TABLE r (phone text COLLATE "C", started timestamptz, v int NOT NULL, w jsonb OPTIONS (qualifier '*'))
     SERVER hbase OPTIONS (rowkey 'phone, started desc', ttl '10 days 1 hour', ttl_column 'started');

@@ -24,6 +24,8 @@ is_alone(void *arg)
 	HbRange range = hb_range_of_key(key);
 	bool alone;
 
+	/* A compaction has let go of them. */
+	hb_view_hold_memstores(&pruner->view);
 	hb_view_merge(&pruner->view, hb_manifest_region(manifest, hb_manifest_find(manifest, key)),
 				  pruner->newer, &range, false);
 	alone = !pruner->copied && hb_merge_next(pruner->newer) == HB_MERGE_KEY &&

@@ -11,6 +11,21 @@
 #include "store/index.h"
 
 void
+hb_view_hold_memstores(HbView *view)
+{
+	const HbTable *table = view->table;
+
+	for (int i = 0; i < view->meta.nsegments; i++)
+	{
+		const HbSegment *segment = &view->meta.segments[i];
+
+		if (segment->size > 0 && view->memstores[i].memstore == NULL)
+			view->memstores[i] = hb_mempool_get(table->store, view->store, segment,
+												table->layout->auto_maintenance);
+	}
+}
+
+void
 hb_view_open(HbView *view, const HbTable *table)
 {
 	HbMeta *meta = &view->meta;
@@ -20,8 +35,8 @@ hb_view_open(HbView *view, const HbTable *table)
 	if (view->pin == NULL)
 		memset(meta, 0, offsetof(HbMeta, segments));
 	view->store = hb_store_key(&hb_locator(table->store), meta);
-	for (int i = 0; i < meta->nsegments; i++)
-		view->memstores[i] = meta->segments[i].size == 0 ? (HbMemstoreRef){0} : hb_mempool_get(table->store, view->store, &meta->segments[i], table->layout->auto_maintenance);
+	memset(view->memstores, 0, meta->nsegments * sizeof(HbMemstoreRef));
+	hb_view_hold_memstores(view);
 	view->manifest = hb_manifest_get(table, view->pin ? meta : NULL, &view->manifest_ref);
 }
 

@@ -28,8 +28,9 @@ extern void hb_view_open(HbView *view, const HbTable *table);
 /* The same, first giving the store its metapage and manifest if it has none. */
 extern void hb_view_open_for_write(HbView *view, const HbTable *table);
 
-/* For one who will read only runs from here on. */
+/* For one who will read only runs, until it holds the memstores again. */
 extern void hb_view_release_memstores(HbView *view);
+extern void hb_view_hold_memstores(HbView *view);
 
 /* Does nothing if it is closed. */
 extern void hb_view_close(HbView *view);
