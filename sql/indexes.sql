@@ -166,6 +166,16 @@ ALTER FOREIGN TABLE events OPTIONS (SET ttl '5 days');
 ALTER FOREIGN TABLE events OPTIONS (SET ttl '50 days');
 SELECT ARRAY(SELECT v FROM events ORDER BY v);
 
+-- A nested statement's rows come after all that the outer one has buffered.
+CREATE FOREIGN TABLE nest (k int PRIMARY KEY, v int) SERVER hbase;
+CREATE INDEX ON nest (v);
+CREATE FUNCTION pg_temp.insert_too(int) RETURNS int LANGUAGE sql AS
+    'INSERT INTO nest VALUES ($1 - 2, -1), ($1 - 1, -1) ON CONFLICT DO NOTHING; SELECT $1';
+INSERT INTO nest SELECT i, CASE i WHEN 5000 THEN pg_temp.insert_too(i) ELSE i END
+FROM generate_series(1, 5000) i;
+SELECT count(*), min(v) FROM nest;
+DROP FOREIGN TABLE nest;
+
 -- Where cells expire, each entry is checked against its row, and nulls are not looked up.
 CREATE FOREIGN TABLE cells (k int, v text OPTIONS (family 'brief') COLLATE "C", w int) SERVER hbase
     OPTIONS (rowkey 'k', "brief.ttl" '1 hour');

@@ -389,7 +389,9 @@ hb_insert_publish(HbInserter *inserter)
 	check_intact(inserter);
 	if (hb_sorter_bytes(inserter->sorter) > 0)
 	{
-		publish_older(inserter->admitter.table.store, InvalidCommandId, inserter);
+		/* A subtree's rows come amid a table's, which no later ones may pass. */
+		if (inserter->admitter.table.layout->tree == HB_MAIN_TREE)
+			publish_older(inserter->admitter.table.store, InvalidCommandId, inserter);
 		publish(inserter);
 	}
 	hb_derived_publish(inserter->members);
