@@ -196,4 +196,12 @@ DROP INDEX cells_v_idx;
 SELECT hbase.put('cells', hbase.rowkey('cells', 1), 'brief:v', 'z', ttl => '1 minute');
 CREATE INDEX ON cells (v);
 
+-- Nor can the legacy rule, under which a compaction changes values.
+CREATE FOREIGN TABLE legacy (k int PRIMARY KEY, v int) SERVER hbase OPTIONS (new_version_behavior 'false');
+CREATE INDEX ON legacy (v);
+ALTER FOREIGN TABLE legacy OPTIONS (DROP new_version_behavior);
+CREATE INDEX ON legacy (v);
+ALTER FOREIGN TABLE legacy OPTIONS (ADD "cf.new_version_behavior" 'false');
+DROP FOREIGN TABLE legacy;
+
 CALL finish();

@@ -239,6 +239,21 @@ build_index(const HbSchema *table, Relation rel, const HbIndexSpec *spec, bool l
 	return index;
 }
 
+/* Any family counts: a row that the cell functions wrote goes with its last cell. */
+static void
+refuse_legacy_rule(const HbLayout *rows)
+{
+	for (int i = 0; i < rows->nfamilies; i++)
+	{
+		if (rows->families[i].legacy)
+			ereport(ERROR,
+					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("a table cannot have both an index and new_version_behavior 'false'"),
+					errdetail("Under that rule a flush or compaction can change a value."),
+					errhint("Set the option \"new_version_behavior\" to true."));
+	}
+}
+
 void
 hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 {
@@ -248,6 +263,7 @@ hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 	if (specs == NIL)
 		return;
 
+	refuse_legacy_rule(&rows);
 	hb_layout_complete(&rows);
 	table->layout.subtrees = palloc(list_length(specs) * sizeof(HbLayout *));
 	foreach(cell, specs)
