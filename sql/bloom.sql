@@ -23,11 +23,11 @@ DECLARE
 BEGIN
     EXECUTE format('ALTER FOREIGN TABLE keys OPTIONS (ADD bloomfilter %L)', kind);
     TRUNCATE keys;
-    INSERT INTO keys SELECT 2 * i, 0, 1 FROM generate_series(0, 10000) i;
+    INSERT INTO keys SELECT 2 * i, i % 2, 1 FROM generate_series(0, 10000) i;
     PERFORM hbase.flush('keys');
-    by_key := round(100 - skipped(format(probe, 'a = 2 * i AND b = 1')) / 100.0);
+    by_key := round(100 - skipped(format(probe, 'a = 2 * i AND b = 1 - i % 2')) / 100.0);
     by_first_part := round(100 - skipped(format(probe, 'a = 2 * i + 1')) / 100.0);
-    SELECT count((SELECT v FROM keys WHERE a = 2 * i AND b = 0)) INTO present FROM generate_series(0, 10000) i;
+    SELECT count((SELECT v FROM keys WHERE a = 2 * i AND b = i % 2)) INTO present FROM generate_series(0, 10000) i;
     bits := round(stored('keys') * 8 / 10000, -1);
     ALTER FOREIGN TABLE keys OPTIONS (DROP bloomfilter);
 END $$;

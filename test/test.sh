@@ -53,6 +53,7 @@ run() {
 	good=$(grep -aE "$ok" "$output" | grep -acvi '# skip' || true)
 	bad=$(grep -acE '^not ok |\.\.\. FAILED' "$output" || true)
 	((status == 0 || bad > 0)) || bad=1
+	((good + bad > 0)) || grep -qai skipped "$output" || bad=1
 	passed=$((passed + good))
 	failed=$((failed + bad))
 

@@ -43,6 +43,28 @@ find_bloom_key(const HbMerge *merge)
 	return hb_slice(NULL, 0);
 }
 
+/* Find the number or rank of the last part of the one key that is wanted. */
+static bool
+find_last_part(HbMerge *merge)
+{
+	const HbLayout *layout = merge->course.layout;
+	const HbKeyPart *part = &layout->parts[layout->nparts - 1];
+	HbSlice key = merge->course.range.start;
+	int offset;
+
+	if (!merge->course.point || layout->nparts == 1 ||
+		(offset = hb_key_prefix_length(layout, key, layout->nparts - 1)) <= 0)
+		return false;
+	key = hb_slice(key.data + offset, key.len - offset);
+	if (part->shape != HB_PART_NUMBER)
+		merge->last_part = hb_slice_rank(key);
+	else if (key.len == part->width)
+		merge->last_part = hb_part_read_number(key.data, part->width);
+	else
+		return false;
+	return true;
+}
+
 void
 hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 {
@@ -51,6 +73,7 @@ hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 	merge->course.backward = backward && !merge->course.point;
 	merge->bloom_key = find_bloom_key(merge);
 	merge->hashed = false;
+	merge->has_last_part = find_last_part(merge);
 	merge->nactive = merge->ntaken = merge->left_out = 0;
 }
 
@@ -124,6 +147,9 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 	HbCursor *cursor;
 
 	if (!hb_run_overlaps(run, &merge->course.range))
+		return;
+	if (merge->has_last_part &&
+		(merge->last_part < run->head.last_part_min || merge->last_part > run->head.last_part_max))
 		return;
 	if (merge->bloom_key.data)
 	{

@@ -47,6 +47,8 @@ typedef struct HbMerge
 	Relation rel;
 	MemoryContext context;
 	bool hashed;
+	bool has_last_part; /* see HbRunHeader */
+	int64 last_part;
 	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
 	uint64 bloom_hash;
 	HbCursor **cursors; /* the active ones first, in the order they yield */

@@ -57,6 +57,13 @@ typedef struct HbRunHeader
 	FullTransactionId oldest_xid;
 	FullTransactionId newest_xid;
 
+	/*
+	 * Bounds on the last part of its keys, as in HbSummary.  That is often a
+	 * time or a serial number, in which a new row is beyond all older runs.
+	 */
+	int64 last_part_min;
+	int64 last_part_max;
+
 	HbChunk root;
 	uint32 nblocks;
 	int32 nfiles; /* one per family */

@@ -224,6 +224,13 @@ write_vector(HbRunWriter *writer, int slotno)
 	}
 	hb_index_add_vector(&writer->group, &info);
 	add_to_group(&slot->group, &info);
+	if (slotno == writer->layout->nparts - 1)
+	{
+		HbRunHeader *head = &writer->head;
+
+		head->last_part_min = head->nblocks > 0 ? Min(head->last_part_min, info.min) : info.min;
+		head->last_part_max = head->nblocks > 0 ? Max(head->last_part_max, info.max) : info.max;
+	}
 
 	memset(slot->vector.present, false, writer->nrows);
 	slot->count = 0;
