@@ -56,6 +56,10 @@ CREATE FOREIGN TABLE long (k int PRIMARY KEY, v text) SERVER hbase;
 CREATE INDEX ON long (v);
 INSERT INTO long VALUES (1, repeat('x', 70000));
 
+CREATE FOREIGN TABLE wide (rowkey text COLLATE "C", a int, rest jsonb OPTIONS (qualifier '*')) SERVER hbase;
+SELECT hbase.put('wide', 'r', 'cf:x', '1', ttl => '1 hour'), hbase.put('wide', 'r', 'cf:y', '2');
+CREATE INDEX ON wide (a);
+
 -- Options by hand: only a new table can be given an index so.
 ALTER FOREIGN TABLE t OPTIONS (index_8000000000000000 'mine (a)');
 ALTER FOREIGN TABLE t OPTIONS (index_5 'mine (a)');

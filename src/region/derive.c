@@ -22,6 +22,8 @@ struct HbDerived
 	HbCell *row;
 };
 
+static const HbRange everything = {{"", 0}, {NULL, 0}};
+
 HbDerived *
 hb_derived_create(const HbTable *table)
 {
@@ -204,16 +206,34 @@ hb_derive_refuse_transient(void)
 			errhint("Use the table options \"ttl\" and \"ttl_column\" instead."));
 }
 
+/* No member is indexed, but a row may exist by one alone. */
+static void
+refuse_transient_members(const HbTable *tree, Snapshot snapshot)
+{
+	HbScan *scan = hb_scan_begin(tree, snapshot, NULL);
+	HbFolded member;
+	HbSlice key;
+
+	hb_scan_seek(scan, &everything, 1, false);
+	while (hb_scan_next_row(scan, &key, &member))
+		if (member.transient)
+			hb_derive_refuse_transient();
+	hb_scan_end(scan);
+}
+
 void
 hb_derive_index(const HbTable *table, const HbLayout *index, Snapshot snapshot)
 {
-	static const HbRange everything = {{"", 0}, {NULL, 0}};
 	HbDerived *derived = hb_derived_create(table);
 	HbScan *scan = hb_scan_begin(table, snapshot, NULL);
 	HbInsertOptions options = {.cid = GetCurrentCommandId(true)};
 	HbInserter *inserter = hb_insert_begin(&(HbTable){table->store, index}, &options);
 	HbFolded row;
 	HbSlice key;
+
+	for (int i = 0; i < table->layout->nsubtrees; i++)
+		if (table->layout->subtrees[i]->source_column >= 0)
+			refuse_transient_members(&(HbTable){table->store, table->layout->subtrees[i]}, snapshot);
 
 	hb_scan_seek(scan, &everything, 1, false);
 	while (hb_scan_next_row(scan, &key, &row))
