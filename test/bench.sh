@@ -2,13 +2,14 @@
 #
 # "make bench": the workloads of test/bench/workloads.py whose names match a
 # word of WORKLOADS, on ROWS call records. The word "sustained" stands for
-# test/bench/sustained.py, which writes to each table for DURATION seconds.
+# test/bench/sustained.py, which writes to each table for DURATION seconds, or
+# to the heap table for HEAP_DURATION.
 
 # shellcheck source=test/common.sh
 source "$(dirname "$0")/common.sh"
 
 rows=${ROWS:-10000000}
-duration=${DURATION:-600}
+declare -A durations=([hbase]=${DURATION:-600} [heap]=${HEAP_DURATION:-${DURATION:-600}})
 read -ra words <<<"${WORKLOADS-}"
 patterns=()
 for word in "${words[@]}"; do
@@ -21,7 +22,7 @@ measure() {
 		die "The benchmark failed. The server's log ends:"$'\n'"$(tail -n 20 "$work/server.log")"
 }
 
-[[ $duration =~ ^[1-9][0-9]*$ ]] || die "DURATION must be a whole number of seconds."
+[[ ${durations[*]} =~ ^[1-9][0-9]*\ [1-9][0-9]*$ ]] || die "A duration must be a whole number of seconds."
 
 need_packages python3
 make_sandbox
@@ -39,6 +40,7 @@ fi
 
 if ((${#words[@]} == 0 || ${#patterns[@]} < ${#words[@]})); then
 	for side in heap hbase; do
+		duration=${durations[$side]}
 		echo "$side: sustained writes for $duration s" >&2
 		measure sustained.py load $side "$sandbox/calls.tsv" "$rows"
 		as_server_user pg_ctl restart --silent --timeout=600 -D data -l server.log

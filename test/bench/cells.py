@@ -87,7 +87,8 @@ class WideRow(Workload):
         names = [f"q' || (i * 7919::int8 + {offset}) % {width}" for offset in (0, 1009, 2003)]
         if is_heap(table):
             sql(
-                'CREATE TABLE wide (rowkey bytea, q text COLLATE "C", v text, PRIMARY KEY (rowkey, q))',
+                """CREATE TABLE wide (
+                       rowkey bytea, q text COLLATE "C", v text, PRIMARY KEY (rowkey, q))""",
                 f"INSERT INTO wide SELECT 'row', q, v FROM {members}",
                 "VACUUM ANALYZE wide",
             )
@@ -95,7 +96,8 @@ class WideRow(Workload):
             read = f"sum(length(v)) FROM wide WHERE rowkey = 'row' AND q = ANY (ARRAY[{wanted}])"
         else:
             sql(
-                "CREATE FOREIGN TABLE wide (rowkey bytea, cf jsonb OPTIONS (qualifier '*')) SERVER hbase",
+                """CREATE FOREIGN TABLE wide (rowkey bytea, cf jsonb OPTIONS (qualifier '*'))
+                   SERVER hbase""",
                 f"INSERT INTO wide SELECT 'row', jsonb_object_agg(q, v) FROM {members}",
             )
             wanted = ", ".join(f"'cf:{name}" for name in names)
@@ -126,7 +128,8 @@ class LargeValues(Workload):
         start = wal_position()
         sql(
             repeat(
-                """INSERT INTO files SELECT hashint4(i), string_agg(sha512(int4send(i * 4000 + j)), '')
+                """INSERT INTO files
+                   SELECT hashint4(i), string_agg(sha512(int4send(i * 4000 + j)), '')
                    FROM generate_series(1, 3200) j""",
                 count,
             ),

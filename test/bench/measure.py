@@ -245,7 +245,9 @@ class Transactions(Write):
             sql("CHECKPOINT")
 
         start = wal_position()
-        output = run(["pgbench", *options, f"--define=serial={count * self.after_checkpoint}"], script)
+        output = run(
+            ["pgbench", *options, f"--define=serial={count * self.after_checkpoint}"], script
+        )
         wal = wal_position() - start
         (tps,) = re.findall(rb"^tps = ([\d.]+)", output, re.MULTILINE)
         return Result([self.took(1 / float(tps)), self.logged(wal / count)], totals())

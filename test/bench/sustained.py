@@ -157,14 +157,14 @@ def measure(side: str, data: str, rows: int, seconds: int) -> Outcome:
 
 def describe(outcome: Outcome) -> dict[str, str]:
     rates = outcome.rates
-    step = outcome.seconds / INTERVALS
     return {
+        "duration": f"{outcome.seconds} s",
         "shared_buffers": f"{outcome.buffers / MB:,.0f} MB",
         "size before and after": (
             f"{outcome.first_size / MB:,.0f} MB, {outcome.last_size / MB:,.0f} MB"
         ),
         "rows a second": f"{statistics.mean(rates):,.0f}",
-        **{f"from {i * step:g} s": f"{rate:,.0f}" for i, rate in enumerate(rates)},
+        **{f"in tenth {i + 1}": f"{rate:,.0f}" for i, rate in enumerate(rates)},
         "last tenth against the second": f"{rates[-1] / max(rates[1], 1):.0%}",
         "write p99": f"{outcome.write_p99:,.1f} ms",
         "worst write": f"{outcome.write_worst:,.0f} ms",
@@ -185,7 +185,7 @@ def report(heap: Outcome, hbase: Outcome) -> None:
         "worst write": ("1,000 ms", hbase.write_worst <= 1000),
         "size against compacted size": ("1.5x", hbase.last_size <= 1.5 * hbase.compacted_size),
     }
-    print(f"\n| sustained writes, {hbase.seconds} s | heap | hbase_fdw | target |")
+    print("\n| sustained writes | heap | hbase_fdw | target |")
     print("|---|--:|--:|---|")
     for (name, theirs), ours in zip(describe(heap).items(), describe(hbase).values(), strict=True):
         target, met = targets.get(name, ("", False))
