@@ -190,10 +190,10 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #endif
 
 #define hb_foreign_scan_path(root, rel, rows, startup, total, pathkeys, outer, private) \
-	create_foreignscan_path(root, rel, NULL, HB_PATH_ROWS(rows), startup, total, \
+	create_foreignscan_path(root, rel, NULL, HB_PATH_ROWS(rows), startup, total,        \
 							pathkeys, outer, NULL, HB_PATH_PRIVATE(private))
 #define hb_foreign_upper_path(root, rel, target, rows, startup, total, pathkeys, private) \
-	create_foreign_upper_path(root, rel, target, HB_PATH_ROWS(rows), \
+	create_foreign_upper_path(root, rel, target, HB_PATH_ROWS(rows),                      \
 							  startup, total, pathkeys, NULL, HB_PATH_PRIVATE(private))
 
 #if PG_VERSION_NUM >= 160000
@@ -208,8 +208,10 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #if PG_VERSION_NUM >= 160000
 #define hb_expression_pathkey(root, expr, opno, relids) \
 	build_expression_pathkey(root, expr, opno, relids, false)
-#define hb_selected_columns(query, rte) \
-	((rte)->perminfoindex ? getRTEPermissionInfo((query)->rteperminfos, rte)->selectedCols : NULL)
+#define hb_selected_columns(query, rte)                                   \
+	((rte)->perminfoindex ?                                               \
+		 getRTEPermissionInfo((query)->rteperminfos, rte)->selectedCols : \
+		 NULL)
 #else
 #define hb_expression_pathkey(root, expr, opno, relids) \
 	build_expression_pathkey(root, expr, NULL, opno, relids, false)
@@ -237,17 +239,18 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #define hb_check_as_user(info, estate) ExecGetResultRelCheckAsUser(info, estate)
 #else
 #define hb_attrmap_by_name(in, out) build_attrmap_by_name(in, out)
-#define hb_check_as_user(info, estate)                                       \
+#define hb_check_as_user(info, estate)                                            \
 	(OidIsValid(exec_rt_fetch((info)->ri_RangeTableIndex, estate)->checkAsUser) ? \
-		 exec_rt_fetch((info)->ri_RangeTableIndex, estate)->checkAsUser :    \
+		 exec_rt_fetch((info)->ri_RangeTableIndex, estate)->checkAsUser :         \
 		 GetUserId())
 #endif
 
 #if PG_VERSION_NUM >= 180000
 #define hb_before_delete_triggers(estate, info, old) \
 	ExecBRDeleteTriggers(estate, NULL, info, NULL, old, NULL, NULL, NULL, false)
-#define hb_init_range_table(estate, pstate) \
-	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos, bms_make_singleton(1))
+#define hb_init_range_table(estate, pstate)                                  \
+	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos, \
+					   bms_make_singleton(1))
 #define hb_item_permissions(item) ((item)->p_perminfo)
 #elif PG_VERSION_NUM >= 160000
 #define hb_before_delete_triggers(estate, info, old) \

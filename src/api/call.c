@@ -63,7 +63,8 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	const char *colon = memchr(name.data, ':', name.len);
 	HbVersion version = {.column = -1, .qualifier = {"", 0}, .cell.ts = HB_UNSTAMPED};
 
-	version.family = find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
+	version.family =
+		find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
 	if (colon == NULL && need_cell)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -108,7 +109,8 @@ hb_call_may(const HbRelation *hrel, AclMode mode, const HbVersion *version)
 
 	if (pg_class_aclcheck(schema->relid, GetUserId(), mode) == ACLCHECK_OK)
 		return true;
-	if (pg_attribute_aclcheck_all(schema->relid, GetUserId(), mode, ACLMASK_ANY) != ACLCHECK_OK)
+	if (pg_attribute_aclcheck_all(schema->relid, GetUserId(), mode, ACLMASK_ANY) !=
+		ACLCHECK_OK)
 		return false;
 
 	for (int i = 0; mode != ACL_UPDATE && i < schema->layout.nparts; i++)
@@ -125,14 +127,16 @@ void
 hb_call_require(const HbRelation *hrel, AclMode mode, const HbVersion *version)
 {
 	if (!hb_call_may(hrel, mode, version))
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(hrel->rel));
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
+					   RelationGetRelationName(hrel->rel));
 }
 
 HbBytesCodec
 hb_call_codec(const HbRelation *hrel, int column)
 {
 	const HbColumnAttr *attr = &hrel->schema->columns[column];
-	Form_pg_attribute declared = TupleDescAttr(RelationGetDescr(hrel->rel), attr->attnum - 1);
+	Form_pg_attribute declared =
+		TupleDescAttr(RelationGetDescr(hrel->rel), attr->attnum - 1);
 
 	if (declared->atttypid == attr->type)
 		return (HbBytesCodec){attr->type, declared->atttypmod, InvalidOid, attr->as_string};
@@ -140,14 +144,15 @@ hb_call_codec(const HbRelation *hrel, int column)
 }
 
 HbSlice
-hb_call_get_value(const HbRelation *hrel, const HbBytesCodec *codec, const HbVersion *version)
+hb_call_get_value(const HbRelation *hrel, const HbBytesCodec *codec,
+				  const HbVersion *version)
 {
 	const HbSchema *schema = hrel->schema;
 
 	if (schema->layout.columns[version->column].wide)
 		return version->cell.bytes;
-	return hb_bytes_from_datum(codec, hb_value_decode(schema->columns[version->column].codec,
-													  &version->cell));
+	return hb_bytes_from_datum(
+		codec, hb_value_decode(schema->columns[version->column].codec, &version->cell));
 }
 
 void

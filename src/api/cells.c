@@ -158,7 +158,8 @@ hb_sql_check_and_put(PG_FUNCTION_ARGS)
 	HbSlice checked = required_bytes(fcinfo, 2, "check_col");
 	HbSlice name = required_bytes(fcinfo, 4, "col");
 	HbSlice value = required_bytes(fcinfo, 5, "value");
-	bool wrote = hb_cell_check_and_put(hrel, key, checked, optional_bytes(fcinfo, 3), name, value);
+	bool wrote =
+		hb_cell_check_and_put(hrel, key, checked, optional_bytes(fcinfo, 3), name, value);
 
 	hb_call_end(hrel);
 	PG_RETURN_BOOL(wrote);
@@ -183,7 +184,8 @@ read_columns(ArrayType *array, HbReadRequest *request)
 	Datum *names;
 	HbSlice *columns;
 
-	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &names, NULL, &request->ncolumns);
+	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &names, NULL,
+					  &request->ncolumns);
 	columns = palloc(request->ncolumns * sizeof(HbSlice));
 	for (int i = 0; i < request->ncolumns; i++)
 		columns[i] = hb_varlena_payload(names[i]);

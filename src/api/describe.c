@@ -30,9 +30,11 @@ family_columns(const HbSchema *schema, int family)
 	ArrayBuildState *names = initArrayResult(TEXTOID, CurrentMemoryContext, false);
 
 	for (int i = 0; i < schema->layout.ncolumns; i++)
-		if (schema->layout.columns[i].family == family && schema->columns[i].qualifier != NULL)
+		if (schema->layout.columns[i].family == family &&
+			schema->columns[i].qualifier != NULL)
 			accumArrayResult(names,
-							 CStringGetTextDatum(get_attname(schema->relid, schema->columns[i].attnum, false)),
+							 CStringGetTextDatum(get_attname(
+								 schema->relid, schema->columns[i].attnum, false)),
 							 false, TEXTOID, CurrentMemoryContext);
 	return OidOutputFunctionCall(F_ARRAY_OUT, makeArrayResult(names, CurrentMemoryContext));
 }
@@ -48,7 +50,9 @@ describe(const HbSchema *schema, int index, const char *column)
 	if (strcmp(column, COLUMNS_COLUMN) == 0)
 		return family_columns(schema, index);
 	if (strcmp(column, TTL_COLUMN_COLUMN) == 0)
-		return row_ttl->ttl > 0 ? get_attname(schema->relid, schema->key[row_ttl->part].attnum, false) : NULL;
+		return row_ttl->ttl > 0 ?
+				   get_attname(schema->relid, schema->key[row_ttl->part].attnum, false) :
+				   NULL;
 	if (row_ttl->ttl > 0)
 		family.ttl = row_ttl->ttl;
 	return hb_options_show_attribute(&family, column);
@@ -68,7 +72,8 @@ hb_sql_describe(PG_FUNCTION_ARGS)
 	for (int family = 0; family < hrel->schema->layout.nfamilies; family++)
 	{
 		for (int i = 0; i < result->setDesc->natts; i++)
-			values[i] = describe(hrel->schema, family, NameStr(TupleDescAttr(result->setDesc, i)->attname));
+			values[i] = describe(hrel->schema, family,
+								 NameStr(TupleDescAttr(result->setDesc, i)->attname));
 		tuplestore_puttuple(result->setResult, BuildTupleFromCStrings(input, values));
 	}
 	hb_api_close(hrel);

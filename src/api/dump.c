@@ -241,7 +241,8 @@ add_item(DumpScan *dump, const HbVersion *version)
 {
 	add_string(dump, hb_history_kinds[version->kind]);
 	add_name(dump, version);
-	add_string(dump, DatumGetCString(DirectFunctionCall1(timestamptz_out, TimestampTzGetDatum(version->cell.ts))));
+	add_string(dump, DatumGetCString(DirectFunctionCall1(
+						 timestamptz_out, TimestampTzGetDatum(version->cell.ts))));
 	add_string(dump, version->ttl > 0 ? psprintf(INT64_FORMAT, version->ttl) : "");
 	if (version->kind == HB_VERSION_PUT)
 		add_value(dump, version);
@@ -264,7 +265,8 @@ goes_with_row(const Versions *versions, int i)
 {
 	const HbVersion *put = &versions->items[i];
 
-	if (i < versions->recent || put->kind != HB_VERSION_PUT || put->cell.ts != versions->ts || put->ttl > 0)
+	if (i < versions->recent || put->kind != HB_VERSION_PUT ||
+		put->cell.ts != versions->ts || put->ttl > 0)
 		return false;
 	return i + 1 == versions->count || put[1].column != put->column ||
 		   (put->qualifier.data && !hb_slice_equal(put[1].qualifier, put->qualifier));
@@ -283,12 +285,14 @@ format_key(DumpScan *dump, const Versions *versions)
 		const HbVersion *exact = NULL;
 
 		for (int i = versions->recent; attr->exact_column >= 0 && i < versions->count; i++)
-			if (versions->items[i].column == attr->exact_column && goes_with_row(versions, i))
+			if (versions->items[i].column == attr->exact_column &&
+				goes_with_row(versions, i))
 				exact = &versions->items[i];
 		if (exact)
 			add_value(dump, exact);
 		else
-			add_datum(dump, attr->attnum, hb_key_decode(attr, &schema->layout.parts[p], &parts[p]));
+			add_datum(dump, attr->attnum,
+					  hb_key_decode(attr, &schema->layout.parts[p], &parts[p]));
 	}
 	return finish_array(dump, 0);
 }
@@ -297,7 +301,8 @@ static void
 format_row(DumpScan *dump, const HbVersion *items, int count, DumpRow *row)
 {
 	bool marked = items[count - 1].kind == HB_VERSION_ROW;
-	Versions versions = {items, count - marked, marked ? items[count - 1].cell.ts : HB_UNSTAMPED};
+	Versions versions = {items, count - marked,
+						 marked ? items[count - 1].cell.ts : HB_UNSTAMPED};
 
 	for (int i = 0; i < versions.count; i++)
 		if (hb_is_broad_marker(&items[i]))

@@ -30,7 +30,8 @@ hb_dumpform_names(const HbSchema *schema)
 
 		resetStringInfo(&name);
 		if (column->qualifier.data == NULL)
-			appendStringInfo(&name, "%d", schema->field_of[schema->columns[c].attnum - 1] + 1);
+			appendStringInfo(&name, "%d",
+							 schema->field_of[schema->columns[c].attnum - 1] + 1);
 		else
 			appendStringInfo(&name, "%s:", layout->families[column->family].name);
 		if (column->qualifier.data != NULL && !column->wide)

@@ -52,14 +52,17 @@ compare_moments(const void *a, const void *b)
 {
 	int order = compare_times(a, b);
 
-	return order != 0 ? order : ((const Moment *) b)->row_deleted - ((const Moment *) a)->row_deleted;
+	return order != 0 ?
+			   order :
+			   ((const Moment *) b)->row_deleted - ((const Moment *) a)->row_deleted;
 }
 
 /* On the row, or NULL if there is none. */
 static HbCellScan *
 open_row(const History *history, const HbCellQuery *query)
 {
-	HbCellScan *scan = hb_cell_scan_begin(&history->hrel->table, GetActiveSnapshot(), query);
+	HbCellScan *scan =
+		hb_cell_scan_begin(&history->hrel->table, GetActiveSnapshot(), query);
 	HbSlice key;
 
 	hb_cell_scan_seek(scan, &history->range, 1, false);
@@ -96,11 +99,14 @@ find_moments(History *history)
 	{
 		const HbVersion *version = &versions[i];
 
-		history->moments[i] = (Moment){version->cell.ts, version->kind == HB_VERSION_DELETE_ROW};
+		history->moments[i] =
+			(Moment){version->cell.ts, version->kind == HB_VERSION_DELETE_ROW};
 		if (version->kind == HB_VERSION_ROW)
 			history->last_written = Max(history->last_written, version->cell.ts);
-		if (version->kind == HB_VERSION_PUT && layout->columns[version->column].qualifier.data == NULL)
-			history->key_cells[version->column] = copy_cell(&layout->columns[version->column], version->cell);
+		if (version->kind == HB_VERSION_PUT &&
+			layout->columns[version->column].qualifier.data == NULL)
+			history->key_cells[version->column] =
+				copy_cell(&layout->columns[version->column], version->cell);
 	}
 	hb_cell_scan_end(scan);
 
@@ -135,8 +141,9 @@ read_cells(const History *history, int64 ts, HbCell *cells)
 		if (objects[column] == NULL)
 			objects[column] = makeStringInfo();
 		hb_object_append(objects[column], version->qualifier, version->cell.bytes);
-		cells[column] = (HbCell){.bytes = hb_slice(objects[column]->data, objects[column]->len),
-								 .present = true};
+		cells[column] =
+			(HbCell){.bytes = hb_slice(objects[column]->data, objects[column]->len),
+					 .present = true};
 	}
 	hb_cell_scan_end(scan);
 	return found;
@@ -154,7 +161,8 @@ store_moment(const History *history, const Moment *moment, ReturnSetInfo *result
 
 	if (!isnull[1])
 	{
-		TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(hrel->rel), &TTSOpsVirtual);
+		TupleTableSlot *slot =
+			MakeSingleTupleTableSlot(RelationGetDescr(hrel->rel), &TTSOpsVirtual);
 
 		hb_slot_from_cells(hrel, history->range.start, cells, slot);
 		values[1] = ExecFetchSlotHeapTupleDatum(slot);

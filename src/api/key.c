@@ -108,7 +108,8 @@ normalize_part(const HbKeyAttr *attr, Datum value)
 		case BPCHAROID:
 			text = hb_varlena_payload(value);
 			(void) pg_verifymbstr(text.data, (int) text.len, false);
-			return attr->typmod < 0 ? value : parse_part(attr, pnstrdup(text.data, text.len));
+			return attr->typmod < 0 ? value :
+									  parse_part(attr, pnstrdup(text.data, text.len));
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			if (attr->typmod < 0 && IS_VALID_TIMESTAMP(DatumGetTimestamp(value)))
@@ -156,8 +157,9 @@ prepare_cast(const HbRelation *hrel, const HbKeyAttr *attr, Oid source)
 
 	argument->typeId = source;
 	argument->typeMod = -1;
-	expression = coerce_to_target_type(NULL, (Node *) argument, source, attr->type, attr->typmod,
-									   COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+	expression =
+		coerce_to_target_type(NULL, (Node *) argument, source, attr->type, attr->typmod,
+							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	if (expression == NULL)
 		ereport(ERROR,
 				errcode(ERRCODE_DATATYPE_MISMATCH),
@@ -185,7 +187,8 @@ cast_part(const HbRelation *hrel, int part, Oid source, Datum value, FmgrInfo *f
 		function->fn_extra = site;
 	}
 	cast = &site->casts[part];
-	if (cast->source != source || cast->target != attr->type || cast->typmod != attr->typmod)
+	if (cast->source != source || cast->target != attr->type ||
+		cast->typmod != attr->typmod)
 		*cast = prepare_cast(hrel, attr, source);
 	MemoryContextSwitchTo(caller);
 
@@ -195,7 +198,8 @@ cast_part(const HbRelation *hrel, int part, Oid source, Datum value, FmgrInfo *f
 }
 
 HbSlice
-hb_key_from_arguments(const HbRelation *hrel, FunctionCallInfo fcinfo, int first, bool whole)
+hb_key_from_arguments(const HbRelation *hrel, FunctionCallInfo fcinfo, int first,
+					  bool whole)
 {
 	const HbSchema *schema = hrel->schema;
 	StringInfoData key;

@@ -148,8 +148,9 @@ prepare_constraints(Loader *loader)
 
 		if (!attr->attisdropped && get_typtype(attr->atttypid) == TYPTYPE_DOMAIN)
 			loader->domains[i].type = attr->atttypid;
-		loader->constrained |= OidIsValid(loader->domains[i].type) ||
-							   (attr->attnotnull && schema->field_of[i] >= schema->layout.nparts);
+		loader->constrained |=
+			OidIsValid(loader->domains[i].type) ||
+			(attr->attnotnull && schema->field_of[i] >= schema->layout.nparts);
 	}
 }
 
@@ -173,7 +174,8 @@ begin_load(Relation store, CommandId cid)
 	prepare_constraints(loader);
 
 	options = palloc(sizeof(HbInsertOptions));
-	*options = (HbInsertOptions){.cid = cid, .on_conflict = refuse_duplicate, .arg = loader->hrel};
+	*options = (HbInsertOptions){
+		.cid = cid, .on_conflict = refuse_duplicate, .arg = loader->hrel};
 	loader->inserter = hb_insert_begin(&loader->hrel->table, options);
 
 	loader->forget = (MemoryContextCallback){.func = forget_loader, .arg = loader};
@@ -275,7 +277,8 @@ load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
 			MemoryContextSwitchTo(loader->batch_context);
 			ResetPerTupleExprContext(loader->estate);
 		}
-		hb_insert_versions(loader->inserter, rows[i].key, rows[i].versions, rows[i].nversions);
+		hb_insert_versions(loader->inserter, rows[i].key, rows[i].versions,
+						   rows[i].nversions);
 	}
 	loader->busy = false;
 

@@ -23,7 +23,8 @@
 typedef struct Modification Modification;
 
 /* Completes the version from the cell's bytes, or returns false to write nothing. */
-typedef bool (*Decider)(Modification *modification, const HbVersion *current, HbSlice bytes);
+typedef bool (*Decider)(Modification *modification, const HbVersion *current,
+						HbSlice bytes);
 
 struct Modification
 {
@@ -44,7 +45,8 @@ refuse_generated(const HbRelation *hrel, const HbVersion *version)
 
 	if (version->column < 0)
 		return;
-	attr = TupleDescAttr(RelationGetDescr(hrel->rel), hrel->schema->columns[version->column].attnum - 1);
+	attr = TupleDescAttr(RelationGetDescr(hrel->rel),
+						 hrel->schema->columns[version->column].attnum - 1);
 	if (attr->attgenerated || attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
 		ereport(ERROR,
 				errcode(ERRCODE_GENERATED_ALWAYS),
@@ -69,10 +71,12 @@ check_privileges(HbWrite *write, const HbVersion *version)
 	else if (version->family >= 0)
 		permitted = hb_call_may(hrel, ACL_UPDATE, version);
 	else
-		permitted = pg_class_aclcheck(hrel->schema->relid, GetUserId(), ACL_DELETE) == ACLCHECK_OK;
+		permitted = pg_class_aclcheck(hrel->schema->relid, GetUserId(), ACL_DELETE) ==
+					ACLCHECK_OK;
 
 	if (!permitted)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(hrel->rel));
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
+					   RelationGetRelationName(hrel->rel));
 }
 
 static HbWrite
@@ -174,7 +178,8 @@ static bool
 modify_cell(const HbVersion *current, HbVersion *write, void *arg)
 {
 	Modification *modification = arg;
-	HbSlice bytes = current ? cell_bytes(modification->write.hrel, current) : hb_slice("", 0);
+	HbSlice bytes =
+		current ? cell_bytes(modification->write.hrel, current) : hb_slice("", 0);
 
 	modification->version.cell.ts = HB_UNSTAMPED;
 	modification->decided = modification->decide(modification, current, bytes);
@@ -235,7 +240,8 @@ counter_codec(const HbRelation *hrel, int column)
 {
 	HbBytesCodec codec = hb_call_codec(hrel, column);
 
-	if (hrel->schema->layout.columns[column].wide || (codec.type == BYTEAOID && !codec.as_string))
+	if (hrel->schema->layout.columns[column].wide ||
+		(codec.type == BYTEAOID && !codec.as_string))
 		codec.type = INT8OID;
 	if (codec.type != INT2OID && codec.type != INT4OID && codec.type != INT8OID)
 		ereport(ERROR,
@@ -273,7 +279,8 @@ decide_increment(Modification *modification, const HbVersion *current, HbSlice b
 		ereport(ERROR,
 				errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("%s out of range", format_type_be(codec.type)));
-	return supersede(modification, current, hb_bytes_from_datum(&codec, Int64GetDatum(sum)));
+	return supersede(modification, current,
+					 hb_bytes_from_datum(&codec, Int64GetDatum(sum)));
 }
 
 bool
@@ -297,7 +304,8 @@ decide_append(Modification *modification, const HbVersion *current, HbSlice byte
 
 	initStringInfo(&joined);
 	appendBinaryStringInfo(&joined, bytes.data, (int) bytes.len);
-	appendBinaryStringInfo(&joined, modification->operand.data, (int) modification->operand.len);
+	appendBinaryStringInfo(&joined, modification->operand.data,
+						   (int) modification->operand.len);
 	return supersede(modification, current, hb_slice(joined.data, joined.len));
 }
 
@@ -329,14 +337,16 @@ begin_check(const HbRelation *hrel, HbSlice key, HbSlice checked, HbSlice expect
 
 	/* The engine chooses the row's lock by the kind. */
 	cell.kind = version.kind;
-	return (Modification){begin_write(hrel, key, &version), cell, version, decide_check, expected};
+	return (Modification){begin_write(hrel, key, &version), cell, version, decide_check,
+						  expected};
 }
 
 bool
-hb_cell_check_and_put(const HbRelation *hrel, HbSlice key, HbSlice checked, HbSlice expected,
-					  HbSlice name, HbSlice value)
+hb_cell_check_and_put(const HbRelation *hrel, HbSlice key, HbSlice checked,
+					  HbSlice expected, HbSlice name, HbSlice value)
 {
-	Modification modification = begin_check(hrel, key, checked, expected, make_put(hrel, name));
+	Modification modification =
+		begin_check(hrel, key, checked, expected, make_put(hrel, name));
 
 	hb_call_set_value(hrel, &modification.version, value);
 	return modify(&modification);

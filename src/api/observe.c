@@ -50,7 +50,8 @@ hb_write_is_observed(const HbWrite *write)
 
 	if (!write->may_insert || !write->may_update || rel->trigdesc != NULL ||
 		rel->rd_rel->relispartition ||
-		(desc->constr != NULL && (desc->constr->num_check > 0 || desc->constr->has_generated_stored)))
+		(desc->constr != NULL &&
+		 (desc->constr->num_check > 0 || desc->constr->has_generated_stored)))
 		return true;
 
 	/* A key has no NULLs, so only the other columns count. */
@@ -60,7 +61,8 @@ hb_write_is_observed(const HbWrite *write)
 		Form_pg_attribute attr = TupleDescAttr(desc, column->attnum - 1);
 
 		if (column->qualifier != NULL &&
-			(attr->attnotnull || (attr->atttypid != column->type && DomainHasConstraints(attr->atttypid))))
+			(attr->attnotnull ||
+			 (attr->atttypid != column->type && DomainHasConstraints(attr->atttypid))))
 			return true;
 	}
 	return false;
@@ -117,8 +119,8 @@ static TupleTableSlot *
 make_row(const Change *change, const HbCell *cells)
 {
 	const HbWrite *write = change->write;
-	TupleTableSlot *slot = ExecInitExtraTupleSlot(change->estate, RelationGetDescr(write->hrel->rel),
-												  &TTSOpsVirtual);
+	TupleTableSlot *slot = ExecInitExtraTupleSlot(
+		change->estate, RelationGetDescr(write->hrel->rel), &TTSOpsVirtual);
 
 	hb_slot_from_cells(write->hrel, write->key, cells, slot);
 	return slot;
@@ -155,10 +157,11 @@ queue_after_triggers(Change *change)
 	if (change->operation == CMD_INSERT)
 		ExecARInsertTriggers(change->estate, change->info, change->new_row, NIL, NULL);
 	else if (change->operation == CMD_UPDATE)
-		ExecARUpdateTriggers(change->estate, change->info, NULL, NULL, NULL, change->old_row,
-							 change->new_row, NIL, NULL, false);
+		ExecARUpdateTriggers(change->estate, change->info, NULL, NULL, NULL,
+							 change->old_row, change->new_row, NIL, NULL, false);
 	else
-		ExecARDeleteTriggers(change->estate, change->info, NULL, change->old_row, NULL, false);
+		ExecARDeleteTriggers(change->estate, change->info, NULL, change->old_row, NULL,
+							 false);
 }
 
 /* A NULL never went through the input of its column's domain. */
@@ -207,7 +210,8 @@ complete_row(Change *change)
 	StringInfoData key;
 
 	if (constr != NULL && constr->has_generated_stored)
-		ExecComputeStoredGenerated(change->info, change->estate, change->new_row, change->operation);
+		ExecComputeStoredGenerated(change->info, change->estate, change->new_row,
+								   change->operation);
 	if (write->hrel->schema->layout.has_wide)
 		hb_slot_normalize(write->hrel, change->new_row);
 	check_row(change);
@@ -229,7 +233,8 @@ add_version(Change *change, HbVersion version)
 	if (change->nversions == change->capacity)
 	{
 		change->capacity *= 2;
-		change->versions = repalloc_huge(change->versions, change->capacity * sizeof(HbVersion));
+		change->versions =
+			repalloc_huge(change->versions, change->capacity * sizeof(HbVersion));
 	}
 	version.cell.ts = HB_TS_NEWEST;
 	change->versions[change->nversions++] = version;
@@ -245,7 +250,8 @@ same_cell(HbType type, const HbCell *a, const HbCell *b)
 
 /* Make the cell come out as wanted rather than as previewed. */
 static void
-amend_cell(Change *change, int column, HbSlice qualifier, const HbCell *previewed, HbCell wanted)
+amend_cell(Change *change, int column, HbSlice qualifier, const HbCell *previewed,
+		   HbCell wanted)
 {
 	const HbColumn *info = &change->write->hrel->schema->layout.columns[column];
 	HbVersion *given = &change->versions[0];
@@ -262,8 +268,9 @@ amend_cell(Change *change, int column, HbSlice qualifier, const HbCell *previewe
 		given->cell = wanted;
 		return;
 	}
-	add_version(change, (HbVersion){wanted.present ? HB_VERSION_PUT : HB_VERSION_DELETE_COLUMN,
-									info->family, column, qualifier, wanted});
+	add_version(change,
+				(HbVersion){wanted.present ? HB_VERSION_PUT : HB_VERSION_DELETE_COLUMN,
+							info->family, column, qualifier, wanted});
 }
 
 /* Walks the members of an object; value is absent at the end. */
@@ -322,7 +329,8 @@ amend_row(Change *change)
 	HbCell *cells = palloc0(layout->ncolumns * sizeof(HbCell));
 	bool has_cells = false;
 
-	hb_tuple_to_cells(hrel, change->new_row->tts_values, change->new_row->tts_isnull, cells);
+	hb_tuple_to_cells(hrel, change->new_row->tts_values, change->new_row->tts_isnull,
+					  cells);
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		const HbColumn *column = &layout->columns[i];
@@ -391,12 +399,14 @@ keep_value(const HbLayout *layout, HbVersion *version, const HbVersion *written)
 bool
 hb_write_observed(const HbWrite *write, HbVersion *versions, int nversions)
 {
-	Change change = {write, .nversions = nversions, .ngiven = nversions, .capacity = nversions};
+	Change change = {write, .nversions = nversions, .ngiven = nversions,
+					 .capacity = nversions};
 	const HbCell *before;
 	bool written;
 
-	hb_write_check_result(hb_row_preview(write->writer, write->key, write->snapshot, versions,
-										 nversions, &before, &change.previewed));
+	hb_write_check_result(hb_row_preview(write->writer, write->key, write->snapshot,
+										 versions, nversions, &before,
+										 &change.previewed));
 	if (!(before != NULL ? write->may_update : write->may_insert))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
 					   RelationGetRelationName(write->hrel->rel));

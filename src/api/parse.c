@@ -55,7 +55,8 @@ typedef struct Elements
 	int count;
 } Elements;
 
-static void malformed(const HbDumpParser *parser, const char *detail) pg_attribute_noreturn();
+static void malformed(const HbDumpParser *parser, const char *detail)
+	pg_attribute_noreturn();
 
 static void
 malformed(const HbDumpParser *parser, const char *detail)
@@ -100,16 +101,20 @@ hb_dump_parser_create(const HbRelation *hrel)
 
 /* A NULL array has no elements.  With a width, it must have two dimensions. */
 static Elements
-get_elements(const HbDumpParser *parser, TupleTableSlot *slot, HbStoreColumn attr, int width)
+get_elements(const HbDumpParser *parser, TupleTableSlot *slot, HbStoreColumn attr,
+			 int width)
 {
-	ArrayType *array = slot->tts_isnull[attr] ? NULL : DatumGetArrayTypeP(slot->tts_values[attr]);
+	ArrayType *array =
+		slot->tts_isnull[attr] ? NULL : DatumGetArrayTypeP(slot->tts_values[attr]);
 
 	if (array == NULL || ARR_NDIM(array) == 0)
 		return (Elements){0};
 	if (width == 0 && ARR_NDIM(array) != 1)
 		malformed(parser, "\"rowkey\" and \"cells\" must have one dimension.");
 	if (width > 0 && (ARR_NDIM(array) != 2 || ARR_DIMS(array)[1] != width))
-		malformed(parser, "\"history\" must hold arrays of a kind, a name, a timestamp, a time to live and a value.");
+		malformed(
+			parser,
+			"\"history\" must hold arrays of a kind, a name, a timestamp, a time to live and a value.");
 	if (array_contains_nulls(array))
 		malformed(parser, "Arrays must not contain nulls.");
 	return (Elements){ARR_DATA_PTR(array), ARR_DIMS(array)[0] * Max(width, 1)};
@@ -141,7 +146,8 @@ parse_datum(HbDumpParser *parser, AttrNumber attnum, HbSlice text)
 
 	if (input->function.fn_oid == F_TEXTIN)
 		return PointerGetDatum(cstring_to_text_with_len(text.data, (int) text.len));
-	return InputFunctionCall(&input->function, as_string(parser, text), input->ioparam, input->typmod);
+	return InputFunctionCall(&input->function, as_string(parser, text), input->ioparam,
+							 input->typmod);
 }
 
 static HbSlice
@@ -152,7 +158,8 @@ parse_member_value(HbSlice text)
 	if (!hb_has_hex_prefix(text))
 		return text;
 	bytes = palloc(text.len / 2);
-	return hb_slice(bytes, hex_decode(text.data + HB_HEX_PREFIX_LENGTH, text.len - HB_HEX_PREFIX_LENGTH, bytes));
+	return hb_slice(bytes, hex_decode(text.data + HB_HEX_PREFIX_LENGTH,
+									  text.len - HB_HEX_PREFIX_LENGTH, bytes));
 }
 
 /* -1 if there is none. */
@@ -162,7 +169,8 @@ find_family(const HbLayout *layout, HbSlice name)
 	int family = layout->nfamilies;
 
 	while (--family >= 0)
-		if (hb_slice_equal(name, hb_slice(layout->families[family].name, strlen(layout->families[family].name))))
+		if (hb_slice_equal(name, hb_slice(layout->families[family].name,
+										  strlen(layout->families[family].name))))
 			break;
 	return family;
 }
@@ -177,7 +185,8 @@ find_qualifier(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
 
 	if (family >= 0)
 	{
-		HbSlice qualifier = hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
+		HbSlice qualifier =
+			hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
 		int column = hb_layout_find_column(layout, family, qualifier);
 
 		hb_wide_check_qualifier(qualifier);
@@ -201,7 +210,8 @@ find_cell(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
-		int c = parser->last_column = parser->last_column + 1 < layout->ncolumns ? parser->last_column + 1 : 0;
+		int c = parser->last_column =
+			parser->last_column + 1 < layout->ncolumns ? parser->last_column + 1 : 0;
 
 		if (!layout->columns[c].wide && hb_slice_equal(parser->names[c], name))
 			return hb_column_version(layout, kind, c, ts);
@@ -232,8 +242,9 @@ parse_key(HbDumpParser *parser, Elements parts, HbParsedRow *row)
 	const HbSchema *schema = parser->hrel->schema;
 
 	if (parts.count != schema->layout.nparts)
-		malformed(parser, psprintf("The number of parts in \"rowkey\" is %d, but must be %d.",
-								   parts.count, schema->layout.nparts));
+		malformed(parser,
+				  psprintf("The number of parts in \"rowkey\" is %d, but must be %d.",
+						   parts.count, schema->layout.nparts));
 	for (int p = 0; p < schema->layout.nparts; p++)
 	{
 		AttrNumber attnum = schema->key[p].attnum;
@@ -249,7 +260,8 @@ parse_key(HbDumpParser *parser, Elements parts, HbParsedRow *row)
 static void
 add_exact_parts(const HbSchema *schema, int64 ts, HbParsedRow *row)
 {
-	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts; attr++)
+	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts;
+		 attr++)
 	{
 		Datum value = row->values[attr->attnum - 1];
 		HbVersion *put = &row->versions[row->nversions];
@@ -273,8 +285,10 @@ check_exact_part(HbDumpParser *parser, int column, Datum value, HbParsedRow *row
 	hb_tuple_to_key(parser->hrel, row->values, row->isnull, &parser->key);
 	*part = given;
 	if (!hb_slice_equal(row->key, hb_slice(parser->key.data, parser->key.len)))
-		malformed(parser, psprintf("Part %s of the key differs between \"history\" and \"rowkey\".",
-								   parser->names[column].data));
+		malformed(
+			parser,
+			psprintf("Part %s of the key differs between \"history\" and \"rowkey\".",
+					 parser->names[column].data));
 }
 
 static void
@@ -289,8 +303,10 @@ parse_cell(HbDumpParser *parser, HbSlice name, HbSlice value, int64 ts, HbParsed
 		const HbVersion *previous = parser->members[put->column];
 
 		if (previous && hb_slice_compare(previous->qualifier, put->qualifier) >= 0)
-			malformed(parser, psprintf("Cell \"%s\" is given twice, or not in the order of qualifiers.",
-									   as_string(parser, name)));
+			malformed(
+				parser,
+				psprintf("Cell \"%s\" is given twice, or not in the order of qualifiers.",
+						 as_string(parser, name)));
 		parser->members[put->column] = put;
 		put->cell.bytes = parse_member_value(value);
 		row->plain = false;
@@ -322,7 +338,10 @@ parse_kind(HbDumpParser *parser, HbSlice text)
 	for (int kind = HB_VERSION_PUT; kind >= 0; kind--)
 		if (strcmp(name, hb_history_kinds[kind]) == 0)
 			return kind;
-	malformed(parser, psprintf("\"%s\" is not a kind of history that this version of hbase_fdw knows.", name));
+	malformed(
+		parser,
+		psprintf("\"%s\" is not a kind of history that this version of hbase_fdw knows.",
+				 name));
 }
 
 /* What an item is and whom it concerns. */
@@ -331,8 +350,9 @@ parse_target(HbDumpParser *parser, const HbSlice *item)
 {
 	HbVersionKind kind = parse_kind(parser, item[HB_HISTORY_KIND]);
 	HbSlice name = item[HB_HISTORY_NAME];
-	Datum ts = DirectFunctionCall3(timestamptz_in, CStringGetDatum(as_string(parser, item[HB_HISTORY_TS])),
-								   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	Datum ts = DirectFunctionCall3(
+		timestamptz_in, CStringGetDatum(as_string(parser, item[HB_HISTORY_TS])),
+		ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 	HbVersion version = hb_row_version(kind, check_timestamp(parser, ts));
 
 	if (kind == HB_VERSION_DELETE_ROW)
@@ -344,7 +364,8 @@ parse_target(HbDumpParser *parser, const HbSlice *item)
 	{
 		version.family = find_family(&parser->hrel->schema->layout, name);
 		if (version.family < 0)
-			malformed(parser, psprintf("The table has no family \"%s\".", as_string(parser, name)));
+			malformed(parser, psprintf("The table has no family \"%s\".",
+									   as_string(parser, name)));
 	}
 	else
 		version = find_cell(parser, name, kind, version.cell.ts);
@@ -418,7 +439,8 @@ hb_dump_parse(HbDumpParser *parser, TupleTableSlot *slot, HbParsedRow *row)
 	if (slot->tts_isnull[HB_STORE_TS] && (cells.count > 0 || history.count == 0))
 		malformed(parser, "A row without \"ts\" must have \"history\" and no \"cells\".");
 
-	room = (size_t) history.count / HB_HISTORY_NFIELDS + cells.count / 2 + schema->layout.nparts + 1;
+	room = (size_t) history.count / HB_HISTORY_NFIELDS + cells.count / 2 +
+		   schema->layout.nparts + 1;
 	*row = (HbParsedRow){.plain = history.count == 0};
 	row->versions = MemoryContextAllocHuge(CurrentMemoryContext, room * sizeof(HbVersion));
 	row->values = palloc0(schema->natts * sizeof(Datum));
@@ -432,5 +454,6 @@ hb_dump_parse(HbDumpParser *parser, TupleTableSlot *slot, HbParsedRow *row)
 		parse_item(parser, &history, row);
 	}
 	if (!slot->tts_isnull[HB_STORE_TS])
-		parse_latest(parser, cells, check_timestamp(parser, slot->tts_values[HB_STORE_TS]), row);
+		parse_latest(parser, cells,
+					 check_timestamp(parser, slot->tts_values[HB_STORE_TS]), row);
 }

@@ -82,7 +82,8 @@ requested_range(const HbRelation *hrel, const HbReadRequest *request)
 		range.start.data = "";
 	if (range.stop.len == 0)
 		range.stop.data = NULL;
-	return hb_range_intersect(range, (HbRange){request->prefix, hb_after_prefix(request->prefix)});
+	return hb_range_intersect(
+		range, (HbRange){request->prefix, hb_after_prefix(request->prefix)});
 }
 
 static int
@@ -99,7 +100,8 @@ compare_names(const void *a, const void *b)
 static HbVersion *
 resolve_names(const HbRelation *hrel, const HbReadRequest *request, int *count)
 {
-	HbVersion *names = palloc_extended(Max(request->ncolumns, 1) * sizeof(HbVersion), MCXT_ALLOC_HUGE);
+	HbVersion *names =
+		palloc_extended(Max(request->ncolumns, 1) * sizeof(HbVersion), MCXT_ALLOC_HUGE);
 
 	names[0] = (HbVersion){.family = -1, .column = -1};
 	for (int i = 0; i < request->ncolumns; i++)
@@ -225,14 +227,16 @@ hb_reader_next(HbCellReader *reader, HbResultCell *cell)
 	if (version == NULL)
 		return false;
 
-	*cell = (HbResultCell){.row = reader->row,
-						   .family = &reader->hrel->schema->layout.families[version->family],
-						   .qualifier = version->qualifier,
-						   .ts = version->cell.ts,
-						   .kind = kind_names[version->kind]};
+	*cell =
+		(HbResultCell){.row = reader->row,
+					   .family = &reader->hrel->schema->layout.families[version->family],
+					   .qualifier = version->qualifier,
+					   .ts = version->cell.ts,
+					   .kind = kind_names[version->kind]};
 	if (version->kind != HB_VERSION_PUT)
 		return true;
-	cell->value = hb_call_get_value(reader->hrel, &reader->codecs[version->column], version);
+	cell->value =
+		hb_call_get_value(reader->hrel, &reader->codecs[version->column], version);
 	if (cell->value.data == NULL)
 		cell->value.data = "";
 	return true;

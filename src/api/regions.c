@@ -46,7 +46,8 @@ set_bound(Row *row, int bytes_column, int text_column, const HbSchema *schema,
 		return;
 
 	/* A bytea is laid out as a text is. */
-	row->values[bytes_column] = PointerGetDatum(cstring_to_text_with_len(key.data, key.len));
+	row->values[bytes_column] =
+		PointerGetDatum(cstring_to_text_with_len(key.data, key.len));
 	row->values[text_column] = CStringGetTextDatum(hb_rowkey_describe_bound(schema, key));
 }
 

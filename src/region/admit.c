@@ -31,7 +31,8 @@ hb_admit_reset(HbAdmitter *admitter)
 	if (admitter->derived)
 	{
 		hb_derived_discard(admitter->derived);
-		hb_derived_begin(admitter->derived, &(HbStamp){admitter->xid, admitter->options.cid});
+		hb_derived_begin(admitter->derived,
+						 &(HbStamp){admitter->xid, admitter->options.cid});
 	}
 	admitter->started = false;
 	admitter->inserted = admitter->overwritten = admitter->skipped = 0;
@@ -45,13 +46,14 @@ unpack_row(HbAdmitter *admitter, HbSlice row)
 	const HbLayout *layout = admitter->table.layout;
 	int count = 0;
 
-	for (const char *record = row.data; record < row.data + row.len; record += hb_record_size(record))
+	for (const char *record = row.data; record < row.data + row.len;
+		 record += hb_record_size(record))
 	{
 		if (count == admitter->max_entries)
 		{
 			admitter->entries = repalloc(admitter->entries, (count + 1) * sizeof(HbEntry));
-			admitter->entries[count].cells =
-				MemoryContextAlloc(admitter->arenas[0].context, layout->ncolumns * sizeof(HbCell));
+			admitter->entries[count].cells = MemoryContextAlloc(
+				admitter->arenas[0].context, layout->ncolumns * sizeof(HbCell));
 			admitter->max_entries++;
 		}
 		hb_record_unpack(layout, record, &unstamped, &admitter->entries[count++]);
@@ -135,7 +137,8 @@ compose_row(HbAdmitter *admitter, HbSlice key, int64 floor, HbEntry **entries)
 		nentries = hb_lookup_update(lookup, admitter->row, changed, floor, entries);
 	}
 	if (admitter->derived)
-		hb_derive_row(admitter->derived, key, lookup->cells, admitter->row, changed, (*entries)->ts);
+		hb_derive_row(admitter->derived, key, lookup->cells, admitter->row, changed,
+					  (*entries)->ts);
 	return nentries;
 }
 
@@ -160,15 +163,16 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 		hb_lookup(lookup, view, proposed->key);
 
 		/* A key without a row can be locked too, by a cell write. */
-		if (lookup->blocker_changed ||
-			(hb_lookup_cells(lookup, NULL) == NULL && TransactionIdIsValid(lookup->blocker)))
+		if (lookup->blocker_changed || (hb_lookup_cells(lookup, NULL) == NULL &&
+										TransactionIdIsValid(lookup->blocker)))
 			return HB_ADMIT_BLOCKED;
 		admitter->replaced = false;
 	}
 
 	if (!first || lookup->cells)
 		meet_conflict(admitter, proposed);
-	else if (!more && (proposed->ts != HB_UNSTAMPED || (lookup->depth == 0 && !admitter->derived)))
+	else if (!more &&
+			 (proposed->ts != HB_UNSTAMPED || (lookup->depth == 0 && !admitter->derived)))
 	{
 		/* The common case: a new key, whose entries are ready as they are. */
 		if (admitter->derived)
@@ -179,5 +183,7 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 	else
 		keep_row(admitter, proposed->cells);
 
-	return more || !admitter->replaced ? 0 : compose_row(admitter, proposed->key, floor, entries);
+	return more || !admitter->replaced ?
+			   0 :
+			   compose_row(admitter, proposed->key, floor, entries);
 }

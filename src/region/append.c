@@ -38,7 +38,8 @@ hb_append_reset(HbAppend *append, TransactionId xid, int64 floor)
 }
 
 void
-hb_append_add(HbAppend *append, const HbLayout *layout, const HbEntry *entries, int nentries)
+hb_append_add(HbAppend *append, const HbLayout *layout, const HbEntry *entries,
+			  int nentries)
 {
 	if (nentries == 0)
 		return;
@@ -143,7 +144,8 @@ hb_append_commit(HbAppend *append, HbView *view)
 		HbSlice key = nth_key(append, i);
 		int region = hb_manifest_find(view->manifest, key);
 
-		hb_traffic_count(view->store, hb_manifest_region(view->manifest, region)->id, HB_WRITES, 1);
+		hb_traffic_count(view->store, hb_manifest_region(view->manifest, region)->id,
+						 HB_WRITES, 1);
 		if (view->table->layout->source_column < 0 && append->changes)
 			hb_ssi_write(view->table->store, key);
 	}

@@ -102,7 +102,8 @@ branch(HbBest *best, const Candidate *parent)
 {
 	int group = parent->first / HB_GROUP_BLOCKS;
 	int step = group == parent->last / HB_GROUP_BLOCKS ? 1 : HB_GROUP_BLOCKS;
-	const HbIndex *index = step == 1 ? hb_run_group(best->rel, parent->run, group) : hb_run_root(best->rel, parent->run);
+	const HbIndex *index = step == 1 ? hb_run_group(best->rel, parent->run, group) :
+									   hb_run_root(best->rel, parent->run);
 
 	for (int i = parent->first / step; i <= parent->last / step; i++)
 	{
@@ -151,7 +152,8 @@ add_range(HbBest *best, HbRange range)
 }
 
 HbBest *
-hb_best_begin(const HbView *view, const HbRange *ranges, int nranges, int field, bool highest)
+hb_best_begin(const HbView *view, const HbRange *ranges, int nranges, int field,
+			  bool highest)
 {
 	HbBest *best = palloc0(sizeof(HbBest));
 
@@ -198,7 +200,9 @@ next_unvisited(HbBest *best, HbRange *range)
 
 	while (!hb_range_is_empty(&best->current))
 	{
-		const HbRange *visited = position < list_length(best->visited) ? list_nth(best->visited, position) : NULL;
+		const HbRange *visited = position < list_length(best->visited) ?
+									 list_nth(best->visited, position) :
+									 NULL;
 
 		*range = best->current;
 		if (visited && hb_before_stop(visited->start, range->stop))
@@ -212,8 +216,9 @@ next_unvisited(HbBest *best, HbRange *range)
 		if (!hb_range_is_empty(range))
 		{
 			if (best->visiting)
-				best->visited = list_insert_nth(best->visited, position,
-												memcpy(palloc(sizeof(HbRange)), range, sizeof(HbRange)));
+				best->visited = list_insert_nth(
+					best->visited, position,
+					memcpy(palloc(sizeof(HbRange)), range, sizeof(HbRange)));
 			return true;
 		}
 		position++;
@@ -261,7 +266,9 @@ cell_passes(const HbBest *best, const HbCell *cell)
 
 	if (!cell->present)
 		return false;
-	value = hb_slot_type(layout, best->field) == HB_NUMBER ? cell->num : hb_field_rank(layout, best->field, cell->bytes);
+	value = hb_slot_type(layout, best->field) == HB_NUMBER ?
+				cell->num :
+				hb_field_rank(layout, best->field, cell->bytes);
 	return passes(best, score_of(best, value, value));
 }
 
@@ -278,7 +285,8 @@ key_passes(const HbBest *best, HbMerge *merge)
 		return cell_passes(best, &parts[best->field]);
 	}
 	for (int peeks = 0; hb_merge_entry(merge); peeks++)
-		if (peeks == MAX_PEEKS || cell_passes(best, &merge->entry.cells[best->field - layout->nparts]))
+		if (peeks == MAX_PEEKS ||
+			cell_passes(best, &merge->entry.cells[best->field - layout->nparts]))
 			return true;
 	return false;
 }
@@ -293,7 +301,8 @@ choose_memstore_key(HbBest *best)
 		return false;
 	if (merge == NULL)
 	{
-		merge = best->memstores = hb_merge_create(best->rel, best->view->table->layout, false);
+		merge = best->memstores =
+			hb_merge_create(best->rel, best->view->table->layout, false);
 		initStringInfo(&best->key);
 	}
 	do
@@ -302,7 +311,8 @@ choose_memstore_key(HbBest *best)
 		{
 			if (best->next_range == best->nranges)
 				return false;
-			hb_view_merge(best->view, NULL, merge, &best->ranges[best->next_range++], false);
+			hb_view_merge(best->view, NULL, merge, &best->ranges[best->next_range++],
+						  false);
 		}
 	} while (!key_passes(best, merge));
 

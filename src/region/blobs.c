@@ -40,12 +40,15 @@ typedef struct Pass
 static void
 measure_usage(Pass *pass, const HbView *view)
 {
-	HASHCTL info = {.keysize = sizeof(BlockNumber), .entrysize = sizeof(Usage), .hcxt = pass->context};
+	HASHCTL info = {.keysize = sizeof(BlockNumber),
+					.entrysize = sizeof(Usage),
+					.hcxt = pass->context};
 	ListCell *region;
 	ListCell *cell;
 
 	hash_destroy(pass->usage);
-	pass->usage = hash_create("hbase blob usage", 64, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	pass->usage =
+		hash_create("hbase blob usage", 64, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	pass->generation = view->meta.generation;
 	foreach(region, view->manifest->regions)
 		foreach(cell, ((HbRegion *) lfirst(region))->runs)
@@ -99,15 +102,18 @@ find_mergeable(const HbLayout *layout, const HbRun *run)
 	for (int i = 0; i < run->head.nblobs; i++)
 	{
 		const HbBlobInfo *blob = &run->blobs[i];
-		int64 day = hb_blob_partition(hb_file_family(layout, blob->family)->mob_policy, blob->day);
+		int64 day = hb_blob_partition(hb_file_family(layout, blob->family)->mob_policy,
+									  blob->day);
 
 		if (hb_run_blob_file(run, i)->size < SMALL_BYTES)
-			small[count++] = (Small){day * HB_MAX_FAMILIES + blob->family, run->head.nfiles + i};
+			small[count++] =
+				(Small){day * HB_MAX_FAMILIES + blob->family, run->head.nfiles + i};
 	}
 	qsort(small, count, sizeof(Small), compare_small);
 	for (int i = 1; i < count; i++)
 		if (small[i].partition == small[i - 1].partition)
-			numbers = bms_add_member(bms_add_member(numbers, small[i - 1].number), small[i].number);
+			numbers = bms_add_member(bms_add_member(numbers, small[i - 1].number),
+									 small[i].number);
 	pfree(small);
 	return numbers;
 }
@@ -124,7 +130,8 @@ find_moving(Pass *pass, const HbView *view, const HbRun *run)
 		measure_usage(pass, view);
 	moving = pass->merge ? find_mergeable(view->table->layout, run) : NULL;
 	for (int i = 0; i < run->head.nblobs; i++)
-		if (is_wasteful(pass, hb_run_blob_file(run, i)) || hb_file_end(hb_run_blob_file(run, i)) > pass->end)
+		if (is_wasteful(pass, hb_run_blob_file(run, i)) ||
+			hb_file_end(hb_run_blob_file(run, i)) > pass->end)
 			moving = bms_add_member(moving, run->head.nfiles + i);
 	return moving;
 }

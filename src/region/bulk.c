@@ -84,7 +84,8 @@ write_files(Load *load, HbSorter *sorter)
 			continue;
 		if (region == NULL || !hb_before_stop(entries->key, region->range.stop))
 		{
-			region = hb_manifest_region(view->manifest, hb_manifest_find(view->manifest, entries->key));
+			region = hb_manifest_region(view->manifest,
+										hb_manifest_find(view->manifest, entries->key));
 			hb_revision_begin_range(load->revision, &region->range, NIL, HB_RANK_NEWEST);
 		}
 		add_entries(load, entries, nentries);
@@ -130,7 +131,8 @@ segment_collides(Load *load, const HbSegment *segment)
 
 	if (segment->rank < checked->rank)
 		return false;
-	hb_log_open(&log, load->table->store, segment, segment->rank == checked->rank ? checked->size : 0);
+	hb_log_open(&log, load->table->store, segment,
+				segment->rank == checked->rank ? checked->size : 0);
 	while (!found && hb_log_next(&log))
 		found = is_our_key(load, hb_record_key(log.record));
 	hb_log_close(&log);
@@ -147,7 +149,8 @@ run_collides(Load *load, const HbRun *run, const HbRange *region)
 	HbMerge *merge = load->theirs;
 	HbRange range = hb_range_intersect(hb_revision_bounds(load->revision), *region);
 
-	if (run->head.rank < hb_meta_tail(&load->checked.meta)->rank || hb_range_is_empty(&range))
+	if (run->head.rank < hb_meta_tail(&load->checked.meta)->rank ||
+		hb_range_is_empty(&range))
 		return false;
 	hb_merge_start(merge, &range, false);
 	hb_merge_add_run(merge, run);
@@ -257,7 +260,8 @@ attempt_load(HbAdmitter *admitter, HbSorter *sorter)
 
 	hb_admit_reset(admitter);
 	written = write_files(&load, sorter);
-	done = written && (admitter->inserted + admitter->overwritten == 0 || install_files(&load));
+	done = written &&
+		   (admitter->inserted + admitter->overwritten == 0 || install_files(&load));
 	if (done)
 		announce(&load, sorter);
 

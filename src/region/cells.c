@@ -66,7 +66,8 @@ get_reader(HbCellScan *scan, int tree)
 		HbTable table = hb_table_tree(&scan->table, tree);
 
 		reader->layout = table.layout;
-		reader->scan = hb_scan_begin(&table, scan->snapshot, tree == 0 ? scan->query->wanted : NULL);
+		reader->scan =
+			hb_scan_begin(&table, scan->snapshot, tree == 0 ? scan->query->wanted : NULL);
 		reader->versions = palloc(0);
 		hb_fold_init(&reader->fold, table.layout, false);
 		MemoryContextSwitchTo(old);
@@ -97,7 +98,8 @@ hb_cell_scan_begin(const HbTable *table, Snapshot snapshot, const HbCellQuery *q
 	scan->families = palloc(layout->nfamilies * sizeof(int));
 	for (int i = 0; i < layout->nfamilies; i++)
 		scan->families[i] = i;
-	qsort_arg(scan->families, layout->nfamilies, sizeof(int), compare_families, layout->families);
+	qsort_arg(scan->families, layout->nfamilies, sizeof(int), compare_families,
+			  layout->families);
 	hb_arena_init(&scan->arena);
 	return scan;
 }
@@ -128,7 +130,9 @@ add_version(Reader *reader, HbVersion version)
 {
 	if (reader->nversions == reader->max_versions)
 	{
-		reader->versions = repalloc_huge(reader->versions, (reader->max_versions * (size_t) 2 + 8) * sizeof(HbVersion));
+		reader->versions =
+			repalloc_huge(reader->versions,
+						  (reader->max_versions * (size_t) 2 + 8) * sizeof(HbVersion));
 		reader->max_versions = reader->max_versions * 2 + 8;
 	}
 	reader->versions[reader->nversions] = version;
@@ -165,14 +169,16 @@ read_current(HbCellScan *scan, Reader *reader)
 	const HbEntry *entry;
 	HbFolded row;
 
-	while ((entry = hb_scan_next_entry(reader->scan)) != NULL && !hb_fold_add(&reader->fold, entry))
+	while ((entry = hb_scan_next_entry(reader->scan)) != NULL &&
+		   !hb_fold_add(&reader->fold, entry))
 		;
 	if (reader->fold.replaying)
 		return false;
 	row = hb_fold_row(&reader->fold, &scan->now);
 	for (int i = 0; i < reader->layout->ncolumns; i++)
 		if (row.cells[i].present)
-			add_version(reader, hb_column_version(reader->layout, HB_VERSION_PUT, i, 0))->cell = row.cells[i];
+			add_version(reader, hb_column_version(reader->layout, HB_VERSION_PUT, i, 0))
+				->cell = row.cells[i];
 	return true;
 }
 
@@ -188,7 +194,8 @@ read_key(HbCellScan *scan, Reader *reader, HbSlice key)
 	start_key(reader, key);
 	if (current && read_current(scan, reader))
 		return;
-	count = hb_history_read(current ? hb_fold_history(&reader->fold) : read_history(reader, filter->raw),
+	count = hb_history_read(current ? hb_fold_history(&reader->fold) :
+									  read_history(reader, filter->raw),
 							filter, scan->now, &versions);
 	for (int i = 0; i < count; i++)
 		add_version(reader, versions[i]);
@@ -206,7 +213,8 @@ is_family_wanted(const HbCellScan *scan, int family)
 	const HbLayout *layout = scan->table.layout;
 
 	for (int i = 0; i < layout->ncolumns; i++)
-		if (layout->columns[i].family == family && layout->columns[i].qualifier.data && is_wanted(scan, i))
+		if (layout->columns[i].family == family && layout->columns[i].qualifier.data &&
+			is_wanted(scan, i))
 			return true;
 	return false;
 }
@@ -226,7 +234,8 @@ compare_in_family(const HbVersion *a, const HbVersion *b)
 static int
 compare_versions(const void *a, const void *b, void *arg)
 {
-	int order = compare_families(&((const HbVersion *) a)->family, &((const HbVersion *) b)->family, arg);
+	int order = compare_families(&((const HbVersion *) a)->family,
+								 &((const HbVersion *) b)->family, arg);
 
 	return order != 0 ? order : compare_in_family(a, b);
 }
@@ -236,9 +245,10 @@ sort_versions(const HbCellScan *scan, Reader *reader)
 {
 	void *families = scan->table.layout->families;
 
-	qsort_arg(reader->versions, reader->nversions, sizeof(HbVersion), compare_versions, families);
-	reader->nversions = (int) qunique_arg(reader->versions, reader->nversions, sizeof(HbVersion),
-										  compare_versions, families);
+	qsort_arg(reader->versions, reader->nversions, sizeof(HbVersion), compare_versions,
+			  families);
+	reader->nversions = (int) qunique_arg(reader->versions, reader->nversions,
+										  sizeof(HbVersion), compare_versions, families);
 }
 
 /* Read the row's versions in the table's own tree, and keep the users' ones. */
@@ -250,14 +260,21 @@ load_row(HbCellScan *scan, Reader *reader)
 
 	read_key(scan, reader, scan->key);
 	for (int i = 0, count = reader->nversions; i < count; i++)
-		for (int family = 0; reader->versions[i].kind == HB_VERSION_DELETE_ROW && family < layout->nfamilies; family++)
-			add_version(reader, hb_row_version(HB_VERSION_DELETE_FAMILY, reader->versions[i].cell.ts))->family = family;
+		for (int family = 0; reader->versions[i].kind == HB_VERSION_DELETE_ROW &&
+							 family < layout->nfamilies;
+			 family++)
+			add_version(reader, hb_row_version(HB_VERSION_DELETE_FAMILY,
+											   reader->versions[i].cell.ts))
+				->family = family;
 
 	for (int i = 0; i < reader->nversions; i++)
 	{
 		const HbVersion *version = &reader->versions[i];
 
-		if (version->column >= 0 ? version->qualifier.data && !layout->columns[version->column].wide && is_wanted(scan, version->column) : version->family >= 0 && is_family_wanted(scan, version->family))
+		if (version->column >= 0 ?
+				version->qualifier.data && !layout->columns[version->column].wide &&
+					is_wanted(scan, version->column) :
+				version->family >= 0 && is_family_wanted(scan, version->family))
 			reader->versions[kept++] = *version;
 	}
 	reader->nversions = kept;
@@ -268,7 +285,8 @@ static Reader *
 seek_members(HbCellScan *scan, int column, const HbRange *qualifiers, int nranges)
 {
 	Reader *reader = get_reader(scan, hb_wide_tree(scan->table.layout, column));
-	HbRange *ranges = hb_wide_ranges(scan->table.layout, scan->key, qualifiers, &nranges, &scan->arena);
+	HbRange *ranges =
+		hb_wide_ranges(scan->table.layout, scan->key, qualifiers, &nranges, &scan->arena);
 
 	hb_scan_seek(reader->scan, ranges, nranges, false);
 	reader->nversions = reader->next = 0;
@@ -304,7 +322,8 @@ peek_member(HbCellScan *scan, Reader *reader)
 		/* The markers of rows and families are shown from the table's own tree. */
 		for (int i = 0; i < reader->nversions; i++)
 			if (reader->versions[i].column >= 0)
-				reader->versions[kept++] = as_member(scan, reader, key, reader->versions[i]);
+				reader->versions[kept++] =
+					as_member(scan, reader, key, reader->versions[i]);
 		reader->nversions = kept;
 		sort_versions(scan, reader);
 	}
@@ -323,7 +342,8 @@ enter_family(HbCellScan *scan, int position)
 	{
 		int column = layout->subtrees[i]->source_column;
 
-		if (column < 0 || layout->columns[column].family != scan->families[position] || !is_wanted(scan, column))
+		if (column < 0 || layout->columns[column].family != scan->families[position] ||
+			!is_wanted(scan, column))
 			continue;
 		scan->wide_column = column;
 		seek_members(scan, column, query->qualifiers ? query->qualifiers[column] : NULL,
@@ -345,7 +365,9 @@ hb_cell_scan_next(HbCellScan *scan)
 	}
 	for (; scan->family < layout->nfamilies; enter_family(scan, scan->family + 1))
 	{
-		Reader *wide = scan->wide_column >= 0 ? &scan->readers[hb_wide_tree(layout, scan->wide_column)] : NULL;
+		Reader *wide = scan->wide_column >= 0 ?
+						   &scan->readers[hb_wide_tree(layout, scan->wide_column)] :
+						   NULL;
 		const HbVersion *member = scan->wide_column >= 0 ? peek_member(scan, wide) : NULL;
 		const HbVersion *version = &own->versions[own->next];
 
@@ -363,7 +385,8 @@ retain(HbCellScan *scan, HbVersion version, int period, int arrival)
 {
 	if (scan->nretained == scan->max_retained)
 	{
-		scan->retained = repalloc_huge(scan->retained, (scan->max_retained * (size_t) 2 + 8) * sizeof(Retained));
+		scan->retained = repalloc_huge(
+			scan->retained, (scan->max_retained * (size_t) 2 + 8) * sizeof(Retained));
 		scan->max_retained = scan->max_retained * 2 + 8;
 	}
 	scan->retained[scan->nretained++] = (Retained){version, period, arrival};
@@ -390,15 +413,19 @@ find_original(List *markers, int count, const HbVersion *copy)
  * own marker.
  */
 static void
-retain_member(HbCellScan *scan, Reader *reader, HbSlice key, List *markers, const HbPruneRule *rule)
+retain_member(HbCellScan *scan, Reader *reader, HbSlice key, List *markers,
+			  const HbPruneRule *rule)
 {
 	HbVersion *versions;
 	int period = list_length(markers);
 
-	for (int i = hb_history_retained(read_history(reader, false), rule, &versions) - 1; i >= 0; i--)
+	for (int i = hb_history_retained(read_history(reader, false), rule, &versions) - 1;
+		 i >= 0; i--)
 	{
 		HbVersion version = as_member(scan, reader, key, versions[i]);
-		int original = hb_is_broad_marker(&versions[i]) ? find_original(markers, period, &version) : -1;
+		int original = hb_is_broad_marker(&versions[i]) ?
+						   find_original(markers, period, &version) :
+						   -1;
 
 		if (original >= 0 && !reader->layout->families[0].legacy)
 			period = original;
@@ -429,13 +456,16 @@ retain_history(HbCellScan *scan, HbHistory *history)
 	{
 		/* No marker that came after the row's own has deleted it. */
 		if (versions[i].column < 0 || !layout->columns[versions[i].column].wide)
-			retain(scan, versions[i], versions[i].kind == HB_VERSION_ROW ? INT_MAX : list_length(markers), i);
+			retain(scan, versions[i],
+				   versions[i].kind == HB_VERSION_ROW ? INT_MAX : list_length(markers),
+				   i);
 		if (hb_is_broad_marker(&versions[i]))
 			markers = lappend(markers, &versions[i]);
 	}
 	for (int column = 0; column < layout->ncolumns && layout->has_wide; column++)
 	{
-		Reader *reader = layout->columns[column].wide ? seek_members(scan, column, NULL, 0) : NULL;
+		Reader *reader =
+			layout->columns[column].wide ? seek_members(scan, column, NULL, 0) : NULL;
 		HbSlice key;
 
 		while (reader && hb_scan_next_key(reader->scan, &key))
@@ -455,7 +485,9 @@ compare_places(const Retained *a, const Retained *b)
 		return a->period < b->period ? -1 : 1;
 	if (a->version.column != b->version.column)
 		return (uint32) a->version.column < (uint32) b->version.column ? -1 : 1;
-	return a->version.qualifier.data ? hb_slice_compare(a->version.qualifier, b->version.qualifier) : 0;
+	return a->version.qualifier.data ?
+			   hb_slice_compare(a->version.qualifier, b->version.qualifier) :
+			   0;
 }
 
 static int
@@ -463,7 +495,8 @@ compare_arrivals(const void *a, const void *b)
 {
 	int order = compare_places(a, b);
 
-	return order != 0 ? order : ((const Retained *) a)->arrival - ((const Retained *) b)->arrival;
+	return order != 0 ? order :
+						((const Retained *) a)->arrival - ((const Retained *) b)->arrival;
 }
 
 static int
@@ -497,13 +530,18 @@ retain_plain(const HbCellScan *scan, Reader *reader, const HbEntry *entry)
 {
 	const HbLayout *layout = reader->layout;
 
-	if (!(entry->flags & HB_ENTRY_BASE) || (entry->flags & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_CELLS_ONLY)) ||
-		layout->has_wide || (layout->expiring && hb_is_expired(entry->ts, hb_row_marker_ttl(layout), scan->now)))
+	if (!(entry->flags & HB_ENTRY_BASE) ||
+		(entry->flags & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_CELLS_ONLY)) || layout->has_wide ||
+		(layout->expiring &&
+		 hb_is_expired(entry->ts, hb_row_marker_ttl(layout), scan->now)))
 		return false;
 	for (int i = 0; i < layout->ncolumns; i++)
 		if (entry->cells[i].present &&
-			!hb_is_expired(entry->cells[i].ts, hb_newest_ttl(&layout->families[layout->columns[i].family]), scan->now))
-			add_version(reader, hb_column_version(layout, HB_VERSION_PUT, i, 0))->cell = entry->cells[i];
+			!hb_is_expired(entry->cells[i].ts,
+						   hb_newest_ttl(&layout->families[layout->columns[i].family]),
+						   scan->now))
+			add_version(reader, hb_column_version(layout, HB_VERSION_PUT, i, 0))->cell =
+				entry->cells[i];
 	add_version(reader, hb_row_version(HB_VERSION_ROW, entry->ts));
 	return true;
 }
@@ -520,7 +558,8 @@ hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions)
 		HbHistory *history = hb_fold_history(&own->fold);
 
 		hb_history_add(history, entry);
-		retain_history(scan, (entry->flags & HB_ENTRY_BASE) ? history : read_history(own, false));
+		retain_history(scan, (entry->flags & HB_ENTRY_BASE) ? history :
+															  read_history(own, false));
 		sort_retained(scan->retained, scan->nretained);
 		for (int i = 0; i < scan->nretained; i++)
 			add_version(own, scan->retained[i].version);

@@ -78,7 +78,8 @@ int
 hb_lookup_insert(HbLookup *lookup, const HbCell *cells, int64 floor, HbEntry **entries)
 {
 	const HbLayout *layout = lookup->layout;
-	uint32 flags = layout->retentive && lookup->depth > 0 ? HB_PUT | HB_ENTRY_WHOLE : HB_ENTRY_FRESH;
+	uint32 flags =
+		layout->retentive && lookup->depth > 0 ? HB_PUT | HB_ENTRY_WHOLE : HB_ENTRY_FRESH;
 
 	*entries = start_entry(lookup, 0, flags, next_timestamp(lookup, floor));
 	for (int i = 0; i < layout->ncolumns; i++)
@@ -110,7 +111,8 @@ hb_lookup_update(HbLookup *lookup, const HbCell *cells, const bool *changed, int
 				 HbEntry **entries)
 {
 	const HbLayout *layout = lookup->layout;
-	HbEntry *put = *entries = start_entry(lookup, 0, HB_PUT | HB_ENTRY_WEAK, next_timestamp(lookup, floor));
+	HbEntry *put = *entries =
+		start_entry(lookup, 0, HB_PUT | HB_ENTRY_WEAK, next_timestamp(lookup, floor));
 	int ncleared = 0;
 
 	for (int i = 0; i < layout->ncolumns; i++)
@@ -133,7 +135,8 @@ hb_lookup_update(HbLookup *lookup, const HbCell *cells, const bool *changed, int
 int
 hb_lookup_delete(HbLookup *lookup, HbSlice moved_to, int64 floor, HbEntry **entries)
 {
-	*entries = start_entry(lookup, 0, hb_delete_row_flags(lookup->layout), next_timestamp(lookup, floor));
+	*entries = start_entry(lookup, 0, hb_delete_row_flags(lookup->layout),
+						   next_timestamp(lookup, floor));
 
 	/* A byte goes before the new key, which may be empty. */
 	if (moved_to.data)
@@ -150,7 +153,8 @@ hb_lookup_delete(HbLookup *lookup, HbSlice moved_to, int64 floor, HbEntry **entr
 int
 hb_lookup_lock(HbLookup *lookup, HbEntry **entries)
 {
-	*entries = start_entry(lookup, 0, HB_LOCK | hb_lock_mode_flags(lookup->mode), HB_UNSTAMPED);
+	*entries =
+		start_entry(lookup, 0, HB_LOCK | hb_lock_mode_flags(lookup->mode), HB_UNSTAMPED);
 	return lookup->held ? 0 : 1;
 }
 
@@ -166,7 +170,8 @@ can_be_regular(const HbLookup *lookup, const HbVersion *version, bool timely)
 	if (version->kind == HB_VERSION_DELETE_ROW || version->kind == HB_VERSION_DELETE_COLUMN)
 		return true;
 	return version->kind == HB_VERSION_PUT &&
-		   (timely || (!lookup->fold.replaying && lookup->layout->families[version->family].min_versions == 0));
+		   (timely || (!lookup->fold.replaying &&
+					   lookup->layout->families[version->family].min_versions == 0));
 }
 
 int
@@ -179,7 +184,8 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 
 	if (!can_be_regular(lookup, version, timely))
 	{
-		hb_version_to_entry(layout, version, (HbIrregular){floor, 0, lookup->ts}, &lookup->fold.arena, entry);
+		hb_version_to_entry(layout, version, (HbIrregular){floor, 0, lookup->ts},
+							&lookup->fold.arena, entry);
 		entry->flags |= lock;
 
 		/* As a regular put does, since a compaction may decide which this is. */
@@ -191,7 +197,8 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 	else if (version->kind == HB_VERSION_DELETE_COLUMN)
 	{
 		entry->flags |= HB_DELETE_COLUMNS;
-		entry->detail = hb_slice((const char *) &layout->columns[version->column].id, sizeof(int16));
+		entry->detail =
+			hb_slice((const char *) &layout->columns[version->column].id, sizeof(int16));
 	}
 	else
 	{
@@ -216,8 +223,8 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	 * depth, which a write raises by one or two, passes each power of two.
 	 * FOR KEY SHARE admits changes, which restating the row might undo.
 	 */
-	if (depth < 2 * HB_MIN_DEPTH || depth - pg_prevpower2_32(depth) > 1 || !is_deep(lookup) ||
-		lookup->mode == LockTupleKeyShare)
+	if (depth < 2 * HB_MIN_DEPTH || depth - pg_prevpower2_32(depth) > 1 ||
+		!is_deep(lookup) || lookup->mode == LockTupleKeyShare)
 		return 0;
 	if (lookup->layout->retentive && depth < MIN_RETENTIVE_DEPTH)
 		return 0;
@@ -226,6 +233,7 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	count = hb_history_entries(hb_lookup_history(lookup, view, lookup->range.start), &rule,
 							   lookup->fold.key, entries);
 	for (int i = 0; i < count; i++)
-		(*entries)[i].flags |= HB_ENTRY_RESTATED | hb_lock_mode_flags(lookup->mode) | lock_flags(lookup);
+		(*entries)[i].flags |=
+			HB_ENTRY_RESTATED | hb_lock_mode_flags(lookup->mode) | lock_flags(lookup);
 	return count <= lookup->depth / 2 ? count : 0;
 }

@@ -96,7 +96,8 @@ object_of(const HbCell *cells, int column)
 
 /* Write the members in which two objects differ. */
 static void
-write_difference(HbDerived *derived, int tree, HbSlice key, HbSlice before, HbSlice after, int64 ts)
+write_difference(HbDerived *derived, int tree, HbSlice key, HbSlice before, HbSlice after,
+				 int64 ts)
 {
 	HbSlice old[2] = {0};
 	HbSlice new[2] = {0};
@@ -105,7 +106,8 @@ write_difference(HbDerived *derived, int tree, HbSlice key, HbSlice before, HbSl
 
 	while (has_old || has_new)
 	{
-		int order = has_old && has_new ? hb_slice_compare(old[0], new[0]) : has_new - has_old;
+		int order =
+			has_old && has_new ? hb_slice_compare(old[0], new[0]) : has_new - has_old;
 
 		CHECK_FOR_INTERRUPTS();
 		if (order < 0)
@@ -130,7 +132,8 @@ hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before, const HbCel
 		int column = layout->subtrees[i]->source_column;
 
 		if (column >= 0 && (changed == NULL || changed[column]))
-			write_difference(derived, i + 1, key, object_of(before, column), object_of(after, column), ts);
+			write_difference(derived, i + 1, key, object_of(before, column),
+							 object_of(after, column), ts);
 	}
 	if (before && after && changed)
 	{
@@ -165,16 +168,17 @@ hb_same_cells(const HbLayout *layout, const HbCell *a, const HbCell *b)
 	{
 		if (a[i].present != b[i].present)
 			return false;
-		if (a[i].present &&
-			!(layout->columns[i].type == HB_NUMBER ? a[i].num == b[i].num : hb_slice_equal(a[i].bytes, b[i].bytes)))
+		if (a[i].present && !(layout->columns[i].type == HB_NUMBER ?
+								  a[i].num == b[i].num :
+								  hb_slice_equal(a[i].bytes, b[i].bytes)))
 			return false;
 	}
 	return true;
 }
 
 void
-hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before, const HbCell *after,
-				  int64 ts)
+hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before,
+				  const HbCell *after, int64 ts)
 {
 	const HbLayout *layout = derived->table.layout;
 
@@ -191,7 +195,8 @@ hb_derive_indexes(HbDerived *derived, HbSlice key, const HbCell *before, const H
 			hb_derive_entries(derived, i + 1, &old, 1);
 
 		/* An entry that can expire has to last as long as the row's new cells. */
-		if (has_new && !(same_key && !index->expiring && hb_same_cells(index, old.cells, new.cells)))
+		if (has_new &&
+			!(same_key && !index->expiring && hb_same_cells(index, old.cells, new.cells)))
 			hb_derive_entries(derived, i + 1, &new, 1);
 	}
 }
@@ -233,7 +238,8 @@ hb_derive_index(const HbTable *table, const HbLayout *index, Snapshot snapshot)
 
 	for (int i = 0; i < table->layout->nsubtrees; i++)
 		if (table->layout->subtrees[i]->source_column >= 0)
-			refuse_transient_members(&(HbTable){table->store, table->layout->subtrees[i]}, snapshot);
+			refuse_transient_members(&(HbTable){table->store, table->layout->subtrees[i]},
+									 snapshot);
 
 	hb_scan_seek(scan, &everything, 1, false);
 	while (hb_scan_next_row(scan, &key, &row))

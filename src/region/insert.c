@@ -105,7 +105,8 @@ spill_largest(void)
 	{
 		HbInserter *inserter = dlist_container(HbInserter, node, iter.cur);
 
-		if (!inserter->publishing && (largest == NULL || inserter->memory > largest->memory))
+		if (!inserter->publishing &&
+			(largest == NULL || inserter->memory > largest->memory))
 			largest = inserter;
 	}
 	if (largest)
@@ -147,7 +148,10 @@ buffer_row(HbInserter *inserter)
 void
 hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 {
-	HbEntry entry = {.key = key, .flags = HB_ENTRY_FRESH, .ts = HB_UNSTAMPED, .cells = (HbCell *) cells};
+	HbEntry entry = {.key = key,
+					 .flags = HB_ENTRY_FRESH,
+					 .ts = HB_UNSTAMPED,
+					 .cells = (HbCell *) cells};
 
 	hb_record_pack(inserter->admitter.table.layout, &entry, false, &inserter->row);
 	buffer_row(inserter);
@@ -169,7 +173,8 @@ add_member(void *members, int tree, const HbEntry *entries, int nentries)
 
 /* A duplicate key is an error, so the members need not wait for the check. */
 void
-hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions, int nversions)
+hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions,
+				   int nversions)
 {
 	HbAdmitter *admitter = &inserter->admitter;
 	HbEntry *entries;
@@ -183,8 +188,10 @@ hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions,
 			admitter->xid = GetCurrentTransactionId();
 		inserter->members = hb_derived_create(&admitter->table);
 		if (inserter->members)
-			hb_derived_begin(inserter->members, &(HbStamp){admitter->xid, admitter->options.cid});
-		inserter->restorer = hb_restorer_create(admitter->table.layout, add_member, inserter->members);
+			hb_derived_begin(inserter->members,
+							 &(HbStamp){admitter->xid, admitter->options.cid});
+		inserter->restorer =
+			hb_restorer_create(admitter->table.layout, add_member, inserter->members);
 		MemoryContextSwitchTo(old);
 	}
 	nentries = hb_restore_row(inserter->restorer, key, versions, nversions, &entries);
@@ -202,7 +209,8 @@ finish_published(HbInserter *inserter)
 	if (admitter->table.layout->tree != HB_MAIN_TREE)
 		return;
 	inserter->skipped += admitter->skipped;
-	pgstat_count_heap_insert(admitter->table.store, admitter->inserted + admitter->overwritten);
+	pgstat_count_heap_insert(admitter->table.store,
+							 admitter->inserted + admitter->overwritten);
 	for (int64 i = 0; i < admitter->overwritten; i++)
 		pgstat_count_heap_delete(admitter->table.store);
 }
@@ -287,7 +295,8 @@ publish_to_log(HbInserter *inserter)
 		RowHeader header;
 		HbSlice row;
 
-		while (rows->len < BATCH_BYTES && hb_sorter_next(inserter->sorter, &row, &header.more))
+		while (rows->len < BATCH_BYTES &&
+			   hb_sorter_next(inserter->sorter, &row, &header.more))
 		{
 			header.len = row.len;
 			appendBinaryStringInfoNT(rows, (char *) &header, sizeof(header));
@@ -318,7 +327,8 @@ publish(HbInserter *inserter)
 	inserter->publishing = true;
 
 	/* Leave the buffer to the rows that these will give the subtrees. */
-	if (inserter->admitter.derived && inserter->memory > (size_t) hb_write_buffer * 1024 / 4)
+	if (inserter->admitter.derived &&
+		inserter->memory > (size_t) hb_write_buffer * 1024 / 4)
 	{
 		hb_sorter_spill(inserter->sorter);
 		account(inserter);

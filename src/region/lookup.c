@@ -23,7 +23,8 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 	lookup->layout = layout;
 	lookup->merge = hb_merge_create(table->store, layout, false);
 	lookup->merge->presence = true;
-	lookup->blank = palloc0(layout->ncolumns * (3 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
+	lookup->blank =
+		palloc0(layout->ncolumns * (3 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
 	lookup->expanded = lookup->blank + layout->ncolumns;
 	lookup->written[0].cells = lookup->expanded + layout->ncolumns;
 	lookup->written[1].cells = lookup->blank;
@@ -67,14 +68,19 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 	{
 		if (hb_entry_visible(entry, lookup->snapshot))
 			return true;
-		lookup->unseen |= change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
+		lookup->unseen |=
+			change && hb_lock_modes_conflict(hb_entry_lock_mode(entry), lookup->mode);
 		if (lookup->unseen && !TransactionIdIsValid(lookup->unseen_xid))
 			lookup->unseen_xid = entry->xid;
 	}
 	if (hb_entry_kind(entry) == HB_DELETE_ROW && !(entry->flags & HB_ENTRY_IRREGULAR))
 	{
 		lookup->unseen_delete = true;
-		lookup->moved_to = entry->detail.len > 0 ? hb_arena_copy(&lookup->fold.arena, hb_slice(entry->detail.data + 1, entry->detail.len - 1)) : hb_slice(NULL, 0);
+		lookup->moved_to =
+			entry->detail.len > 0 ?
+				hb_arena_copy(&lookup->fold.arena,
+							  hb_slice(entry->detail.data + 1, entry->detail.len - 1)) :
+				hb_slice(NULL, 0);
 	}
 	return lookup->snapshot == InvalidSnapshot;
 }
@@ -117,7 +123,8 @@ find_key(HbLookup *lookup, const HbView *view)
 {
 	int region = hb_manifest_find(view->manifest, lookup->range.start);
 
-	hb_view_merge(view, hb_manifest_region(view->manifest, region), lookup->merge, &lookup->range, false);
+	hb_view_merge(view, hb_manifest_region(view->manifest, region), lookup->merge,
+				  &lookup->range, false);
 	return hb_merge_next(lookup->merge) == HB_MERGE_KEY;
 }
 
@@ -188,7 +195,8 @@ hb_lookup_cells(HbLookup *lookup, const bool *wanted)
 
 	if (lookup->wide)
 	{
-		row.cells = memcpy(lookup->expanded, row.cells, lookup->layout->ncolumns * sizeof(HbCell));
+		row.cells = memcpy(lookup->expanded, row.cells,
+						   lookup->layout->ncolumns * sizeof(HbCell));
 		hb_wide_expand(lookup->wide, lookup->fold.key, &row, wanted, &lookup->fold.arena);
 		hb_wide_release(lookup->wide);
 	}

@@ -17,7 +17,7 @@ typedef struct HbLookup
 {
 	/* Set by the caller */
 	LockTupleMode mode;
-	CommandId cid; /* InvalidCommandId: no write of ours stands in the way */
+	CommandId cid;	   /* InvalidCommandId: no write of ours stands in the way */
 	Snapshot snapshot; /* or InvalidSnapshot */
 
 	/*

@@ -16,7 +16,8 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
-#define put_value(out, value) appendBinaryStringInfo(out, (const char *) &(value), sizeof(value))
+#define put_value(out, value) \
+	appendBinaryStringInfo(out, (const char *) &(value), sizeof(value))
 #define get_value(in, value) pq_copymsgbytes(in, (char *) &(value), sizeof(value))
 
 typedef struct CachedManifest
@@ -147,7 +148,8 @@ put_run(StringInfo out, const HbRun *run, StringInfo live)
 	for (int i = 0; i < hb_run_all_files(run); i++)
 	{
 		const HbFile *file = &run->files[i];
-		HbSlice extents = hb_slice((char *) file->extents, file->nextents * sizeof(HbExtent));
+		HbSlice extents =
+			hb_slice((char *) file->extents, file->nextents * sizeof(HbExtent));
 
 		put_value(out, file->size);
 		put_slice(out, extents);
@@ -212,8 +214,8 @@ hb_manifest_stage(const HbManifest *manifest, HbEdit *edit)
 			const HbRun *run = list_nth(region->runs, j);
 
 			put_run(&out, run, &live);
-			edit->oldest_file_xid = hb_older_xid(edit->oldest_file_xid,
-												 XidFromFullTransactionId(run->head.oldest_xid));
+			edit->oldest_file_xid = hb_older_xid(
+				edit->oldest_file_xid, XidFromFullTransactionId(run->head.oldest_xid));
 		}
 	}
 	hb_edit_stage(edit, &out, (HbExtent *) live.data, (int) (live.len / sizeof(HbExtent)));
@@ -339,11 +341,12 @@ load_manifest(const HbTable *table, const HbMeta *meta)
 
 	if (meta)
 		hb_manifest_image_read(table->store, meta, &image);
-	context = AllocSetContextCreate(CurrentMemoryContext, "hbase manifest", ALLOCSET_SMALL_SIZES);
+	context = AllocSetContextCreate(CurrentMemoryContext, "hbase manifest",
+									ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
 	cached = palloc(sizeof(CachedManifest));
-	*cached = (CachedManifest){context, table->layout->tree, meta ? meta->manifest_id : 0, 0,
-							   hb_manifest_parse(&image, table->layout)};
+	*cached = (CachedManifest){context, table->layout->tree, meta ? meta->manifest_id : 0,
+							   0, hb_manifest_parse(&image, table->layout)};
 	MemoryContextSwitchTo(old);
 	hb_manifest_image_free(&image);
 	return cached;

@@ -100,7 +100,8 @@ find_current(HbRowWriter *writer, HbSlice key, const HbVersion *cell, HbVersion 
 	{
 		HbView view;
 
-		lookup = look_up_member(writer, column, member_key(writer, key, cell->qualifier), &view);
+		lookup = look_up_member(writer, column, member_key(writer, key, cell->qualifier),
+								&view);
 		hb_view_close(&view);
 		column = 0;
 	}
@@ -108,7 +109,8 @@ find_current(HbRowWriter *writer, HbSlice key, const HbVersion *cell, HbVersion 
 	current->kind = HB_VERSION_PUT;
 	current->cell = lookup->row.cells[column];
 	current->ttl = hb_fold_ttl(&lookup->fold, &lookup->row, column);
-	if (current->cell.present && writer->table.layout->columns[cell->column].type == HB_BYTES)
+	if (current->cell.present &&
+		writer->table.layout->columns[cell->column].type == HB_BYTES)
 		current->cell.bytes = hb_arena_copy(&writer->mutator->arena, current->cell.bytes);
 	return current->cell.present;
 }
@@ -123,7 +125,8 @@ settle_timestamp(HbRowWriter *writer, HbSlice key, HbVersion *version, int64 flo
 		version->cell.ts = Max(floor, writer->lookup.ts + 1);
 	else if (version->cell.ts != HB_UNSTAMPED)
 		return false;
-	else if (version->kind == HB_VERSION_DELETE_VERSION && find_current(writer, key, version, &current))
+	else if (version->kind == HB_VERSION_DELETE_VERSION &&
+			 find_current(writer, key, version, &current))
 		version->cell.ts = current.cell.ts;
 	else
 		version->cell.ts = floor;
@@ -132,8 +135,8 @@ settle_timestamp(HbRowWriter *writer, HbSlice key, HbVersion *version, int64 flo
 
 /* Append a version to the key that was looked up, and close the view. */
 static bool
-append_version(HbRowWriter *writer, HbLookup *lookup, HbView *view, const HbVersion *version,
-			   bool timely, int64 floor)
+append_version(HbRowWriter *writer, HbLookup *lookup, HbView *view,
+			   const HbVersion *version, bool timely, int64 floor)
 {
 	HbEntry *entries;
 	int nentries = hb_lookup_restate(lookup, view, &entries);
@@ -146,7 +149,8 @@ append_version(HbRowWriter *writer, HbLookup *lookup, HbView *view, const HbVers
 }
 
 static void
-write_member(HbRowWriter *writer, int column, HbSlice key, const HbVersion *version, bool timely)
+write_member(HbRowWriter *writer, int column, HbSlice key, const HbVersion *version,
+			 bool timely)
 {
 	HbVersion own = hb_member_version(version);
 	HbView view;
@@ -217,7 +221,8 @@ inherited_markers(HbRowWriter *writer, HbSlice key, const HbVersion *put)
 }
 
 static void
-write_members(HbRowWriter *writer, HbSlice key, const HbVersion *version, bool timely, bool latest)
+write_members(HbRowWriter *writer, HbSlice key, const HbVersion *version, bool timely,
+			  bool latest)
 {
 	List *markers;
 	ListCell *cell;
@@ -237,7 +242,8 @@ write_members(HbRowWriter *writer, HbSlice key, const HbVersion *version, bool t
 
 /* Open the view and look the row up, once nobody is in the way. */
 static TM_Result
-await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mode, HbView *view)
+await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mode,
+		  HbView *view)
 {
 	HbLookup *lookup = &writer->lookup;
 
@@ -271,7 +277,8 @@ copy_row(HbRowWriter *writer, const bool *wanted)
 }
 
 static void
-update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before, const HbVersion *written)
+update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before,
+			   const HbVersion *written)
 {
 	HbView view;
 
@@ -281,7 +288,8 @@ update_indexes(HbRowWriter *writer, HbSlice key, const HbCell *before, const HbV
 	if (written->ttl > 0 || writer->lookup.row.transient)
 		hb_derive_refuse_transient();
 	hb_derived_begin(writer->derived, &writer->append.stamp);
-	hb_derive_indexes(writer->derived, key, before, hb_lookup_cells(&writer->lookup, writer->lookup.none),
+	hb_derive_indexes(writer->derived, key, before,
+					  hb_lookup_cells(&writer->lookup, writer->lookup.none),
 					  Max(writer->lookup.ts, hb_append_floor(&view)));
 	hb_derived_publish(writer->derived);
 }
@@ -310,10 +318,13 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 		hb_arena_reset(&writer->mutator->arena);
 		version = *given;
 		if (await_row(writer, key, snapshot,
-					  version.kind == HB_VERSION_DELETE_ROW ? LockTupleExclusive : LockTupleNoKeyExclusive,
+					  version.kind == HB_VERSION_DELETE_ROW ? LockTupleExclusive :
+															  LockTupleNoKeyExclusive,
 					  &view) != TM_Ok)
 			return TM_Updated;
-		if (modify && !modify(find_current(writer, key, given, &current) ? &current : NULL, &version, arg))
+		if (modify &&
+			!modify(find_current(writer, key, given, &current) ? &current : NULL,
+					&version, arg))
 		{
 			hb_view_close(&view);
 			return TM_Ok;
@@ -335,8 +346,8 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 }
 
 TM_Result
-hb_row_mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *versions,
-			  int nversions)
+hb_row_mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
+			  const HbVersion *versions, int nversions)
 {
 	TM_Result result = TM_Ok;
 
@@ -394,7 +405,8 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 	if (mutator->preview)
 		MemoryContextReset(mutator->preview);
 	else
-		mutator->preview = AllocSetContextCreate(writer->context, "hbase preview", ALLOCSET_DEFAULT_SIZES);
+		mutator->preview = AllocSetContextCreate(writer->context, "hbase preview",
+												 ALLOCSET_DEFAULT_SIZES);
 	old = MemoryContextSwitchTo(mutator->preview);
 	*after = hb_preview_row(&writer->table, key, versions, nversions);
 	MemoryContextSwitchTo(old);

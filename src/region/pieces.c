@@ -53,7 +53,8 @@ hb_table_pieces(const HbTable *table, int limit)
 
 	hb_view_open(&view, table);
 	cutter.pieces.nblocks = view.manifest->nblocks;
-	expected = view.manifest->nblocks / HB_GROUP_BLOCKS + list_length(view.manifest->regions);
+	expected =
+		view.manifest->nblocks / HB_GROUP_BLOCKS + list_length(view.manifest->regions);
 	cutter.stride = expected / limit + 1;
 	foreach(cell, view.manifest->regions)
 	{

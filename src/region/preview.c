@@ -28,7 +28,8 @@ all_versions(const HbTable *table, HbSlice key, const HbVersion *versions, int *
 	hb_cell_scan_seek(scan, &range, 1, false);
 	if (hb_cell_scan_row(scan, &key))
 		nretained = hb_cell_scan_retained(scan, &retained);
-	all = MemoryContextAllocHuge(CurrentMemoryContext, (nretained + (size_t) *count) * sizeof(HbVersion));
+	all = MemoryContextAllocHuge(CurrentMemoryContext,
+								 (nretained + (size_t) *count) * sizeof(HbVersion));
 	for (int i = 0; i < nretained + *count; i++)
 		all[i] = i < nretained ? retained[i] : versions[i - nretained];
 	*count += nretained;
@@ -67,11 +68,13 @@ add_member(void *arg, int tree, const HbEntry *entries, int nentries)
 
 	hb_key_split(layout, entries->key, parts);
 	if (member.exists)
-		hb_object_append(&preview->objects[tree], parts[layout->nparts - 1].bytes, member.cells[0].bytes);
+		hb_object_append(&preview->objects[tree], parts[layout->nparts - 1].bytes,
+						 member.cells[0].bytes);
 }
 
 const HbCell *
-hb_preview_versions(const HbTable *table, HbSlice key, const HbVersion *versions, int nversions)
+hb_preview_versions(const HbTable *table, HbSlice key, const HbVersion *versions,
+					int nversions)
 {
 	const HbLayout *layout = table->layout;
 	Preview preview = {layout, palloc((layout->nsubtrees + 1) * sizeof(HbFold)),
@@ -85,7 +88,8 @@ hb_preview_versions(const HbTable *table, HbSlice key, const HbVersion *versions
 		hb_fold_init(&preview.folds[i], hb_table_tree(table, i).layout, false);
 		initStringInfo(&preview.objects[i]);
 	}
-	nentries = hb_restore_row(hb_restorer_create(layout, add_member, &preview), key, versions, nversions, &entries);
+	nentries = hb_restore_row(hb_restorer_create(layout, add_member, &preview), key,
+							  versions, nversions, &entries);
 	row = fold_entries(&preview, 0, key, entries, nentries);
 
 	for (int i = 1; i <= layout->nsubtrees; i++)

@@ -26,7 +26,8 @@ is_alone(void *arg)
 
 	/* A compaction has let go of them. */
 	hb_view_hold_memstores(&pruner->view);
-	hb_view_merge(&pruner->view, hb_manifest_region(manifest, hb_manifest_find(manifest, key)),
+	hb_view_merge(&pruner->view,
+				  hb_manifest_region(manifest, hb_manifest_find(manifest, key)),
 				  pruner->newer, &range, false);
 	alone = !pruner->copied && hb_merge_next(pruner->newer) == HB_MERGE_KEY &&
 			hb_merge_rank(pruner->newer) == hb_merge_rank(pruner->merge);
@@ -44,7 +45,8 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	pruner->caller_context = MemoryContextSwitchTo(pruner->context);
 	pruner->target = target;
 	pruner->horizon = GetOldestNonRemovableTransactionId(table->store);
-	pruner->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .alone = is_alone, .arg = pruner};
+	pruner->rule =
+		(HbPruneRule){.now = GetCurrentTimestamp(), .alone = is_alone, .arg = pruner};
 	hb_view_open(&pruner->view, table);
 	layout = hb_view_full_layout(&pruner->view);
 	pruner->merge = hb_merge_create(table->store, layout, true);
@@ -56,7 +58,8 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	if (hb_layout_expires(layout) && layout->settled)
 	{
 		pruner->merge->course.now = pruner->rule.now;
-		pruner->merge->course.horizon = hb_widen_xid(pruner->horizon, ReadNextFullTransactionId());
+		pruner->merge->course.horizon =
+			hb_widen_xid(pruner->horizon, ReadNextFullTransactionId());
 	}
 }
 
@@ -108,7 +111,8 @@ copy_recent(HbPruner *pruner)
 	{
 		HbXidStatus status = hb_xid_status(entry->xid);
 
-		if (status == HB_XID_ABORTED || (status == HB_XID_COMMITTED && hb_entry_kind(entry) == HB_LOCK))
+		if (status == HB_XID_ABORTED ||
+			(status == HB_XID_COMMITTED && hb_entry_kind(entry) == HB_LOCK))
 			continue;
 		if (is_seen_by_all(pruner, entry, status) && pruner->fold.layout->settled)
 			return true;
@@ -206,7 +210,9 @@ hb_run_expired_share(const HbPruner *pruner, const HbRun *run)
 	const HbTable *table = pruner->view.table;
 	uint32 expired = 0;
 
-	for (uint32 blockno = 0; blockno < run->head.nblocks && pruner->merge->course.now != 0; blockno++)
-		expired += hb_block_expiry(table->store, table->layout, run, (int) blockno, pruner->rule.now) == HB_ALL_EXPIRED;
+	for (uint32 blockno = 0;
+		 blockno < run->head.nblocks && pruner->merge->course.now != 0; blockno++)
+		expired += hb_block_expiry(table->store, table->layout, run, (int) blockno,
+								   pruner->rule.now) == HB_ALL_EXPIRED;
 	return (double) expired / run->head.nblocks;
 }

@@ -21,7 +21,8 @@ hb_refuse_if_published(Relation store)
 	if (!XLogLogicalInfoActive())
 		return;
 	RelationBuildPublicationDesc(store, &desc);
-	if (actions->pubinsert || actions->pubupdate || actions->pubdelete || actions->pubtruncate)
+	if (actions->pubinsert || actions->pubupdate || actions->pubdelete ||
+		actions->pubtruncate)
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot change rows in \"%s\" because it is in a publication",

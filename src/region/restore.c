@@ -31,7 +31,8 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 	restorer->layout = layout;
 	restorer->sink = sink;
 	restorer->arg = arg;
-	restorer->rule = (HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true, .exact = true};
+	restorer->rule =
+		(HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true, .exact = true};
 	hb_arena_init(&restorer->arena);
 	initStringInfo(&restorer->key);
 	restorer->plain = (HbEntry){.flags = HB_ENTRY_FRESH, .xid = FrozenTransactionId};
@@ -41,7 +42,8 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 	restorer->histories[0] = hb_history_create(layout, &restorer->arena);
 	for (int i = 0; i < layout->nsubtrees; i++)
 		if (layout->subtrees[i]->source_column >= 0)
-			restorer->histories[i + 1] = hb_history_create(layout->subtrees[i], &restorer->arena);
+			restorer->histories[i + 1] =
+				hb_history_create(layout->subtrees[i], &restorer->arena);
 	return restorer;
 }
 
@@ -57,7 +59,8 @@ compare_members(const ListCell *a, const ListCell *b)
 {
 	const HbVersion *x = lfirst(a);
 	const HbVersion *y = lfirst(b);
-	int order = x->column != y->column ? x->column - y->column : hb_slice_compare(x->qualifier, y->qualifier);
+	int order = x->column != y->column ? x->column - y->column :
+										 hb_slice_compare(x->qualifier, y->qualifier);
 
 	return order != 0 ? order : (x < y) - (x > y);
 }
@@ -75,7 +78,8 @@ add_to_member(HbHistory *history, const HbVersion *version)
  * family in their places.  Returns the position of the next.
  */
 static int
-restore_member(HbRestorer *restorer, HbSlice key, List *members, int position, List *markers)
+restore_member(HbRestorer *restorer, HbSlice key, List *members, int position,
+			   List *markers)
 {
 	const HbVersion *first = list_nth(members, position);
 	int tree = hb_wide_tree(restorer->layout, first->column);
@@ -88,9 +92,11 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position, L
 	hb_history_start(history);
 	for (;; position++)
 	{
-		const HbVersion *version = position < list_length(members) ? list_nth(members, position) : NULL;
+		const HbVersion *version =
+			position < list_length(members) ? list_nth(members, position) : NULL;
 
-		if (version && (version->column != first->column || !hb_slice_equal(version->qualifier, first->qualifier)))
+		if (version && (version->column != first->column ||
+						!hb_slice_equal(version->qualifier, first->qualifier)))
 			version = NULL;
 		for (; marker < list_length(markers); marker++)
 		{

@@ -75,13 +75,15 @@ is_closed(HbCacheKey key, void *arg)
 	const Closed *closed = arg;
 	HbRun run = {.head.id = key.run};
 
-	return hb_file_family(closed->layout, key.file)->evict_blocks_on_close && hb_lists_run(closed->runs, &run);
+	return hb_file_family(closed->layout, key.file)->evict_blocks_on_close &&
+		   hb_lists_run(closed->runs, &run);
 }
 
 static bool
 is_listed(const HbManifest *manifest, const HbRun *run)
 {
-	for (int i = hb_manifest_find(manifest, run->first_key); i <= hb_manifest_find(manifest, run->last_key); i++)
+	for (int i = hb_manifest_find(manifest, run->first_key);
+		 i <= hb_manifest_find(manifest, run->last_key); i++)
 		if (hb_lists_run(hb_manifest_region(manifest, i)->runs, run))
 			return true;
 	return false;
@@ -131,7 +133,8 @@ add_replacement(HbRevision *revision, const HbRange *range, List *inputs, uint64
 }
 
 void
-hb_revision_begin_range(HbRevision *revision, const HbRange *range, List *inputs, uint64 rank)
+hb_revision_begin_range(HbRevision *revision, const HbRange *range, List *inputs,
+						uint64 rank)
 {
 	uint64 limit = revision->layout->max_filesize;
 	uint64 expected = 0;
@@ -194,7 +197,8 @@ hb_revision_freeze(HbRevision *revision, const HbRange *range, const HbRun *run,
 	hb_revision_finish_range(revision);
 	*frozen = *run;
 	frozen->head.oldest_xid = oldest_xid;
-	add_replacement(revision, range, list_make1(frozen), run->head.rank)->outputs = list_make1(frozen);
+	add_replacement(revision, range, list_make1(frozen), run->head.rank)->outputs =
+		list_make1(frozen);
 }
 
 void
@@ -278,7 +282,9 @@ replace_in_region(HbRegion *region, const Replacement *replacement)
 
 		if (!hb_run_overlaps(run, &region->range))
 			continue;
-		while (position > 0 && ((HbRun *) list_nth(region->runs, position - 1))->head.rank > run->head.rank)
+		while (position > 0 &&
+			   ((HbRun *) list_nth(region->runs, position - 1))->head.rank >
+				   run->head.rank)
 			position--;
 		region->runs = list_insert_nth(region->runs, position, run);
 	}
@@ -302,7 +308,8 @@ is_stale(const HbManifest *manifest, const Replacement *replacement)
 			(range->stop.data && hb_before_stop(range->stop, region->range.stop)))
 			return true;
 		foreach(input, replacement->inputs)
-			if (hb_run_overlaps(lfirst(input), &region->range) && !hb_lists_run(region->runs, lfirst(input)))
+			if (hb_run_overlaps(lfirst(input), &region->range) &&
+				!hb_lists_run(region->runs, lfirst(input)))
 				return true;
 	}
 	return false;
@@ -322,7 +329,8 @@ apply_replacement(HbManifest *manifest, const Replacement *replacement, uint64 r
 		if (foreach_current_index(cell) > 0)
 			hb_manifest_split(manifest, run->first_key);
 	}
-	for_each_from(cell, manifest->regions, hb_manifest_find(manifest, replacement->range.start))
+	for_each_from(cell, manifest->regions,
+				  hb_manifest_find(manifest, replacement->range.start))
 	{
 		HbRegion *region = lfirst(cell);
 
@@ -347,7 +355,8 @@ hb_revision_stage(HbRevision *revision, HbEdit *edit)
 		if (replacement->inputs != NIL && is_stale(revision->staged, replacement))
 			continue;
 		apply_replacement(revision->staged, replacement,
-						  replacement->rank == HB_RANK_NEWEST ? hb_edit_free_rank(edit) : replacement->rank);
+						  replacement->rank == HB_RANK_NEWEST ? hb_edit_free_rank(edit) :
+																replacement->rank);
 	}
 	edit->conflict.frozen_xid = revision->frozen_xid;
 	hb_manifest_stage(revision->staged, edit);

@@ -106,7 +106,8 @@ publish(HbRowWriter *writer, const Request *request, HbView *view)
 			nentries = hb_lookup_insert(lookup, request->cells, floor, &entries);
 			break;
 		case ACTION_UPDATE:
-			nentries = hb_lookup_update(lookup, request->cells, request->changed, floor, &entries);
+			nentries = hb_lookup_update(lookup, request->cells, request->changed, floor,
+										&entries);
 			break;
 		case ACTION_DELETE:
 			nentries = hb_lookup_delete(lookup, request->moved_to, floor, &entries);
@@ -119,7 +120,8 @@ publish(HbRowWriter *writer, const Request *request, HbView *view)
 	if (writer->derived && request->action != ACTION_LOCK)
 	{
 		hb_derived_begin(writer->derived, &writer->append.stamp);
-		hb_derive_row(writer->derived, entries->key, lookup->cells, request->cells, request->changed, entries->ts);
+		hb_derive_row(writer->derived, entries->key, lookup->cells, request->cells,
+					  request->changed, entries->ts);
 		hb_derived_publish(writer->derived);
 	}
 	return true;
@@ -137,7 +139,10 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 	lookup->cid = writer->append.stamp.cid;
 	lookup->mode = request->mode;
 	lookup->snapshot = snapshot;
-	lookup->wanted = request->action == ACTION_UPDATE || request->action == ACTION_DELETE ? lookup->none : NULL;
+	lookup->wanted =
+		request->action == ACTION_UPDATE || request->action == ACTION_DELETE ?
+			lookup->none :
+			NULL;
 	for (;;)
 	{
 		hb_view_open_for_write(&view, &writer->table);
@@ -163,9 +168,11 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 		hb_ssi_write(writer->table.store, key);
 
 	/* Autovacuum goes by these, as for a heap. */
-	if (result == TM_Ok && (request->action == ACTION_INSERT || request->action == ACTION_UPDATE))
+	if (result == TM_Ok &&
+		(request->action == ACTION_INSERT || request->action == ACTION_UPDATE))
 		pgstat_count_heap_insert(writer->table.store, 1);
-	if (result == TM_Ok && (request->action == ACTION_DELETE || request->action == ACTION_UPDATE))
+	if (result == TM_Ok &&
+		(request->action == ACTION_DELETE || request->action == ACTION_UPDATE))
 		pgstat_count_heap_delete(writer->table.store);
 
 	*state = (HbRowState){lookup->cells, lookup->cmax, lookup->moved_to};
@@ -183,7 +190,8 @@ TM_Result
 hb_row_update(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbCell *cells,
 			  const bool *changed, HbRowState *state)
 {
-	Request request = {ACTION_UPDATE, LockTupleNoKeyExclusive, LockWaitBlock, cells, changed};
+	Request request = {ACTION_UPDATE, LockTupleNoKeyExclusive, LockWaitBlock, cells,
+					   changed};
 
 	return write_row(writer, key, snapshot, &request, state);
 }
@@ -192,7 +200,8 @@ TM_Result
 hb_row_delete(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbSlice moved_to,
 			  HbRowState *state)
 {
-	Request request = {ACTION_DELETE, LockTupleExclusive, LockWaitBlock, .moved_to = moved_to};
+	Request request = {ACTION_DELETE, LockTupleExclusive, LockWaitBlock,
+					   .moved_to = moved_to};
 
 	return write_row(writer, key, snapshot, &request, state);
 }

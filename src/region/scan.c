@@ -76,7 +76,8 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 	scan->merge->spans = true;
 	if (wanted)
 		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
-	scan->merge->by_column = wanted && hb_bloom_kind(layout) == HB_BLOOM_ROWCOL && !IsolationIsSerializable();
+	scan->merge->by_column =
+		wanted && hb_bloom_kind(layout) == HB_BLOOM_ROWCOL && !IsolationIsSerializable();
 	if (layout->has_wide)
 		scan->wide = hb_wide_create(table, snapshot);
 	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
@@ -121,7 +122,8 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	{
 		/* Writers announce the table's keys, never those of an index. */
 		for (int i = 0; i < nranges; i++)
-			hb_ssi_read(scan->table.store, scan->table.layout->indexer ? &(HbRange){0} : &ranges[i],
+			hb_ssi_read(scan->table.store,
+						scan->table.layout->indexer ? &(HbRange){0} : &ranges[i],
 						scan->snapshot);
 		hb_view_close(&scan->view);
 	}
@@ -137,13 +139,15 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 static bool
 has_concurrent_writes(const HbScan *scan)
 {
-	FullTransactionId xmin = hb_widen_xid(scan->snapshot->xmin, ReadNextFullTransactionId());
+	FullTransactionId xmin =
+		hb_widen_xid(scan->snapshot->xmin, ReadNextFullTransactionId());
 	ListCell *region;
 	ListCell *run;
 
 	foreach(region, scan->view.manifest->regions)
 		foreach(run, ((HbRegion *) lfirst(region))->runs)
-			if (FullTransactionIdFollowsOrEquals(((HbRun *) lfirst(run))->head.newest_xid, xmin))
+			if (FullTransactionIdFollowsOrEquals(((HbRun *) lfirst(run))->head.newest_xid,
+												 xmin))
 				return true;
 	return hb_view_has_memstores(&scan->view);
 }
@@ -214,11 +218,12 @@ hb_scan_skip(HbScan *scan, HbSlice bound)
 	MemoryContextSwitchTo(old);
 	resetStringInfo(&scan->bound);
 	appendBinaryStringInfo(&scan->bound, bound.data, (int) bound.len);
-	*(scan->backward ? &scan->ahead.stop : &scan->ahead.start) = hb_slice(scan->bound.data, bound.len);
+	*(scan->backward ? &scan->ahead.stop : &scan->ahead.start) =
+		hb_slice(scan->bound.data, bound.len);
 
 	/* The last batch came from the range that was taken last. */
-	scan->range = hb_range_intersect(scan->backward ? scan->ranges[scan->nranges] : scan->ranges[-1],
-									 scan->ahead);
+	scan->range = hb_range_intersect(
+		scan->backward ? scan->ranges[scan->nranges] : scan->ranges[-1], scan->ahead);
 	enter_range(scan);
 }
 
@@ -268,7 +273,8 @@ merge_again(HbScan *scan)
 
 	merge->by_column = false;
 	merge->bloom_skips -= merge->left_out;
-	hb_view_merge(&scan->view, hb_manifest_region(manifest, hb_manifest_find(manifest, key.start)),
+	hb_view_merge(&scan->view,
+				  hb_manifest_region(manifest, hb_manifest_find(manifest, key.start)),
 				  merge, &key, false);
 	merge->by_column = true;
 }
@@ -284,9 +290,14 @@ next_piece(HbScan *scan)
 		HbRange piece = hb_range_intersect(scan->range, region->range);
 
 		if (scan->backward)
-			scan->next_region = hb_slice_compare(scan->range.start, piece.start) < 0 ? number - 1 : -1;
+			scan->next_region =
+				hb_slice_compare(scan->range.start, piece.start) < 0 ? number - 1 : -1;
 		else
-			scan->next_region = region->range.stop.data && hb_before_stop(region->range.stop, scan->range.stop) ? number + 1 : -1;
+			scan->next_region =
+				region->range.stop.data &&
+						hb_before_stop(region->range.stop, scan->range.stop) ?
+					number + 1 :
+					-1;
 		if (!hb_range_is_empty(&piece))
 		{
 			count_region(scan, number, region);
@@ -322,7 +333,9 @@ span_row_visible(const HbScan *scan, int row, bool *uniform)
 	if (scan->merge->span_expiry == HB_ROWS_EXPIRED)
 	{
 		*uniform = false;
-		if (hb_key_part_expired(layout, hb_block_vector(block, layout->row_ttl.part)->nums[row], scan->now))
+		if (hb_key_part_expired(layout,
+								hb_block_vector(block, layout->row_ttl.part)->nums[row],
+								scan->now))
 			return false;
 	}
 	return is_visible(scan, &entry);
@@ -339,7 +352,8 @@ split_span(HbScan *scan, HbBatch *batch)
 	bool visible = span_row_visible(scan, row, &uniform);
 	int count = uniform ? span->count : 1;
 
-	while (count < span->count && span_row_visible(scan, row + direction * count, &uniform) == visible)
+	while (count < span->count &&
+		   span_row_visible(scan, row + direction * count, &uniform) == visible)
 		count++;
 	*batch = *span;
 	batch->first = scan->backward ? row + 1 - count : row;
@@ -412,7 +426,8 @@ hb_scan_next(HbScan *scan, HbBatch *batch)
 		HbMergeStep step;
 
 		while (scan->span.count > 0)
-			if (split_span(scan, batch) && (!scan->best || hb_best_wants(scan->best, batch)))
+			if (split_span(scan, batch) &&
+				(!scan->best || hb_best_wants(scan->best, batch)))
 				return true;
 
 		step = hb_merge_next(scan->merge);

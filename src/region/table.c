@@ -115,7 +115,8 @@ estimate_run(const HbTable *table, const HbRun *run, const HbRange *range, HbBlo
 		for (int blockno = first; blockno <= last; blockno++)
 			share += count_in_block(*block, run, blockno, range) / (double) head->nentries;
 	}
-	estimate->rows += share * ((double) (head->nentries - head->nupdates) - 2.0 * (double) head->nmarkers);
+	estimate->rows += share * ((double) (head->nentries - head->nupdates) -
+							   2.0 * (double) head->nmarkers);
 	estimate->bytes += share * (double) hb_run_bytes(run);
 }
 
@@ -139,7 +140,8 @@ hb_table_estimate(const HbTable *table, const HbRange *ranges, int nranges)
 		ListCell *cell;
 
 		estimate_memstores(&view, range, &estimate);
-		for_each_from(cell, view.manifest->regions, hb_manifest_find(view.manifest, range->start))
+		for_each_from(cell, view.manifest->regions,
+					  hb_manifest_find(view.manifest, range->start))
 		{
 			const HbRegion *region = lfirst(cell);
 			HbRange piece = hb_range_intersect(*range, region->range);
@@ -161,7 +163,8 @@ hb_table_estimate(const HbTable *table, const HbRange *ranges, int nranges)
 static HbRegionInfo
 describe_region(const HbView *view, const HbRegion *region)
 {
-	HbRegionInfo info = {.id = region->id, .range.start = hb_slice_copy(region->range.start)};
+	HbRegionInfo info = {.id = region->id,
+						 .range.start = hb_slice_copy(region->range.start)};
 	HbEstimate memstores = {0};
 	ListCell *cell;
 
@@ -170,11 +173,13 @@ describe_region(const HbView *view, const HbRegion *region)
 	foreach(cell, region->runs)
 	{
 		const HbRun *run = lfirst(cell);
-		double share = (double) hb_run_bytes_in(view->table->store, run, &region->range) / (double) hb_run_bytes(run);
+		double share = (double) hb_run_bytes_in(view->table->store, run, &region->range) /
+					   (double) hb_run_bytes(run);
 
 		for (int i = 0; i < run->head.nfiles; i++)
 			info.store_files += run->files[i].size > 0;
-		info.store_bytes += (int64) (share * (double) (hb_run_bytes(run) + hb_run_blob_bytes(run)));
+		info.store_bytes +=
+			(int64) (share * (double) (hb_run_bytes(run) + hb_run_blob_bytes(run)));
 	}
 	estimate_memstores(view, &region->range, &memstores);
 	info.memstore_bytes = (int64) memstores.bytes;

@@ -28,7 +28,8 @@ hb_tree(const HbTable *table)
 static inline HbTable
 hb_table_tree(const HbTable *table, int number)
 {
-	return (HbTable){table->store, number == 0 ? table->layout : table->layout->subtrees[number - 1]};
+	return (HbTable){table->store,
+					 number == 0 ? table->layout : table->layout->subtrees[number - 1]};
 }
 
 typedef struct HbRegionInfo

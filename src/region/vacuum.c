@@ -47,7 +47,8 @@ plan_freezing(HbPruner *pruner, const HbRun *run, FullTransactionId *oldest)
 				return false;
 		}
 	}
-	*oldest = TransactionIdIsValid(kept) ? hb_widen_xid(kept, run->head.newest_xid) : InvalidFullTransactionId;
+	*oldest = TransactionIdIsValid(kept) ? hb_widen_xid(kept, run->head.newest_xid) :
+										   InvalidFullTransactionId;
 	return true;
 }
 

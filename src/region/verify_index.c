@@ -27,7 +27,8 @@ typedef struct Tally
 
 /* Could expiry have taken the row's entry, or a value that the entry was made with? */
 static bool
-may_have_lapsed(const HbLayout *table, const HbLayout *index, HbSlice key, const HbFolded *row)
+may_have_lapsed(const HbLayout *table, const HbLayout *index, HbSlice key,
+				const HbFolded *row)
 {
 	int64 now = GetCurrentTimestamp();
 
@@ -40,11 +41,13 @@ may_have_lapsed(const HbLayout *table, const HbLayout *index, HbSlice key, const
 			(!row->cells[i].present || hb_is_expired(row->cells[i].ts, ttl, now)))
 			return true;
 	}
-	return hb_is_expired(row->ts, index->families[0].ttl, now) || hb_key_expired(table, key, now);
+	return hb_is_expired(row->ts, index->families[0].ttl, now) ||
+		   hb_key_expired(table, key, now);
 }
 
 static Tally
-look_up_rows(const HbTable *table, const HbLayout *index, HbScan *entries, Snapshot snapshot)
+look_up_rows(const HbTable *table, const HbLayout *index, HbScan *entries,
+			 Snapshot snapshot)
 {
 	HbScan *rows = hb_scan_begin(table, snapshot, NULL);
 	HbCell *cells = palloc(index->ncolumns * sizeof(HbCell));
@@ -98,14 +101,18 @@ hb_verify_index(HbVerifier *verifier, void *arg)
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	HbScan *entries = hb_scan_begin(verifier->tree, snapshot, NULL);
 	Tally tally = look_up_rows(table, verifier->tree->layout, entries, snapshot);
-	int64 surplus = hb_indexes_are_lossy(table->layout) ? 0 : count_entries(entries) - tally.found;
+	int64 surplus =
+		hb_indexes_are_lossy(table->layout) ? 0 : count_entries(entries) - tally.found;
 
 	hb_scan_end(entries);
 	UnregisterSnapshot(snapshot);
 	if (tally.missing > 0)
-		hb_verify_report(verifier, "index lacks entries for %lld rows", (long long) tally.missing);
+		hb_verify_report(verifier, "index lacks entries for %lld rows",
+						 (long long) tally.missing);
 	if (tally.different > 0)
-		hb_verify_report(verifier, "index has wrong values for %lld rows", (long long) tally.different);
+		hb_verify_report(verifier, "index has wrong values for %lld rows",
+						 (long long) tally.different);
 	if (surplus > 0)
-		hb_verify_report(verifier, "index has %lld entries that match no row", (long long) surplus);
+		hb_verify_report(verifier, "index has %lld entries that match no row",
+						 (long long) surplus);
 }

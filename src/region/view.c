@@ -90,7 +90,8 @@ hb_view_merge(const HbView *view, const HbRegion *region, HbMerge *merge,
 	hb_merge_start(merge, range, backward);
 	for (int i = view->meta.nsegments - 1; i >= 0; i--)
 		if (view->memstores[i].memstore)
-			hb_merge_add_memstore(merge, view->memstores[i].memstore, view->meta.segments[i].rank);
+			hb_merge_add_memstore(merge, view->memstores[i].memstore,
+								  view->meta.segments[i].rank);
 	for (int i = region ? list_length(region->runs) - 1 : -1; i >= 0; i--)
 		hb_merge_add_run(merge, list_nth(region->runs, i));
 }
@@ -98,7 +99,8 @@ hb_view_merge(const HbView *view, const HbRegion *region, HbMerge *merge,
 bool
 hb_view_has_memstores(const HbView *view)
 {
-	return view->meta.nsegments > 1 || (view->meta.nsegments == 1 && view->memstores[0].memstore);
+	return view->meta.nsegments > 1 ||
+		   (view->meta.nsegments == 1 && view->memstores[0].memstore);
 }
 
 /* By column id; an id of 0 marks one that was not met. */
@@ -123,7 +125,8 @@ note_memstore(const HbMemstore *memstore, HbColumn *census)
 	const HbMemNode *nodes[HB_MEMSTORE_FANOUT];
 	int count = hb_memstore_seek(memstore, hb_slice("", 0), HB_AT_OR_AFTER, nodes);
 
-	for (; count > 0; count = hb_memstore_seek(memstore, hb_memnode_key(nodes[count - 1]), HB_AFTER, nodes))
+	for (; count > 0; count = hb_memstore_seek(memstore, hb_memnode_key(nodes[count - 1]),
+											   HB_AFTER, nodes))
 		for (int i = 0; i < count; i++)
 			for (const HbMemEntry *entry = nodes[i]->newest; entry; entry = entry->older)
 				if (hb_xid_status(entry->stamp.xid) != HB_XID_ABORTED)
@@ -141,7 +144,8 @@ note_run(Relation rel, const HbRun *run, HbColumn *census)
 
 		for (int j = 0; j < root->items[i].nvectors; j++)
 			if (vectors[j].tag > HB_TAG_COLUMN && vectors[j].tag < HB_TAG_AGE)
-				note_column((int16) (vectors[j].tag - HB_TAG_COLUMN), vectors[j].type, census);
+				note_column((int16) (vectors[j].tag - HB_TAG_COLUMN), vectors[j].type,
+							census);
 	}
 }
 

@@ -91,7 +91,8 @@ uint32
 hb_lock_mode_flags(LockTupleMode mode)
 {
 	return (mode <= LockTupleShare ? HB_ENTRY_SHARED : 0) |
-		   (mode == LockTupleKeyShare || mode == LockTupleNoKeyExclusive ? HB_ENTRY_WEAK : 0);
+		   (mode == LockTupleKeyShare || mode == LockTupleNoKeyExclusive ? HB_ENTRY_WEAK :
+																		   0);
 }
 
 /* The four modes are numbered by strength, and their table is a triangle. */
@@ -122,11 +123,13 @@ hb_ssi_passed_over(Relation store, const HbEntry *entry, Snapshot snapshot)
 {
 	HbXidStatus status;
 
-	if (!CheckForSerializableConflictOutNeeded(store, snapshot) || !hb_entry_is_change(entry))
+	if (!CheckForSerializableConflictOutNeeded(store, snapshot) ||
+		!hb_entry_is_change(entry))
 		return;
 	status = hb_xid_status(entry->xid);
 	if (status == HB_XID_RUNNING || status == HB_XID_COMMITTED)
-		CheckForSerializableConflictOut(store, SubTransGetTopmostTransaction(entry->xid), snapshot);
+		CheckForSerializableConflictOut(store, SubTransGetTopmostTransaction(entry->xid),
+										snapshot);
 }
 
 void

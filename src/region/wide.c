@@ -117,9 +117,11 @@ hb_wide_ranges(const HbLayout *layout, HbSlice key, const HbRange *qualifiers, i
 		HbSlice start = qualifiers[i].start;
 		HbSlice stop = qualifiers[i].stop;
 
-		ranges[i].start = put_key(layout, key, start, hb_arena_alloc(arena, key_room(key, start)));
+		ranges[i].start =
+			put_key(layout, key, start, hb_arena_alloc(arena, key_room(key, start)));
 		memory = hb_arena_alloc(arena, key_room(key, stop));
-		ranges[i].stop = stop.data ? put_key(layout, key, stop, memory) : put_end(layout, key, memory);
+		ranges[i].stop =
+			stop.data ? put_key(layout, key, stop, memory) : put_end(layout, key, memory);
 	}
 	return ranges;
 }
@@ -169,7 +171,8 @@ static void
 read_object(HbWide *wide, HbSlice key, int column)
 {
 	const Members *members = &wide->members[column];
-	HbScan *scan = seek_members(wide, key, column, members->qualifiers, members->nqualifiers);
+	HbScan *scan =
+		seek_members(wide, key, column, members->qualifiers, members->nqualifiers);
 	int qualifier_field = wide->table.layout->nparts;
 	HbBatch batch;
 
@@ -206,7 +209,8 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 		if (wanted == NULL || wanted[i])
 		{
 			read_object(wide, key, i);
-			cell->bytes = hb_arena_copy(arena, hb_slice(wide->object.data, wide->object.len));
+			cell->bytes =
+				hb_arena_copy(arena, hb_slice(wide->object.data, wide->object.len));
 			cell->present = wide->object.len > 0;
 
 			/* An object of which no member was asked for is empty, not null. */
@@ -224,7 +228,8 @@ hb_wide_add_stats(const HbWide *wide, HbScanStats *stats)
 {
 	for (int i = 0; i < wide->table.layout->ncolumns; i++)
 	{
-		HbScanStats own = wide->members[i].scan ? hb_scan_stats(wide->members[i].scan) : (HbScanStats){0};
+		HbScanStats own = wide->members[i].scan ? hb_scan_stats(wide->members[i].scan) :
+												  (HbScanStats){0};
 
 		stats->blocks_read += own.blocks_read;
 		stats->blocks_skipped += own.blocks_skipped;

@@ -22,8 +22,8 @@ extern HbSlice hb_wide_key(const HbLayout *layout, HbSlice key, HbSlice qualifie
 						   StringInfo out);
 
 /* The subtree's ranges for a row's members; NULL qualifiers mean all. */
-extern HbRange *hb_wide_ranges(const HbLayout *layout, HbSlice key, const HbRange *qualifiers,
-							   int *nranges, HbArena *arena);
+extern HbRange *hb_wide_ranges(const HbLayout *layout, HbSlice key,
+							   const HbRange *qualifiers, int *nranges, HbArena *arena);
 
 /* A version of a member, or a marker that bears on it, as its subtree has it. */
 static inline HbVersion
@@ -44,7 +44,8 @@ hb_member_version(const HbVersion *version)
 static inline HbVersion
 hb_anchor_version(const HbLayout *layout, const HbVersion *version)
 {
-	HbVersion anchor = hb_column_version(layout, HB_VERSION_PUT, version->column, version->cell.ts);
+	HbVersion anchor =
+		hb_column_version(layout, HB_VERSION_PUT, version->column, version->cell.ts);
 
 	anchor.cell.bytes = hb_slice("", 0);
 	anchor.cell.present = true;
@@ -55,7 +56,8 @@ hb_anchor_version(const HbLayout *layout, const HbVersion *version)
 extern HbWide *hb_wide_create(const HbTable *table, Snapshot snapshot);
 
 /* See hb_scan_limit_members. */
-extern void hb_wide_limit(HbWide *wide, int column, const HbRange *qualifiers, int nqualifiers);
+extern void hb_wide_limit(HbWide *wide, int column, const HbRange *qualifiers,
+						  int nqualifiers);
 
 /*
  * Replace the row's anchors in wanted columns (NULL means all) by objects in

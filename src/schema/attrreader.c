@@ -42,7 +42,8 @@ hb_attr_reader_create(const HbSchema *schema, AttrNumber attnum, bool *wanted)
 	HbAttrReader *reader = palloc(sizeof(HbAttrReader));
 	int field = schema->field_of[attnum - 1];
 
-	*reader = (HbAttrReader){.schema = schema, .field = field, .context = CurrentMemoryContext};
+	*reader =
+		(HbAttrReader){.schema = schema, .field = field, .context = CurrentMemoryContext};
 	if (field >= schema->layout.nparts)
 		wanted[field - schema->layout.nparts] = true;
 	else if (field >= 0 && schema->key[field].exact_column >= 0)
@@ -228,13 +229,15 @@ decode_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 	{
 		int row = rows->first + i;
 		bool as_given = exact != NULL && (exact->present == NULL || exact->present[row]);
-		HbType type = as_given ? schema->layout.columns[attr->exact_column].type : hb_part_type(part);
+		HbType type = as_given ? schema->layout.columns[attr->exact_column].type :
+								 hb_part_type(part);
 		HbCell cell = cell_at(as_given ? exact : rows->vector, type, row);
 
 		if (rows->isnull[i])
 			rows->values[i] = 0;
 		else if (as_given)
-			rows->values[i] = hb_value_decode(schema->columns[attr->exact_column].codec, &cell);
+			rows->values[i] =
+				hb_value_decode(schema->columns[attr->exact_column].codec, &cell);
 		else
 			rows->values[i] = hb_key_decode(attr, part, &cell);
 	}

@@ -51,7 +51,8 @@ implicit_key(Relation rel)
 static HbKeyAttr
 resolve_key_part(Relation rel, const HbKeySpec *spec)
 {
-	HbKeyAttr attr = {.descending = spec->descending, .reversed = spec->reversed, .exact_column = -1};
+	HbKeyAttr attr = {
+		.descending = spec->descending, .reversed = spec->reversed, .exact_column = -1};
 
 	attr.attnum = (AttrNumber) attnameAttNum(rel, spec->column, false);
 	if (attr.attnum == InvalidAttrNumber)
@@ -115,11 +116,14 @@ build_row_ttl(HbSchema *schema, Relation rel, const char *name)
 	HbRowTtl *row_ttl = &schema->layout.row_ttl;
 
 	if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID)
-		ereport(ERROR,
-				errcode(attnum != InvalidAttrNumber ? ERRCODE_INVALID_TABLE_DEFINITION : ERRCODE_UNDEFINED_COLUMN),
-				errmsg("ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
-					   name, RelationGetRelationName(rel)),
-				errhint("Name a key column of type timestamptz, timestamp or date."));
+		ereport(
+			ERROR,
+			errcode(attnum != InvalidAttrNumber ? ERRCODE_INVALID_TABLE_DEFINITION :
+												  ERRCODE_UNDEFINED_COLUMN),
+			errmsg(
+				"ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
+				name, RelationGetRelationName(rel)),
+			errhint("Name a key column of type timestamptz, timestamp or date."));
 	if (schema->key[part].reversed)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_TABLE_DEFINITION),
@@ -162,11 +166,12 @@ add_column(HbSchema *schema, Relation rel, AttrNumber attnum, int family,
 	const HbValueCodec *codec = hb_value_codec(type);
 
 	schema->columns[index] = (HbColumnAttr){attnum, type, qualifier, codec};
-	schema->layout.columns[index] = (HbColumn){.id = attnum,
-											   .type = hb_value_type(codec),
-											   .family = family,
-											   .qualifier = hb_slice(qualifier, qualifier ? strlen(qualifier) : 0),
-											   .rank = codec->rank};
+	schema->layout.columns[index] =
+		(HbColumn){.id = attnum,
+				   .type = hb_value_type(codec),
+				   .family = family,
+				   .qualifier = hb_slice(qualifier, qualifier ? strlen(qualifier) : 0),
+				   .rank = codec->rank};
 	return index;
 }
 
@@ -191,7 +196,8 @@ add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
 				 const HbTableOptions *options, HbColumnOptions column)
 {
 	HbLayout *layout = &schema->layout;
-	const char *qualifier = column.qualifier ? column.qualifier : pstrdup(column_name(rel, attnum));
+	const char *qualifier =
+		column.qualifier ? column.qualifier : pstrdup(column_name(rel, attnum));
 	int family = find_or_add_family(layout, options,
 									column.family ? column.family : HB_DEFAULT_FAMILY);
 	int index;
@@ -238,10 +244,10 @@ build_columns(HbSchema *schema, Relation rel, const HbTableOptions *options)
 		if (part < 0)
 			add_value_column(schema, rel, attnum, options, hb_options_parse_column(given));
 		else if (given != NIL)
-			ereport(ERROR,
-					errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+			ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 					errmsg("key column \"%s\" cannot have the option \"%s\"",
-						   column_name(rel, attnum), linitial_node(DefElem, given)->defname),
+						   column_name(rel, attnum),
+						   linitial_node(DefElem, given)->defname),
 					errdetail("The row key belongs to no column family."));
 		else if (hb_key_can_be_inexact(&schema->key[part]))
 			schema->key[part].exact_column = add_column(schema, rel, attnum, 0, NULL);
@@ -268,7 +274,8 @@ check_families_exist(const HbLayout *layout, Relation rel, const List *families)
 
 		initStringInfo(&names);
 		for (int i = 0; i < layout->nfamilies; i++)
-			appendStringInfo(&names, "%s\"%s\"", i > 0 ? ", " : "", layout->families[i].name);
+			appendStringInfo(&names, "%s\"%s\"", i > 0 ? ", " : "",
+							 layout->families[i].name);
 		ereport(ERROR,
 				errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("table \"%s\" has options for family \"%s\", but no column in it",
@@ -283,7 +290,8 @@ check_families_exist(const HbLayout *layout, Relation rel, const List *families)
 static bool
 changed_here(int cache, Oid relid, int attnum)
 {
-	HeapTuple tuple = SearchSysCache(cache, ObjectIdGetDatum(relid), Int16GetDatum(attnum), 0, 0);
+	HeapTuple tuple =
+		SearchSysCache(cache, ObjectIdGetDatum(relid), Int16GetDatum(attnum), 0, 0);
 	bool changed;
 
 	if (!HeapTupleIsValid(tuple))
@@ -297,7 +305,8 @@ changed_here(int cache, Oid relid, int attnum)
 static bool
 is_settled(const HbSchema *schema)
 {
-	if (changed_here(RELOID, schema->relid, 0) || changed_here(FOREIGNTABLEREL, schema->relid, 0))
+	if (changed_here(RELOID, schema->relid, 0) ||
+		changed_here(FOREIGNTABLEREL, schema->relid, 0))
 		return false;
 	for (int attnum = 1; attnum <= schema->natts; attnum++)
 	{
@@ -311,7 +320,8 @@ HbSchema *
 hb_schema_build(Relation rel)
 {
 	HbSchema *schema = palloc0(sizeof(HbSchema));
-	HbTableOptions options = hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options);
+	HbTableOptions options =
+		hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options);
 
 	schema->relid = RelationGetRelid(rel);
 	schema->storeid = hb_store_of(schema->relid);

@@ -21,7 +21,8 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#define UNIX_EPOCH_MS ((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY * 1000)
+#define UNIX_EPOCH_MS \
+	((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY * 1000)
 
 HbBytesCodec
 hb_bytes_codec(Oid type, int32 typmod, bool as_string)
@@ -178,7 +179,8 @@ word_value(Oid type, int width, HbSlice bytes)
 				errmsg("cannot read %u bytes as a value of type %s, which has %d",
 					   bytes.len, format_type_be(type), width),
 				errhint("Use hbase.to_bytes on a value of that type, or give the column the option encoding 'string'."));
-	return type == BOOLOID ? BoolGetDatum(bytes.data[0] != 0) : Int64GetDatum(read_word(bytes));
+	return type == BOOLOID ? BoolGetDatum(bytes.data[0] != 0) :
+							 Int64GetDatum(read_word(bytes));
 }
 
 /* Is it HBase's count of milliseconds?  No text starts as that does. */
@@ -209,7 +211,8 @@ check_unchanged(const HbBytesCodec *codec, Datum given, Datum fitted)
 	TypeCacheEntry *type = lookup_type_cache(codec->type, TYPECACHE_EQ_OPR_FINFO);
 
 	if (OidIsValid(type->eq_opr) &&
-		!DatumGetBool(FunctionCall2Coll(&type->eq_opr_finfo, C_COLLATION_OID, given, fitted)))
+		!DatumGetBool(
+			FunctionCall2Coll(&type->eq_opr_finfo, C_COLLATION_OID, given, fitted)))
 		ereport(ERROR,
 				errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("value does not fit type %s exactly",

@@ -113,13 +113,15 @@ hb_ddl_lookup(const RangeVar *name)
 RangeVar *
 hb_ddl_name_of(Oid relid)
 {
-	return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
+	return makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid),
+						-1);
 }
 
 static void
 drop_database(HbUtility *utility)
 {
-	Oid dbid = get_database_oid(castNode(DropdbStmt, utility->pstmt->utilityStmt)->dbname, true);
+	Oid dbid =
+		get_database_oid(castNode(DropdbStmt, utility->pstmt->utilityStmt)->dbname, true);
 
 	hb_ddl_run(utility);
 	if (OidIsValid(dbid))
@@ -163,7 +165,8 @@ rename_object(HbUtility *utility)
 static void
 set_schema(HbUtility *utility)
 {
-	hb_ddl_move(utility, castNode(AlterObjectSchemaStmt, utility->pstmt->utilityStmt)->relation);
+	hb_ddl_move(utility,
+				castNode(AlterObjectSchemaStmt, utility->pstmt->utilityStmt)->relation);
 }
 
 /*
@@ -260,7 +263,8 @@ process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
 	/* A database is dropped from another one, which may lack the extension. */
 	if (handler && (handler == drop_database || OidIsValid(hb_store_am())))
 	{
-		HbUtility utility = {pstmt, query, read_only, context, params, env, dest, completion};
+		HbUtility utility = {pstmt, query, read_only, context,
+							 params, env, dest, completion};
 
 		handler(&utility);
 	}

@@ -44,7 +44,8 @@ recurses(const AlterTableCmd *cmd)
 		{
 			ConstrType type = castNode(Constraint, cmd->def)->contype;
 
-			return type != CONSTR_FOREIGN && type != CONSTR_UNIQUE && type != CONSTR_EXCLUSION;
+			return type != CONSTR_FOREIGN && type != CONSTR_UNIQUE &&
+				   type != CONSTR_EXCLUSION;
 		}
 		default:
 			return hb_version_action_recurses(cmd);
@@ -77,7 +78,8 @@ lock_descendants(Oid relid, DropBehavior behavior, LOCKMODE lockmode)
 	foreach(cell, typed_tables)
 	{
 		LockRelationOid(lfirst_oid(cell), lockmode);
-		relids = list_concat_unique_oid(relids, find_all_inheritors(lfirst_oid(cell), lockmode, NULL));
+		relids = list_concat_unique_oid(
+			relids, find_all_inheritors(lfirst_oid(cell), lockmode, NULL));
 	}
 	return relids;
 }
@@ -111,7 +113,8 @@ note_table(Oid relid, LOCKMODE lockmode)
 
 	/* PostgreSQL would say so too, but only after a conversion had begun. */
 	if (!hb_owns_relation(relid))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, RelationGetRelationName(rel));
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE,
+					   RelationGetRelationName(rel));
 	CheckTableNotInUse(rel, "ALTER TABLE");
 	CheckTableNotInUse(store, "ALTER TABLE");
 
@@ -176,7 +179,8 @@ adds_column(const List *cmds, const char *name)
 	{
 		AlterTableCmd *cmd = lfirst(cell);
 
-		if (cmd->subtype == AT_AddColumn && strcmp(castNode(ColumnDef, cmd->def)->colname, name) == 0)
+		if (cmd->subtype == AT_AddColumn &&
+			strcmp(castNode(ColumnDef, cmd->def)->colname, name) == 0)
 			return true;
 	}
 	return false;
@@ -196,7 +200,8 @@ postpone_defaults(AlterTableStmt *stmt)
 	{
 		AlterTableCmd *cmd = lfirst(cell);
 
-		if (((cmd->subtype == AT_ColumnDefault && cmd->def) || cmd->subtype == AT_AddIdentity) &&
+		if (((cmd->subtype == AT_ColumnDefault && cmd->def) ||
+			 cmd->subtype == AT_AddIdentity) &&
 			adds_column(stmt->cmds, cmd->name))
 		{
 			postponed = lappend(postponed, cmd);
@@ -304,7 +309,8 @@ alter_locked(HbUtility *utility, Oid relid, LOCKMODE lockmode)
 	if (attach && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
 	{
 		hb_ddl_run(utility);
-		hb_ddl_check_partition(hb_ddl_lookup(castNode(PartitionCmd, attach->def)->name), true);
+		hb_ddl_check_partition(hb_ddl_lookup(castNode(PartitionCmd, attach->def)->name),
+							   true);
 	}
 	else if (tables != NIL)
 		alter_tables(utility, relid, tables, list_length(tables) == list_length(relids));

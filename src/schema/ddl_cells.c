@@ -72,7 +72,8 @@ hb_cells_count_rows(const HbSchema *schema)
 {
 	HbTable table = open_store(schema, AccessShareLock);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	HbScan *scan = hb_scan_begin(&table, snapshot, palloc0(schema->layout.ncolumns * sizeof(bool)));
+	HbScan *scan =
+		hb_scan_begin(&table, snapshot, palloc0(schema->layout.ncolumns * sizeof(bool)));
 	HbBatch batch;
 	int64 count = 0;
 
@@ -96,7 +97,8 @@ hb_cells_have_member(const HbSchema *schema, int column, HbSlice qualifier)
 	bool *wanted = palloc0(ncolumns * sizeof(bool));
 	const HbRange **qualifiers = palloc0(ncolumns * sizeof(HbRange *));
 	int *counts = palloc0(ncolumns * sizeof(int));
-	Pass pass = {.query = {{1, PG_INT64_MIN, PG_INT64_MAX, true}, wanted, qualifiers, counts}};
+	Pass pass = {
+		.query = {{1, PG_INT64_MIN, PG_INT64_MAX, true}, wanted, qualifiers, counts}};
 	const HbVersion *version;
 	bool found = false;
 	HbSlice key;
@@ -150,7 +152,8 @@ hb_cells_purge(const HbSchema *schema)
 		HbTable tree = hb_table_tree(&table, i);
 		HbMeta meta;
 
-		if (hb_meta_read(hb_tree(&tree), &meta) && TransactionIdIsValid(hb_meta_oldest_xid(&meta)))
+		if (hb_meta_read(hb_tree(&tree), &meta) &&
+			TransactionIdIsValid(hb_meta_oldest_xid(&meta)))
 			complete = false;
 	}
 	relation_close(table.store, NoLock);
@@ -201,7 +204,8 @@ convert_member(const HbSchema *schema, HbVersion *version)
 	get_atttypetypmodcoll(schema->relid, column->attnum, &type, &typmod, &collation);
 	codec = hb_bytes_codec(type, typmod, column->as_string);
 	error_context_stack = &context;
-	hb_value_encode(column->codec, hb_bytes_to_datum(&codec, version->cell.bytes), &version->cell);
+	hb_value_encode(column->codec, hb_bytes_to_datum(&codec, version->cell.bytes),
+					&version->cell);
 	error_context_stack = context.previous;
 }
 
@@ -232,7 +236,8 @@ translate(const HbSchema *old, const HbSchema *new, HbVersion *version)
 static bool
 has_bytes(const HbLayout *layout, const HbVersion *version)
 {
-	return version->kind == HB_VERSION_PUT && layout->columns[version->column].type == HB_BYTES;
+	return version->kind == HB_VERSION_PUT &&
+		   layout->columns[version->column].type == HB_BYTES;
 }
 
 /* A spooled row is an object: the key, then each version and what it points to. */
@@ -300,7 +305,8 @@ static void
 unspool(const HbSchema *schema, HbTape tape)
 {
 	HbTable table = open_store(schema, RowExclusiveLock);
-	HbInsertOptions options = {.cid = GetCurrentCommandId(true), .on_conflict = refuse_conflict};
+	HbInsertOptions options = {.cid = GetCurrentCommandId(true),
+							   .on_conflict = refuse_conflict};
 	HbInserter *inserter = hb_insert_begin(&table, &options);
 	HbTapeBuffer spool;
 	HbSlice row;

@@ -52,9 +52,10 @@ transform_using(ParseState *pstate, Oid relid, AttrNumber attnum, Node *clause)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
 				errmsg("cannot specify USING when altering type of generated column"));
-	addNSItemToQuery(pstate,
-					 addRangeTableEntryForRelation(pstate, rel, AccessShareLock, NULL, false, true),
-					 false, true, true);
+	addNSItemToQuery(
+		pstate,
+		addRangeTableEntryForRelation(pstate, rel, AccessShareLock, NULL, false, true),
+		false, true, true);
 	table_close(rel, NoLock);
 	return transformExpr(pstate, copyObject(clause), EXPR_KIND_ALTER_COL_TRANSFORM);
 }
@@ -189,7 +190,8 @@ hb_ddl_settle_using(const List *cmds, bool only_ours)
 	{
 		AlterTableCmd *cmd = lfirst(cell);
 
-		if (cmd->subtype != AT_AlterColumnType || !castNode(ColumnDef, cmd->def)->raw_default)
+		if (cmd->subtype != AT_AlterColumnType ||
+			!castNode(ColumnDef, cmd->def)->raw_default)
 			continue;
 		if (!only_ours)
 			ereport(ERROR,

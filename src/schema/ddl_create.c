@@ -89,8 +89,11 @@ extract_primary_key(CreateForeignTableStmt *stmt, List *elements, const ColumnDe
 					errmsg("multiple row keys for table \"%s\" are not allowed",
 						   stmt->base.relation->relname),
 					errhint("Give either one PRIMARY KEY clause or the option \"rowkey\"."));
-		stmt->options = lappend(stmt->options,
-								makeDefElem("rowkey", (Node *) makeString(primary_key_to_option(constraint, column)), -1));
+		stmt->options = lappend(
+			stmt->options,
+			makeDefElem("rowkey",
+						(Node *) makeString(primary_key_to_option(constraint, column)),
+						-1));
 		elements = foreach_delete_current(elements, cell);
 	}
 	return elements;
@@ -287,7 +290,8 @@ refuse_store_as_parent(const CreateStmt *stmt)
 void
 hb_ddl_create_foreign_table(HbUtility *utility)
 {
-	CreateForeignTableStmt *stmt = castNode(CreateForeignTableStmt, utility->pstmt->utilityStmt);
+	CreateForeignTableStmt *stmt =
+		castNode(CreateForeignTableStmt, utility->pstmt->utilityStmt);
 
 	refuse_store_as_parent(&stmt->base);
 	if (hb_is_hbase_server(GetForeignServerByName(stmt->servername, true)))
@@ -343,7 +347,8 @@ static Oid
 find_awaiting_table(Oid namespace, const char *name)
 {
 	const char *suffix = strrchr(name, '_');
-	Oid relid = suffix ? get_relname_relid(pnstrdup(name, suffix - name), namespace) : InvalidOid;
+	Oid relid =
+		suffix ? get_relname_relid(pnstrdup(name, suffix - name), namespace) : InvalidOid;
 	List *candidates;
 	ListCell *cell;
 

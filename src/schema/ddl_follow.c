@@ -33,7 +33,8 @@ name_is_free(const char *name, Oid namespace, Oid storeid)
 
 	if (OidIsValid(holder))
 		return holder == storeid;
-	return !SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(namespace));
+	return !SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name),
+								  ObjectIdGetDatum(namespace));
 }
 
 char *
@@ -45,7 +46,8 @@ hb_ddl_choose_store_name(Oid relid, Oid storeid)
 									n == 0 ? "store" : psprintf("store%d", n));
 
 		if (name_is_free(name, get_rel_namespace(relid), storeid) &&
-			(!OidIsValid(storeid) || name_is_free(name, get_rel_namespace(storeid), storeid)))
+			(!OidIsValid(storeid) ||
+			 name_is_free(name, get_rel_namespace(storeid), storeid)))
 			return name;
 	}
 }
@@ -88,7 +90,8 @@ hb_ddl_move(HbUtility *utility, const RangeVar *name)
 void
 hb_ddl_alter_extension(HbUtility *utility)
 {
-	AlterExtensionContentsStmt *stmt = (AlterExtensionContentsStmt *) copyObject(utility->pstmt->utilityStmt);
+	AlterExtensionContentsStmt *stmt =
+		(AlterExtensionContentsStmt *) copyObject(utility->pstmt->utilityStmt);
 	Oid relid;
 	Oid storeid;
 
@@ -97,12 +100,13 @@ hb_ddl_alter_extension(HbUtility *utility)
 		return;
 	relid = hb_ddl_lookup(makeRangeVarFromNameList((List *) stmt->object));
 	storeid = hb_store_of(relid);
-	if (!OidIsValid(storeid) ||
-		getExtensionOfObject(RelationRelationId, storeid) == getExtensionOfObject(RelationRelationId, relid))
+	if (!OidIsValid(storeid) || getExtensionOfObject(RelationRelationId, storeid) ==
+									getExtensionOfObject(RelationRelationId, relid))
 		return;
 	stmt->objtype = OBJECT_TABLE;
-	stmt->object = (Node *) list_make2(makeString(get_namespace_name(get_rel_namespace(storeid))),
-									   makeString(get_rel_name(storeid)));
+	stmt->object =
+		(Node *) list_make2(makeString(get_namespace_name(get_rel_namespace(storeid))),
+							makeString(get_rel_name(storeid)));
 	ExecAlterExtensionContentsStmt(stmt, NULL);
 }
 

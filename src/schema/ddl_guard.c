@@ -97,9 +97,11 @@ hb_ddl_guard_alter(const AlterTableStmt *stmt)
 		else if (cmd->subtype == AT_AddInherit)
 			hb_ddl_refuse_on_store(hb_ddl_lookup((RangeVar *) cmd->def), "inherit from");
 		else if (cmd->subtype == AT_AttachPartition)
-			hb_ddl_refuse_on_store(hb_ddl_lookup(((PartitionCmd *) cmd->def)->name), "attach");
+			hb_ddl_refuse_on_store(hb_ddl_lookup(((PartitionCmd *) cmd->def)->name),
+								   "attach");
 		else if (cmd->subtype == AT_SetAccessMethod &&
-				 strcmp(cmd->name ? cmd->name : default_table_access_method, HB_STORE_AM_NAME) == 0)
+				 strcmp(cmd->name ? cmd->name : default_table_access_method,
+						HB_STORE_AM_NAME) == 0)
 			hb_ddl_refuse_access_method();
 	}
 }
@@ -193,7 +195,8 @@ hb_ddl_lock(HbUtility *utility)
 		Oid named = hb_ddl_lookup(lfirst(cell));
 		Oid relid = hb_is_store(named) ? hb_table_of(named) : named;
 
-		if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE || !OidIsValid(hb_store_of(relid)))
+		if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
+			!OidIsValid(hb_store_of(relid)))
 			continue;
 		if (pg_class_aclcheck(relid, GetUserId(), sufficient) != ACLCHECK_OK)
 			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, get_rel_name(relid));
@@ -277,7 +280,8 @@ hb_ddl_predates_indexes(Oid relid, Snapshot snapshot, bool exact)
 void
 hb_ddl_check_snapshot(Oid relid)
 {
-	if (predates_marker(relid, BACKFILL_MARKER, GetActiveSnapshot(), false) && hb_is_hbase_table(relid))
+	if (predates_marker(relid, BACKFILL_MARKER, GetActiveSnapshot(), false) &&
+		hb_is_hbase_table(relid))
 		ereport(ERROR,
 				errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not serialize access due to concurrent ALTER TABLE"),
@@ -305,8 +309,9 @@ check_permissions(HB_CHECK_PERMS_PARAMS)
 			if (!OidIsValid(relid))
 				continue;
 			if (hb_rte_required(rte) != 0 &&
-				!has_privileges(relid, OidIsValid(hb_rte_user(rte)) ? hb_rte_user(rte) : GetUserId(),
-								hb_rte_required(rte), report))
+				!has_privileges(
+					relid, OidIsValid(hb_rte_user(rte)) ? hb_rte_user(rte) : GetUserId(),
+					hb_rte_required(rte), report))
 				return false;
 		}
 		else if (rte->relkind != RELKIND_FOREIGN_TABLE)

@@ -70,7 +70,8 @@ fill_tree(Oid relid, uint64 tree)
 	HbRelation *hrel = hb_relation_open(rel, AccessExclusiveLock);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 
-	hb_derive_index(&hrel->table, &find_secondary(hrel->schema, tree)->schema.layout, snapshot);
+	hb_derive_index(&hrel->table, &find_secondary(hrel->schema, tree)->schema.layout,
+					snapshot);
 	UnregisterSnapshot(snapshot);
 	hb_relation_close(hrel);
 	table_close(rel, NoLock);
@@ -141,7 +142,8 @@ tables_with_index(Oid namespace, const char *name)
 static bool
 name_is_taken(Oid namespace, const char *name)
 {
-	return OidIsValid(get_relname_relid(name, namespace)) || tables_with_index(namespace, name) != NIL;
+	return OidIsValid(get_relname_relid(name, namespace)) ||
+		   tables_with_index(namespace, name) != NIL;
 }
 
 static void
@@ -155,7 +157,8 @@ report_taken(const char *name)
 static bool
 is_real_index(Oid relid)
 {
-	return get_rel_relkind(relid) == RELKIND_INDEX || get_rel_relkind(relid) == RELKIND_PARTITIONED_INDEX;
+	return get_rel_relkind(relid) == RELKIND_INDEX ||
+		   get_rel_relkind(relid) == RELKIND_PARTITIONED_INDEX;
 }
 
 /*
@@ -165,8 +168,9 @@ is_real_index(Oid relid)
 static Oid
 resolve_index(const RangeVar *name)
 {
-	List *path = name->schemaname ? list_make1_oid(LookupExplicitNamespace(name->schemaname, true)) :
-									fetch_search_path(true);
+	List *path = name->schemaname ?
+					 list_make1_oid(LookupExplicitNamespace(name->schemaname, true)) :
+					 fetch_search_path(true);
 	ListCell *cell;
 
 	foreach(cell, path)
@@ -247,7 +251,8 @@ hb_ddl_create_index(HbUtility *utility)
 {
 	const IndexStmt *stmt = castNode(IndexStmt, utility->pstmt->utilityStmt);
 	Oid relid = hb_ddl_lookup(stmt->relation);
-	bool recurses = stmt->relation->inh && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+	bool recurses =
+		stmt->relation->inh && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
 
 	hb_ddl_refuse_on_store(relid, "create an index on");
 	if (OidIsValid(relid) && hb_is_hbase_table(relid))
@@ -428,7 +433,8 @@ refuse_edits(const HbAlteredTable *table)
 		const HbIndexSpec *spec = lfirst(cell);
 		const HbSecondary *old = find_secondary(table->schema, spec->tree);
 
-		if (old == NULL || strcmp(hb_index_option_value(old->spec), hb_index_option_value(spec)) != 0)
+		if (old == NULL ||
+			strcmp(hb_index_option_value(old->spec), hb_index_option_value(spec)) != 0)
 			ereport(ERROR,
 					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot set the option \"%s\" of table \"%s\"",
@@ -448,7 +454,8 @@ hb_ddl_reconcile_indexes(const HbAlteredTable *table)
 	{
 		const HbSecondary *index = lfirst(cell);
 
-		if (!hb_secondary_same_entries(find_secondary(table->schema, index->spec->tree), index))
+		if (!hb_secondary_same_entries(find_secondary(table->schema, index->spec->tree),
+									   index))
 			assign_tree(table->relid, *index->spec);
 	}
 }

@@ -51,12 +51,14 @@ add_qualifier(Oid relid, const char *column, const char *qualifier)
 
 	cmd->subtype = AT_AlterColumnGenericOptions;
 	cmd->name = pstrdup(column);
-	cmd->def = (Node *) list_make1(makeDefElem("qualifier", (Node *) makeString(pstrdup(qualifier)), -1));
+	cmd->def = (Node *) list_make1(
+		makeDefElem("qualifier", (Node *) makeString(pstrdup(qualifier)), -1));
 	hb_ddl_alter(relid, cmd);
 }
 
 void
-hb_ddl_follow_rename(const HbAlteredTable *table, const char *old_name, const char *new_name)
+hb_ddl_follow_rename(const HbAlteredTable *table, const char *old_name,
+					 const char *new_name)
 {
 	List *key = hb_keyspec_parse(key_option(table->options));
 	HbKeySpec *part = hb_keyspec_find(key, old_name);
@@ -104,7 +106,8 @@ value_columns(Oid relid)
 		column->attnum = attr->attnum;
 		column->family = options.family ? options.family : HB_DEFAULT_FAMILY;
 		column->by_name = options.qualifier == NULL;
-		column->qualifier = column->by_name ? pstrdup(NameStr(attr->attname)) : options.qualifier;
+		column->qualifier =
+			column->by_name ? pstrdup(NameStr(attr->attname)) : options.qualifier;
 		columns = lappend(columns, column);
 	}
 	table_close(rel, NoLock);
@@ -224,7 +227,8 @@ check_key_columns(const HbAlteredTable *table)
 
 	for (int i = 0; i < table->schema->layout.nparts; i++)
 	{
-		Form_pg_attribute old = TupleDescAttr(table->desc, table->schema->key[i].attnum - 1);
+		Form_pg_attribute old =
+			TupleDescAttr(table->desc, table->schema->key[i].attnum - 1);
 		Form_pg_attribute new = TupleDescAttr(RelationGetDescr(rel), old->attnum - 1);
 
 		if (new->attisdropped)

@@ -32,8 +32,8 @@ keeps_more(const HbFamily *family, const HbFamily *other)
 	return outlives(family->ttl, other->ttl) || family->versions > other->versions ||
 		   (other->ttl > 0 && family->min_versions > other->min_versions) ||
 		   family->legacy != other->legacy ||
-		   (family->keep_deleted != other->keep_deleted && family->keep_deleted != HB_KEEP_NONE &&
-			other->keep_deleted != HB_KEEP_ALL);
+		   (family->keep_deleted != other->keep_deleted &&
+			family->keep_deleted != HB_KEEP_NONE && other->keep_deleted != HB_KEEP_ALL);
 }
 
 static bool
@@ -60,7 +60,8 @@ shows_more(const HbSchema *schema, const HbSchema *other,
 	{
 		int same = hb_cells_follow_column(schema, i, other);
 
-		if (same >= 0 && exceeds(&a->families[a->columns[i].family], &b->families[b->columns[same].family]))
+		if (same >= 0 && exceeds(&a->families[a->columns[i].family],
+								 &b->families[b->columns[same].family]))
 			return true;
 	}
 	return false;
@@ -105,16 +106,20 @@ claims_members(const HbSchema *old, int wide, const HbSchema *new)
 
 		/* A name that was mapped before has no members. */
 		if (column->family != family || column->wide || column->qualifier.data == NULL ||
-			hb_layout_find_column(&old->layout, old->layout.columns[wide].family, column->qualifier) >= 0 ||
+			hb_layout_find_column(&old->layout, old->layout.columns[wide].family,
+								  column->qualifier) >= 0 ||
 			!hb_cells_have_member(old, wide, column->qualifier))
 			continue;
 		if (same >= 0)
-			ereport(ERROR,
-					errcode(ERRCODE_DUPLICATE_COLUMN),
-					errmsg("column \"%s\" cannot be stored as \"%s:%s\", because column \"%s\" has such cells",
-						   get_attname(new->relid, column->id, false), new->layout.families[family].name,
-						   new->columns[i].qualifier, get_attname(new->relid, old->columns[wide].attnum, false)),
-					errhint("Choose another qualifier, or add a new column, which takes those cells over."));
+			ereport(
+				ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+				errmsg(
+					"column \"%s\" cannot be stored as \"%s:%s\", because column \"%s\" has such cells",
+					get_attname(new->relid, column->id, false),
+					new->layout.families[family].name, new->columns[i].qualifier,
+					get_attname(new->relid, old->columns[wide].attnum, false)),
+				errhint(
+					"Choose another qualifier, or add a new column, which takes those cells over."));
 		claims = true;
 	}
 	return claims;

@@ -174,7 +174,8 @@ begin_writing(RowWriter *writer, Oid relid, const Bitmapset *attnums)
 							   .overwritten = overwritten};
 
 	for (int i = 0; i < ncolumns; i++)
-		overwritten[i] = !attnums || bms_is_member(hrel->schema->columns[i].attnum, attnums);
+		overwritten[i] =
+			!attnums || bms_is_member(hrel->schema->columns[i].attnum, attnums);
 	writer->hrel = hrel;
 	writer->inserter = hb_insert_begin(&hrel->table, &options);
 	writer->cells = palloc0(ncolumns * sizeof(HbCell));
@@ -189,7 +190,8 @@ write_row(RowWriter *writer, const Datum *values, const bool *isnull, MemoryCont
 	hb_tuple_to_key(writer->hrel, values, isnull, &writer->key);
 	hb_tuple_to_cells(writer->hrel, values, isnull, writer->cells);
 	MemoryContextSwitchTo(caller);
-	hb_insert_row(writer->inserter, hb_slice(writer->key.data, writer->key.len), writer->cells);
+	hb_insert_row(writer->inserter, hb_slice(writer->key.data, writer->key.len),
+				  writer->cells);
 }
 
 static void
@@ -207,13 +209,15 @@ prepare_values(RowReader *reader, const List *values)
 	ListCell *cell;
 
 	foreach(cell, values)
-		states = lappend(states, prepare_expr(reader, (Node *) lfirst_node(TargetEntry, cell)->expr));
+		states = lappend(
+			states, prepare_expr(reader, (Node *) lfirst_node(TargetEntry, cell)->expr));
 	return states;
 }
 
 /* Compute the values, in order, from the current row into the slot. */
 static void
-compute_values(const List *values, const List *states, ExprContext *row, TupleTableSlot *slot)
+compute_values(const List *values, const List *states, ExprContext *row,
+			   TupleTableSlot *slot)
 {
 	ListCell *value;
 	ListCell *state;
@@ -338,12 +342,12 @@ hb_row_check(Node *condition, int sqlstate, const char *message)
 static void
 report_violation(Relation rel, const HbRowCheck *check)
 {
-	ereport(ERROR,
-			errcode(check->sqlstate),
-			errmsg_internal("%s", check->message),
+	ereport(ERROR, errcode(check->sqlstate), errmsg_internal("%s", check->message),
 			errtable(rel),
 			check->column ? err_generic_string(PG_DIAG_COLUMN_NAME, check->column) : 0,
-			check->constraint ? err_generic_string(PG_DIAG_CONSTRAINT_NAME, check->constraint) : 0);
+			check->constraint ?
+				err_generic_string(PG_DIAG_CONSTRAINT_NAME, check->constraint) :
+				0);
 }
 
 void
@@ -361,13 +365,15 @@ hb_rows_check(Oid relid, const List *checks)
 
 	reader = open_rows(relid);
 	foreach(check, checks)
-		states = lappend(states, prepare_expr(reader, ((HbRowCheck *) lfirst(check))->condition));
+		states = lappend(states,
+						 prepare_expr(reader, ((HbRowCheck *) lfirst(check))->condition));
 	while ((row = next_row(reader)) != NULL)
 	{
 		forboth(check, checks, state, states)
 		{
 			bool isnull;
-			bool holds = DatumGetBool(ExecEvalExprSwitchContext(lfirst(state), row, &isnull));
+			bool holds =
+				DatumGetBool(ExecEvalExprSwitchContext(lfirst(state), row, &isnull));
 
 			if (!isnull && !holds)
 				report_violation(reader->hrel->rel, lfirst(check));

@@ -50,7 +50,8 @@ dependents_of(Oid type)
 				F_OIDEQ, ObjectIdGetDatum(TypeRelationId));
 	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
 				F_OIDEQ, ObjectIdGetDatum(type));
-	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
+	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, lengthof(keys),
+							  keys);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 		rows = lappend(rows, GETSTRUCT(heap_copytuple(tuple)));
 	systable_endscan(scan);
@@ -172,8 +173,9 @@ substitute_value(Node *node, void *column)
 	CoerceToDomainValue *value = (CoerceToDomainValue *) node;
 
 	if (node && IsA(node, CoerceToDomainValue))
-		return (Node *) makeRelabelType((Expr *) copyObject((Node *) column), value->typeId, value->typeMod,
-										value->collation, COERCE_IMPLICIT_CAST);
+		return (Node *) makeRelabelType((Expr *) copyObject((Node *) column),
+										value->typeId, value->typeMod, value->collation,
+										COERCE_IMPLICIT_CAST);
 	return expression_tree_mutator(node, substitute_value, column);
 }
 
@@ -182,17 +184,22 @@ check_column(const TypeUse *use, const List *conditions, bool not_null)
 {
 	Node *column = hb_ddl_column_var(use->relid, use->attnum);
 	char *name = get_attname(use->relid, use->attnum, false);
-	char *subject = psprintf("column \"%s\" of table \"%s\"", name, get_rel_name(use->relid));
+	char *subject =
+		psprintf("column \"%s\" of table \"%s\"", name, get_rel_name(use->relid));
 	List *checks = NIL;
 	ListCell *cell;
 
 	if (not_null)
-		checks = list_make1(hb_row_check(hb_ddl_is_not_null(column), ERRCODE_NOT_NULL_VIOLATION,
+		checks = list_make1(hb_row_check(hb_ddl_is_not_null(column),
+										 ERRCODE_NOT_NULL_VIOLATION,
 										 psprintf("%s contains null values", subject)));
 	foreach(cell, conditions)
-		checks = lappend(checks, hb_row_check(substitute_value(stringToNode(strVal(lfirst(cell))), column),
-											  ERRCODE_CHECK_VIOLATION,
-											  psprintf("%s contains values that violate the new constraint", subject)));
+		checks = lappend(
+			checks,
+			hb_row_check(
+				substitute_value(stringToNode(strVal(lfirst(cell))), column),
+				ERRCODE_CHECK_VIOLATION,
+				psprintf("%s contains values that violate the new constraint", subject)));
 	foreach(cell, checks)
 		((HbRowCheck *) lfirst(cell))->column = name;
 	hb_rows_check(use->relid, checks);

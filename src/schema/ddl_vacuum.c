@@ -148,7 +148,8 @@ process_named(HbUtility *utility, bool with_analyze)
 
 	if (found && with_analyze)
 	{
-		stmt->options = lappend(stmt->options, makeDefElem("analyze", (Node *) makeBoolean(false), -1));
+		stmt->options = lappend(stmt->options,
+								makeDefElem("analyze", (Node *) makeBoolean(false), -1));
 		foreach(cell, rels)
 			lfirst_node(VacuumRelation, cell)->va_cols = NIL;
 	}

@@ -172,9 +172,10 @@ column_checks(Relation rel, TupleDesc old, bool rewritten)
 			!generation_changed(old, desc, attr->attnum))
 			continue;
 		column = hb_ddl_column_var(RelationGetRelid(rel), attr->attnum);
-		check = hb_row_check(hb_ddl_is_not_null(column), ERRCODE_NOT_NULL_VIOLATION,
-							 psprintf("column \"%s\" of relation \"%s\" contains null values",
-									  NameStr(attr->attname), RelationGetRelationName(rel)));
+		check =
+			hb_row_check(hb_ddl_is_not_null(column), ERRCODE_NOT_NULL_VIOLATION,
+						 psprintf("column \"%s\" of relation \"%s\" contains null values",
+								  NameStr(attr->attname), RelationGetRelationName(rel)));
 		check->column = pstrdup(NameStr(attr->attname));
 		checks = lappend(checks, check);
 	}
@@ -206,9 +207,10 @@ constraint_checks(Relation rel, TupleDesc old, bool rewritten)
 
 		if (!constraint->ccvalid || (!rewritten && was_valid(constraint, old)))
 			continue;
-		check = hb_row_check(stringToNode(constraint->ccbin), ERRCODE_CHECK_VIOLATION,
-							 psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row",
-									  constraint->ccname, RelationGetRelationName(rel)));
+		check = hb_row_check(
+			stringToNode(constraint->ccbin), ERRCODE_CHECK_VIOLATION,
+			psprintf("check constraint \"%s\" of relation \"%s\" is violated by some row",
+					 constraint->ccname, RelationGetRelationName(rel)));
 		check->constraint = pstrdup(constraint->ccname);
 		checks = lappend(checks, check);
 	}
@@ -238,18 +240,24 @@ check_leaf(Oid relid, bool attached)
 	CommandCounterIncrement();
 
 	if (attached)
-		message = psprintf("partition constraint of relation \"%s\" is violated by some row", name);
+		message = psprintf(
+			"partition constraint of relation \"%s\" is violated by some row", name);
 	else
-		message = psprintf("updated partition constraint for default partition \"%s\" would be violated by some row", name);
+		message = psprintf(
+			"updated partition constraint for default partition \"%s\" would be violated by some row",
+			name);
 
 	rel = table_open(relid, NoLock);
 	bound = RelationGetPartitionQual(rel);
 	if (bound != NIL)
 	{
-		Expr *condition = (Expr *) eval_const_expressions(NULL, (Node *) make_ands_explicit(bound));
+		Expr *condition =
+			(Expr *) eval_const_expressions(NULL, (Node *) make_ands_explicit(bound));
 
 		if (!PartConstraintImpliedByRelConstraint(rel, make_ands_implicit(condition)))
-			hb_rows_check(relid, list_make1(hb_row_check((Node *) condition, ERRCODE_CHECK_VIOLATION, message)));
+			hb_rows_check(relid,
+						  list_make1(hb_row_check((Node *) condition,
+												  ERRCODE_CHECK_VIOLATION, message)));
 	}
 	table_close(rel, NoLock);
 }

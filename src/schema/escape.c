@@ -20,7 +20,8 @@ escape_at(HbSlice text, uint32 pos)
 	const char *high;
 	const char *low;
 
-	if (text.data[pos] != '\\' || text.len - pos < ESCAPE_LENGTH || text.data[pos + 1] != 'x')
+	if (text.data[pos] != '\\' || text.len - pos < ESCAPE_LENGTH ||
+		text.data[pos + 1] != 'x')
 		return -1;
 	high = memchr(digits, text.data[pos + 2], sizeof(digits));
 	low = memchr(digits, text.data[pos + 3], sizeof(digits));

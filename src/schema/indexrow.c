@@ -35,7 +35,8 @@ move_part(const HbSchema *from, int source, HbSlice bytes, const HbSchema *to, i
 	const HbKeyPart *shape = &from->layout.parts[source];
 	HbCell field = {.bytes = bytes};
 
-	if (attr->descending == to->key[part].descending && attr->reversed == to->key[part].reversed &&
+	if (attr->descending == to->key[part].descending &&
+		attr->reversed == to->key[part].reversed &&
 		shape->shape == to->layout.parts[part].shape)
 	{
 		appendBinaryStringInfo(key, bytes.data, (int) bytes.len);
@@ -43,12 +44,14 @@ move_part(const HbSchema *from, int source, HbSlice bytes, const HbSchema *to, i
 	}
 	if (shape->shape == HB_PART_NUMBER)
 		field.num = hb_part_read_number(bytes.data, shape->width);
-	hb_key_encode(&to->key[part], &to->layout.parts[part], hb_key_decode(attr, shape, &field), key);
+	hb_key_encode(&to->key[part], &to->layout.parts[part],
+				  hb_key_decode(attr, shape, &field), key);
 }
 
 /* Append a cell as a part.  Returns whether the part alone would not give it back. */
 static bool
-append_cell(const HbSecondary *index, int part, int column, const HbCell *cell, StringInfo key)
+append_cell(const HbSecondary *index, int part, int column, const HbCell *cell,
+			StringInfo key)
 {
 	const HbKeyAttr *attr = &index->schema.key[part];
 	const HbKeyPart *shape = &index->schema.layout.parts[part];
@@ -91,7 +94,8 @@ hb_secondary_entry(const HbLayout *layout, HbSlice key, const HbCell *cells,
 
 		if (source < nparts)
 			move_part(index->table, source, parts[source], &index->schema, i, index_key);
-		else if (!append_cell(index, i, source - nparts, &cells[source - nparts], index_key) &&
+		else if (!append_cell(index, i, source - nparts, &cells[source - nparts],
+							  index_key) &&
 				 exact >= 0)
 			index_cells[exact].present = false;
 	}

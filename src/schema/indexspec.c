@@ -33,17 +33,21 @@ static void
 refuse_clauses(const IndexStmt *stmt)
 {
 	if (stmt->unique)
-		refuse("be unique", "Only the row key is unique. Leave UNIQUE out, or make these columns the row key.");
+		refuse(
+			"be unique",
+			"Only the row key is unique. Leave UNIQUE out, or make these columns the row key.");
 	if (stmt->concurrent)
 		refuse("be built concurrently", "Leave CONCURRENTLY out.");
 	if (strcmp(stmt->accessMethod, DEFAULT_INDEX_TYPE) != 0)
-		refuse(psprintf("use access method \"%s\"", stmt->accessMethod), "Leave USING out.");
+		refuse(psprintf("use access method \"%s\"", stmt->accessMethod),
+			   "Leave USING out.");
 	if (stmt->whereClause != NULL)
 		refuse("be partial", "Leave WHERE out.");
 	if (stmt->options != NIL)
 		refuse("have storage parameters", "Leave WITH out. The table's options apply.");
 	if (stmt->tableSpace != NULL)
-		refuse("have a tablespace", "Leave TABLESPACE out. The index is kept in the table's store.");
+		refuse("have a tablespace",
+			   "Leave TABLESPACE out. The index is kept in the table's store.");
 }
 
 static HbIndexColumn *
@@ -54,10 +58,12 @@ read_column(const IndexElem *element)
 	if (element->name == NULL)
 		refuse("be on an expression", "Add a stored generated column, and index that.");
 	if (element->opclass != NIL)
-		refuse("have an operator class", "Leave it out. Prefix searches use the index under any collation.");
+		refuse("have an operator class",
+			   "Leave it out. Prefix searches use the index under any collation.");
 	if (element->collation != NIL &&
 		strcmp(strVal(llast(element->collation)), "C") != 0)
-		refuse("have a collation other than \"C\"", "Leave COLLATE out. Text is indexed in byte order.");
+		refuse("have a collation other than \"C\"",
+			   "Leave COLLATE out. Text is indexed in byte order.");
 
 	column->name = pstrdup(element->name);
 	column->descending = element->ordering == SORTBY_DESC;
@@ -92,7 +98,8 @@ hb_index_spec_from_statement(const IndexStmt *stmt)
 bool
 hb_is_index_option(const char *name)
 {
-	return strncmp(name, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0 && strchr(name, '.') == NULL;
+	return strncmp(name, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0 &&
+		   strchr(name, '.') == NULL;
 }
 
 char *
@@ -128,7 +135,8 @@ append_columns(StringInfo text, const char *opening, const List *columns)
 		if (column->descending)
 			appendStringInfoString(text, " DESC");
 		if (column->nulls_first != column->descending)
-			appendStringInfoString(text, column->nulls_first ? " NULLS FIRST" : " NULLS LAST");
+			appendStringInfoString(text,
+								   column->nulls_first ? " NULLS FIRST" : " NULLS LAST");
 	}
 	if (columns != NIL)
 		appendStringInfoChar(text, ')');
@@ -171,7 +179,8 @@ read_option(DefElem *option)
 		strcmp(option->defname, hb_index_option_name(&(HbIndexSpec){.tree = tree})) != 0)
 		report_invalid(option);
 
-	parsed = raw_parser(psprintf("CREATE INDEX ON %s", defGetString(option)), RAW_PARSE_DEFAULT);
+	parsed = raw_parser(psprintf("CREATE INDEX ON %s", defGetString(option)),
+						RAW_PARSE_DEFAULT);
 	stmt = castNode(IndexStmt, linitial_node(RawStmt, parsed)->stmt);
 	if (list_length(parsed) != 1 || stmt->relation->schemaname != NULL)
 		report_invalid(option);

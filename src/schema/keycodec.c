@@ -249,7 +249,8 @@ hb_key_encode(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 			encode_inet(attr, part, value, key);
 			break;
 		case HB_KEY_UUID:
-			hb_key_encode_bytes(attr, part, hb_slice(DatumGetPointer(value), UUID_LEN), key);
+			hb_key_encode_bytes(attr, part, hb_slice(DatumGetPointer(value), UUID_LEN),
+								key);
 			break;
 	}
 	if (part->shape == HB_PART_TERMINATED)

@@ -46,7 +46,8 @@ extern bool hb_key_is_inexact(const HbKeyAttr *attr, Datum value);
 extern void hb_key_encode(const HbKeyAttr *attr, const HbKeyPart *part,
 						  Datum value, StringInfo key);
 
-extern void hb_key_encode_null(const HbKeyAttr *attr, const HbKeyPart *part, StringInfo key);
+extern void hb_key_encode_null(const HbKeyAttr *attr, const HbKeyPart *part,
+							   StringInfo key);
 
 /* Append bytes as a part of that shape has them, but do not end the part. */
 extern void hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part,

@@ -51,7 +51,8 @@ read_word(Lexer *lexer)
 	while (isalnum((uint8) *end) || *end == '_' || *end == '$' || IS_HIGHBIT_SET(*end))
 		end++;
 	move_to(lexer, end);
-	return end > start ? downcase_truncate_identifier(start, (int) (end - start), false) : NULL;
+	return end > start ? downcase_truncate_identifier(start, (int) (end - start), false) :
+						 NULL;
 }
 
 static char *
@@ -121,7 +122,8 @@ read_part(Lexer *lexer)
 	part->descending = direction != NULL && strcmp(direction, "desc") == 0;
 	if ((direction != NULL && !part->descending && strcmp(direction, "asc") != 0) ||
 		(*lexer->next != ',' && *lexer->next != '\0'))
-		report_syntax(lexer, psprintf("Only ASC or DESC can follow column \"%s\".", part->column));
+		report_syntax(
+			lexer, psprintf("Only ASC or DESC can follow column \"%s\".", part->column));
 	return part;
 }
 
@@ -138,7 +140,8 @@ read_salt(Lexer *lexer, List **columns)
 	while (accept_char(lexer, ','))
 		*columns = lappend(*columns, read_column(lexer));
 	if (!accept_char(lexer, ')') || !accept_char(lexer, ','))
-		report_syntax(lexer, "The key's columns must follow its salt, as in 'salt(8), id'.");
+		report_syntax(lexer,
+					  "The key's columns must follow its salt, as in 'salt(8), id'.");
 	return (int) buckets;
 }
 
@@ -170,9 +173,12 @@ apply_salt(const Lexer *lexer, List *parts, int buckets, const List *columns)
 		HbKeySpec *part = hb_keyspec_find(parts, column);
 
 		if (part == NULL)
-			report_syntax(lexer, psprintf("Column \"%s\" is in the salt, but not in the key.", column));
+			report_syntax(
+				lexer,
+				psprintf("Column \"%s\" is in the salt, but not in the key.", column));
 		if (part->buckets > 0)
-			report_syntax(lexer, psprintf("Column \"%s\" appears twice in the salt.", column));
+			report_syntax(lexer,
+						  psprintf("Column \"%s\" appears twice in the salt.", column));
 		part->buckets = buckets;
 	}
 }

@@ -76,8 +76,10 @@ static const Choice block_encoding_choices[] = {
 static const Choice bloom_choices[] = {
 	{"none", HB_BLOOM_NONE}, {"row", HB_BLOOM_ROW}, {"rowcol", HB_BLOOM_ROWCOL}, {NULL}};
 
-static const Choice mob_policy_choices[] = {
-	{"daily", HB_MOB_DAILY}, {"weekly", HB_MOB_WEEKLY}, {"monthly", HB_MOB_MONTHLY}, {NULL}};
+static const Choice mob_policy_choices[] = {{"daily", HB_MOB_DAILY},
+											{"weekly", HB_MOB_WEEKLY},
+											{"monthly", HB_MOB_MONTHLY},
+											{NULL}};
 
 static const Choice splitalgo_choices[] = {
 	{"HexStringSplit", HB_SPLIT_HEX},
@@ -184,8 +186,9 @@ parse_count(const Option *option, const char *value, void *field)
 	errno = 0;
 	count = strtoint(value, &end, 10);
 	if (errno != 0 || *end != '\0' || count < option->min || count > max)
-		report_invalid(option, value,
-					   psprintf("Use a whole number from %d to %d.", (int) option->min, max));
+		report_invalid(
+			option, value,
+			psprintf("Use a whole number from %d to %d.", (int) option->min, max));
 	*(int *) field = count;
 }
 
@@ -218,9 +221,11 @@ parse_size(const Option *option, const char *value, void *field)
 
 	if (!parse_real(value, &size, GUC_UNIT_BYTE, NULL) ||
 		size < (double) option->min || size > (double) option->max)
-		report_invalid(option, value,
-					   psprintf("Use a size from %s to %s, in bytes or with the unit kB, MB, GB or TB.",
-								size_to_text(option->min), size_to_text(option->max)));
+		report_invalid(
+			option, value,
+			psprintf(
+				"Use a size from %s to %s, in bytes or with the unit kB, MB, GB or TB.",
+				size_to_text(option->min), size_to_text(option->max)));
 	*(int64 *) field = (int64) size;
 }
 
@@ -237,7 +242,8 @@ int64
 hb_duration(int64 months, int days, int64 usecs)
 {
 	int64 years = months / MONTHS_PER_YEAR;
-	double all_days = (double) (days + months % MONTHS_PER_YEAR * DAYS_PER_MONTH) + (double) years * DAYS_PER_YEAR;
+	double all_days = (double) (days + months % MONTHS_PER_YEAR * DAYS_PER_MONTH) +
+					  (double) years * DAYS_PER_YEAR;
 	double duration = all_days * USECS_PER_DAY + (double) usecs;
 
 	if (duration <= 0 || duration > HB_MAX_DURATION_YEARS * DAYS_PER_YEAR * USECS_PER_DAY)
@@ -256,13 +262,15 @@ duration_of(const char *value)
 	int kind;
 	struct pg_itm_in parts = {0};
 
-	if (ParseDateTime(value, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &nfields) != 0 ||
-		nfields == 0 || types[nfields - 1] == DTK_NUMBER || strpbrk(value, "+-") != NULL ||
+	if (ParseDateTime(value, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS,
+					  &nfields) != 0 ||
+		nfields == 0 || types[nfields - 1] == DTK_NUMBER ||
+		strpbrk(value, "+-") != NULL ||
 		DecodeInterval(fields, types, nfields, INTERVAL_FULL_RANGE, &kind, &parts) != 0 ||
 		kind != DTK_DELTA)
 		return 0;
-	return hb_duration((int64) parts.tm_year * MONTHS_PER_YEAR + parts.tm_mon, parts.tm_mday,
-					   parts.tm_usec);
+	return hb_duration((int64) parts.tm_year * MONTHS_PER_YEAR + parts.tm_mon,
+					   parts.tm_mday, parts.tm_usec);
 }
 
 /* The option's first choice is the word for no limit, which is kept as 0. */
@@ -272,9 +280,11 @@ parse_duration(const Option *option, const char *value, void *field)
 	int64 duration = duration_of(value);
 
 	if (duration == 0 && pg_strcasecmp(value, option->choices->name) != 0)
-		report_invalid(option, value,
-					   psprintf("Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
-								HB_MAX_DURATION_YEARS, option->choices->name));
+		report_invalid(
+			option, value,
+			psprintf(
+				"Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
+				HB_MAX_DURATION_YEARS, option->choices->name));
 	*(int64 *) field = duration;
 }
 
@@ -294,7 +304,8 @@ static void
 parse_store(const Option *option, const char *value, void *field)
 {
 	if (value[0] == '\0' || strlen(value) >= NAMEDATALEN)
-		report_invalid(option, value, "Leave the option out, and a store is created with the table.");
+		report_invalid(option, value,
+					   "Leave the option out, and a store is created with the table.");
 	*(char **) field = pstrdup(value);
 }
 
@@ -347,11 +358,14 @@ static const Option table_options[] = {
 	{"min_versions", parse_count, FAMILY_FIELD(min_versions), 0},
 	{"ttl", parse_duration, FAMILY_FIELD(ttl), .choices = forever},
 	{"ttl_column", parse_column_name, TABLE_FIELD(ttl_column)},
-	{"keep_deleted_cells", parse_enum, FAMILY_FIELD(keep_deleted), .choices = keep_deleted_choices},
+	{"keep_deleted_cells", parse_enum, FAMILY_FIELD(keep_deleted),
+	 .choices = keep_deleted_choices},
 	{"new_version_behavior", parse_negated, FAMILY_FIELD(legacy)},
 
-	{"compression", parse_enum, FAMILY_FIELD(compression), .choices = compression_choices},
-	{"data_block_encoding", parse_switch, FAMILY_FIELD(encode), .choices = block_encoding_choices},
+	{"compression", parse_enum, FAMILY_FIELD(compression),
+	 .choices = compression_choices},
+	{"data_block_encoding", parse_switch, FAMILY_FIELD(encode),
+	 .choices = block_encoding_choices},
 	{"blocksize", parse_small_size, FAMILY_FIELD(blocksize), KB, 16 * MB},
 	{"bloomfilter", parse_enum, FAMILY_FIELD(bloom), .choices = bloom_choices},
 
@@ -365,15 +379,18 @@ static const Option table_options[] = {
 
 	{"is_mob", parse_boolean, FAMILY_FIELD(is_mob)},
 	{"mob_threshold", parse_small_size, FAMILY_FIELD(mob_threshold), 0, 512 * MB},
-	{"mob_compact_partition_policy", parse_enum, FAMILY_FIELD(mob_policy), .choices = mob_policy_choices},
+	{"mob_compact_partition_policy", parse_enum, FAMILY_FIELD(mob_policy),
+	 .choices = mob_policy_choices},
 
 	{"max_filesize", parse_size, TABLE_FIELD(layout.max_filesize), 64 * KB, TB},
-	{"memstore_flushsize", parse_size, TABLE_FIELD(layout.memstore_flushsize), 64 * KB, 1024 * MB},
+	{"memstore_flushsize", parse_size, TABLE_FIELD(layout.memstore_flushsize), 64 * KB,
+	 1024 * MB},
 	{"blocking_store_files", parse_count, TABLE_FIELD(layout.blocking_store_files), 2},
 	{"compaction_min", parse_count, TABLE_FIELD(layout.compaction_min), 2},
 	{"compaction_max", parse_count, TABLE_FIELD(layout.compaction_max), 2},
 	{"compaction_ratio", parse_ratio, TABLE_FIELD(layout.compaction_ratio), .max = 1000},
-	{"major_compaction_period", parse_duration, TABLE_FIELD(layout.major_compaction_period), .choices = never},
+	{"major_compaction_period", parse_duration,
+	 TABLE_FIELD(layout.major_compaction_period), .choices = never},
 	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
 
 	{"replication_scope"},
@@ -454,7 +471,8 @@ choice_name(const Option *option, int value)
 static char *
 duration_text(int64 duration)
 {
-	Interval interval = {.time = duration % USECS_PER_DAY, .day = (int32) (duration / USECS_PER_DAY)};
+	Interval interval = {.time = duration % USECS_PER_DAY,
+						 .day = (int32) (duration / USECS_PER_DAY)};
 
 	return DatumGetCString(DirectFunctionCall1(interval_out, IntervalPGetDatum(&interval)));
 }
@@ -471,7 +489,8 @@ hb_options_show_attribute(const HbFamily *family, const char *name)
 	if (option->parse == parse_switch)
 		return choice_name(option, *(const bool *) field);
 	if (option->parse == parse_boolean || option->parse == parse_negated)
-		return pstrdup(*(const bool *) field == (option->parse == parse_boolean) ? "true" : "false");
+		return pstrdup(
+			*(const bool *) field == (option->parse == parse_boolean) ? "true" : "false");
 	if (option->parse == parse_duration)
 		return *(const int64 *) field > 0 ? duration_text(*(const int64 *) field) : NULL;
 	return psprintf("%d", *(const int *) field);

@@ -30,8 +30,8 @@ hb_rowkey_append_prefix(const HbSchema *schema, int part, HbSlice prefix,
 bool
 hb_rowkey_is_ordered(const HbSchema *schema, int part, Oid collation)
 {
-	return !schema->key[part].reversed &&
-		   (!OidIsValid(schema->key[part].collation) || hb_collation_is_bytewise(collation));
+	return !schema->key[part].reversed && (!OidIsValid(schema->key[part].collation) ||
+										   hb_collation_is_bytewise(collation));
 }
 
 /* NULL if the bytes are text that is cut inside a character. */

@@ -43,7 +43,8 @@ take_parts(const HbSchema *schema, HbSlice key, HbSlice *parts)
 
 	for (int i = 0; i < deciding_parts(schema); i++)
 	{
-		int len = hb_part_length(&schema->layout.parts[i], hb_slice(key.data + total, key.len - total));
+		int len = hb_part_length(&schema->layout.parts[i],
+								 hb_slice(key.data + total, key.len - total));
 
 		if (len < 0)
 			return -1;

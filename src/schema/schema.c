@@ -101,7 +101,8 @@ load(Relation rel)
 										   ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(loaded.context);
 	loaded.schema = hb_schema_build(rel);
-	loaded.options_hash = GetSysCacheHashValue1(FOREIGNTABLEREL, ObjectIdGetDatum(loaded.relid));
+	loaded.options_hash =
+		GetSysCacheHashValue1(FOREIGNTABLEREL, ObjectIdGetDatum(loaded.relid));
 	MemoryContextSwitchTo(caller);
 
 	if (invalidations == before)
@@ -141,7 +142,8 @@ is_our_handler(Oid handler)
 
 	if (!HeapTupleIsValid(tuple))
 		return false;
-	symbol = TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull));
+	symbol = TextDatumGetCString(
+		SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull));
 	ours = strcmp(symbol, "hb_fdw_handler") == 0;
 	pfree(symbol);
 	ReleaseSysCache(tuple);
@@ -151,7 +153,8 @@ is_our_handler(Oid handler)
 bool
 hb_is_hbase_server(const ForeignServer *server)
 {
-	return server != NULL && is_our_handler(GetForeignDataWrapper(server->fdwid)->fdwhandler);
+	return server != NULL &&
+		   is_our_handler(GetForeignDataWrapper(server->fdwid)->fdwhandler);
 }
 
 bool
@@ -177,7 +180,8 @@ static void report_missing_store(Relation rel) pg_attribute_noreturn();
 static void
 report_missing_store(Relation rel)
 {
-	const char *store = hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options).store;
+	const char *store =
+		hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options).store;
 
 	ereport(ERROR,
 			errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -92,8 +92,9 @@ add_indexed_part(HbSecondary *index, Relation rel, const HbIndexColumn *column)
 	AttrNumber attnum = resolve_column(index, rel, column->name);
 	int field = table->field_of[attnum - 1];
 	int nparts = table->layout.nparts;
-	HbKeyAttr attr = field < nparts ? table->key[field] :
-									  value_attr(index, rel, &table->columns[field - nparts]);
+	HbKeyAttr attr = field < nparts ?
+						 table->key[field] :
+						 value_attr(index, rel, &table->columns[field - nparts]);
 
 	attr.descending = column->descending;
 	attr.nulls_first = column->nulls_first;
@@ -135,8 +136,8 @@ build_columns(HbSecondary *index, Relation rel)
 	ListCell *cell;
 
 	foreach(cell, index->spec->included)
-		included = bms_add_member(included,
-								  resolve_column(index, rel, ((HbIndexColumn *) lfirst(cell))->name));
+		included = bms_add_member(
+			included, resolve_column(index, rel, ((HbIndexColumn *) lfirst(cell))->name));
 
 	schema->columns = palloc(table->layout.ncolumns * sizeof(HbColumnAttr));
 	layout->columns = palloc(table->layout.ncolumns * sizeof(HbColumn));
@@ -171,7 +172,9 @@ entry_ttl(const HbSecondary *index)
 	for (int i = 0; i < index->schema.layout.nparts; i++)
 	{
 		int column = index->sources[i] - rows->nparts;
-		int64 own = column >= 0 ? hb_newest_ttl(&rows->families[rows->columns[column].family]) : 0;
+		int64 own = column >= 0 ?
+						hb_newest_ttl(&rows->families[rows->columns[column].family]) :
+						0;
 
 		if (own > 0 && (ttl == 0 || own < ttl))
 			ttl = own;
@@ -198,7 +201,8 @@ build_retention(HbSecondary *index)
 
 	if (layout->row_ttl.ttl > 0)
 	{
-		int part = index->schema.field_of[table->key[table->layout.row_ttl.part].attnum - 1];
+		int part =
+			index->schema.field_of[table->key[table->layout.row_ttl.part].attnum - 1];
 
 		layout->row_ttl.part = part;
 		layout->row_ttl.descending = index->schema.key[part].descending;
@@ -268,7 +272,8 @@ hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 	table->layout.subtrees = palloc(list_length(specs) * sizeof(HbLayout *));
 	foreach(cell, specs)
 	{
-		HbSecondary *index = build_index(table, rel, lfirst(cell), hb_indexes_are_lossy(&rows));
+		HbSecondary *index =
+			build_index(table, rel, lfirst(cell), hb_indexes_are_lossy(&rows));
 
 		table->indexes = lappend(table->indexes, index);
 		table->layout.subtrees[table->layout.nsubtrees++] = &index->schema.layout;
@@ -278,8 +283,9 @@ hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 static bool
 same_retention(const HbFamily *a, const HbFamily *b)
 {
-	return a->versions == b->versions && a->min_versions == b->min_versions && a->ttl == b->ttl &&
-		   a->keep_deleted == b->keep_deleted && a->legacy == b->legacy;
+	return a->versions == b->versions && a->min_versions == b->min_versions &&
+		   a->ttl == b->ttl && a->keep_deleted == b->keep_deleted &&
+		   a->legacy == b->legacy;
 }
 
 /* A row that hbase.put made lasts only as long as one of its cells does. */
@@ -295,7 +301,8 @@ same_rows(const HbLayout *old, const HbLayout *new)
 		const HbColumn *a = &old->columns[i];
 		const HbColumn *b = &new->columns[i];
 
-		if (a->id != b->id || !same_retention(&old->families[a->family], &new->families[b->family]))
+		if (a->id != b->id ||
+			!same_retention(&old->families[a->family], &new->families[b->family]))
 			return false;
 	}
 	return true;

@@ -73,7 +73,8 @@ extern bool hb_secondary_entry(const HbLayout *layout, HbSlice key, const HbCell
 							   StringInfo index_key, HbCell *index_cells);
 
 /* Set key to that of the row that an entry stands for. */
-extern void hb_secondary_row_key(const HbSecondary *index, HbSlice index_key, StringInfo key);
+extern void hb_secondary_row_key(const HbSecondary *index, HbSlice index_key,
+								 StringInfo key);
 
 static inline HbTable
 hb_secondary_table(const HbSecondary *index, Relation store)

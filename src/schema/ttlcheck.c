@@ -38,7 +38,8 @@ mentions(const Expiry *expiry, Node *expression)
 	Bitmapset *columns = NULL;
 
 	pull_varattnos(expression, 1, &columns);
-	return bms_is_member(expiry->attr->attnum - FirstLowInvalidHeapAttributeNumber, columns) ||
+	return bms_is_member(expiry->attr->attnum - FirstLowInvalidHeapAttributeNumber,
+						 columns) ||
 		   bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns);
 }
 
@@ -106,7 +107,8 @@ find_victim(const Expiry *expiry)
 		return "its not-null constraint";
 	if (breaks_domain(expiry))
 		return psprintf("its domain %s", format_type_be(expiry->attr->atttypid));
-	if (rel->rd_rel->relispartition && breaks(expiry, make_ands_explicit(RelationGetPartitionQual(rel))))
+	if (rel->rd_rel->relispartition &&
+		breaks(expiry, make_ands_explicit(RelationGetPartitionQual(rel))))
 		return "the partition constraint";
 	for (int i = 0; desc->constr != NULL && i < desc->constr->num_check; i++)
 		if (breaks(expiry, hb_check_expr(rel, &desc->constr->check[i])))
@@ -147,7 +149,8 @@ column_expiry(Relation rel, const HbLayout *layout, int index, bool by_own_ttl)
 	const HbFamily *family = &layout->families[column->family];
 
 	return (Expiry){rel, TupleDescAttr(RelationGetDescr(rel), column->id - 1),
-					!column->wide && (!by_own_ttl || (family->versions == 1 && !family->legacy))};
+					!column->wide &&
+						(!by_own_ttl || (family->versions == 1 && !family->legacy))};
 }
 
 /* The table is read only if some column could not bear such a cell. */

@@ -146,7 +146,8 @@ hb_slot_normalize(const HbRelation *hrel, TupleTableSlot *slot)
 		values[index] = hb_wide_decode(cell.bytes);
 		isnull[index] = cell.bytes.len == 0;
 	}
-	ExecForceStoreHeapTuple(heap_form_tuple(slot->tts_tupleDescriptor, values, isnull), slot, false);
+	ExecForceStoreHeapTuple(heap_form_tuple(slot->tts_tupleDescriptor, values, isnull),
+							slot, false);
 	ExecMaterializeSlot(slot);
 	slot_getallattrs(slot);
 	slot->tts_tableOid = relid;
@@ -167,7 +168,8 @@ static int
 errdetail_key_exists(const HbRelation *hrel, HbSlice key)
 {
 	const HbSchema *schema = hrel->schema;
-	bool whole_table = pg_class_aclcheck(schema->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+	bool whole_table =
+		pg_class_aclcheck(schema->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
 	StringInfoData names;
 
 	initStringInfo(&names);
@@ -175,8 +177,8 @@ errdetail_key_exists(const HbRelation *hrel, HbSlice key)
 	{
 		AttrNumber attnum = schema->key[i].attnum;
 
-		if (!whole_table &&
-			pg_attribute_aclcheck(schema->relid, attnum, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		if (!whole_table && pg_attribute_aclcheck(schema->relid, attnum, GetUserId(),
+												  ACL_SELECT) != ACLCHECK_OK)
 			return 0;
 		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "",
 						 quote_identifier(attribute_name(hrel->rel, attnum)));
@@ -216,10 +218,10 @@ hb_attr_order(const HbSchema *schema, AttrNumber attnum, Oid collation)
 	}
 
 	codec = schema->columns[field - schema->layout.nparts].codec;
-	return (HbAttrOrder){
-		.ranked = codec->order == HB_ORDER_ALWAYS ||
-				  (codec->order == HB_ORDER_BYTEWISE && hb_collation_is_bytewise(collation)),
-		.exact = hb_value_type(codec) == HB_NUMBER};
+	return (HbAttrOrder){.ranked = codec->order == HB_ORDER_ALWAYS ||
+								   (codec->order == HB_ORDER_BYTEWISE &&
+									hb_collation_is_bytewise(collation)),
+						 .exact = hb_value_type(codec) == HB_NUMBER};
 }
 
 static int64
@@ -262,5 +264,6 @@ hb_attr_from_number(const HbSchema *schema, AttrNumber attnum, int64 num)
 
 	if (field < schema->layout.nparts)
 		return hb_key_decode_number(&schema->key[field], num);
-	return hb_number_to_datum(schema->columns[field - schema->layout.nparts].codec->kind, num);
+	return hb_number_to_datum(schema->columns[field - schema->layout.nparts].codec->kind,
+							  num);
 }

@@ -38,7 +38,8 @@ extern void hb_slot_normalize(const HbRelation *hrel, TupleTableSlot *slot);
 extern void hb_report_concurrent(TM_Result result) pg_attribute_noreturn();
 
 /* Raise unique_violation as a heap table would, with our hint. */
-extern void hb_report_duplicate(const HbRelation *hrel, HbSlice key) pg_attribute_noreturn();
+extern void hb_report_duplicate(const HbRelation *hrel, HbSlice key)
+	pg_attribute_noreturn();
 
 /* Reads one attribute out of batches.  This is the inner loop of every scan. */
 typedef struct HbAttrReader HbAttrReader;

@@ -71,7 +71,8 @@ hb_wide_codec(const HbLayout *layout, int family)
 {
 	HbValueCodec *codec = palloc(sizeof(HbValueCodec));
 
-	*codec = (HbValueCodec){HB_VALUE_OBJECT, -1, HB_ORDER_NEVER, .layout = layout, .family = family};
+	*codec = (HbValueCodec){HB_VALUE_OBJECT, -1, HB_ORDER_NEVER, .layout = layout,
+							.family = family};
 	return codec;
 }
 

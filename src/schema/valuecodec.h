@@ -126,7 +126,8 @@ hb_value_encode(const HbValueCodec *codec, Datum value, HbCell *cell)
 			break;
 		case HB_VALUE_PLAIN:
 			plain = DatumGetPointer(value);
-			cell->bytes = hb_slice(plain, codec->typlen > 0 ? codec->typlen : strlen(plain) + 1);
+			cell->bytes =
+				hb_slice(plain, codec->typlen > 0 ? codec->typlen : strlen(plain) + 1);
 			break;
 		case HB_VALUE_OBJECT:
 			cell->bytes = hb_wide_encode(codec->layout, codec->family, value);

@@ -72,7 +72,8 @@ escaped_string(HbSlice bytes)
 	/* An object can have millions of strings, so none gets room to spare. */
 	text = (StringInfoData){.data = palloc0(bytes.len + 1), .maxlen = (int) bytes.len + 1};
 	hb_escape_text(bytes, &text);
-	return (JsonbValue){.type = jbvString, .val.string = {.len = text.len, .val = text.data}};
+	return (JsonbValue){.type = jbvString,
+						.val.string = {.len = text.len, .val = text.data}};
 }
 
 static const char *
@@ -97,7 +98,8 @@ member_value(const HbFamily *family, HbSlice qualifier, const JsonbValue *value)
 	if (value->type == jbvBool)
 		text = value->val.boolean ? "true" : "false";
 	else if (value->type == jbvNumeric)
-		text = DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
+		text = DatumGetCString(
+			DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
 	else
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -130,7 +132,8 @@ collect_members(const HbLayout *layout, int family, Jsonb *jsonb, Member *member
 
 		(void) JsonbIteratorNext(&iterator, &item, true);
 		if (item.type != jbvNull)
-			members[count++] = (Member){qualifier, member_value(&layout->families[family], qualifier, &item)};
+			members[count++] = (Member){
+				qualifier, member_value(&layout->families[family], qualifier, &item)};
 	}
 	return count;
 }
@@ -138,7 +141,8 @@ collect_members(const HbLayout *layout, int family, Jsonb *jsonb, Member *member
 static int
 compare_members(const void *a, const void *b)
 {
-	return hb_slice_compare(((const Member *) a)->qualifier, ((const Member *) b)->qualifier);
+	return hb_slice_compare(((const Member *) a)->qualifier,
+							((const Member *) b)->qualifier);
 }
 
 HbSlice

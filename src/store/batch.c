@@ -84,13 +84,16 @@ rows_vector(HbRows *rows, int field)
 const HbVector *
 hb_batch_vector(const HbBatch *batch, int field)
 {
-	return batch->block ? hb_block_vector(batch->block, field) : rows_vector(batch->rows, field);
+	return batch->block ? hb_block_vector(batch->block, field) :
+						  rows_vector(batch->rows, field);
 }
 
 int
 hb_batch_codes(const HbBatch *batch, int field, int64 *codes)
 {
-	return batch->block ? hb_block_codes(batch->block, field, batch->first, batch->count, codes) : 0;
+	return batch->block ?
+			   hb_block_codes(batch->block, field, batch->first, batch->count, codes) :
+			   0;
 }
 
 HbCell
@@ -110,5 +113,6 @@ hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary)
 HbSlice
 hb_batch_key(const HbBatch *batch, int row)
 {
-	return batch->block ? hb_block_key(batch->block, row) : batch->rows->keys[added_as(batch->rows, row)];
+	return batch->block ? hb_block_key(batch->block, row) :
+						  batch->rows->keys[added_as(batch->rows, row)];
 }

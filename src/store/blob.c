@@ -52,10 +52,13 @@ hb_blob_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 					 const Bitmapset *moving)
 {
 	HbBlobWriter *writer = palloc(sizeof(HbBlobWriter));
-	HASHCTL info = {.keysize = sizeof(BlockNumber), .entrysize = sizeof(SharedBlob), .hcxt = CurrentMemoryContext};
+	HASHCTL info = {.keysize = sizeof(BlockNumber),
+					.entrysize = sizeof(SharedBlob),
+					.hcxt = CurrentMemoryContext};
 
 	*writer = (HbBlobWriter){rel, layout, claim, moving};
-	writer->shared = hash_create("hbase blob files", 16, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	writer->shared =
+		hash_create("hbase blob files", 16, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	initStringInfo(&writer->scratch);
 	return writer;
 }
@@ -64,7 +67,8 @@ hb_blob_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 static int32
 day_of(TimestampTz ts)
 {
-	return (int32) (Max(ts, MIN_TIMESTAMP) / USECS_PER_DAY - (ts % USECS_PER_DAY < 0 && ts > MIN_TIMESTAMP));
+	return (int32) (Max(ts, MIN_TIMESTAMP) / USECS_PER_DAY -
+					(ts % USECS_PER_DAY < 0 && ts > MIN_TIMESTAMP));
 }
 
 static int32
@@ -139,9 +143,10 @@ write_value(HbBlobWriter *writer, int column, HbSlice bytes, TimestampTz ts)
 	const HbLayout *layout = writer->layout;
 	int family = layout->columns[column].family;
 	Blob *blob = open_blob(writer, family, ts);
-	HbBlobValue value = {
-		hb_chunk_write(&blob->writer, 0, bytes, layout->families[family].compression, &writer->scratch),
-		hb_field_rank(layout, layout->nparts + column, bytes)};
+	HbBlobValue value = {hb_chunk_write(&blob->writer, 0, bytes,
+										layout->families[family].compression,
+										&writer->scratch),
+						 hb_field_rank(layout, layout->nparts + column, bytes)};
 
 	value.chunk.file = blob->number;
 	blob->info.used = blob->writer.file.size;

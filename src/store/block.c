@@ -90,7 +90,10 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 
 		while (info < end && info->tag < tag)
 			info++;
-		slot->info = info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ? info : NULL;
+		slot->info =
+			info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ?
+				info :
+				NULL;
 		slot->opened = slot->decoded = false;
 		unpin_slot(slot);
 		block->has_blobs |= slot->info && slot->info->has_blobs;
@@ -121,14 +124,16 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 	item = &index->items[number % HB_GROUP_BLOCKS];
 	vectors_size = (int) (item->nvectors * sizeof(HbVectorInfo));
 	block->item.len = 0;
-	appendBinaryStringInfoNT(&block->item, (const char *) hb_item_vectors(index, item), vectors_size);
+	appendBinaryStringInfoNT(&block->item, (const char *) hb_item_vectors(index, item),
+							 vectors_size);
 	appendBinaryStringInfoNT(&block->item, hb_item_first_key(index, item).data,
 							 (int) (item->first_key_len + item->last_key_len));
 
 	block->nrows = (int) item->nrows;
 	block->plain = item->plain;
 	block->first_key = hb_slice(block->item.data + vectors_size, item->first_key_len);
-	block->last_key = hb_slice(block->first_key.data + item->first_key_len, item->last_key_len);
+	block->last_key =
+		hb_slice(block->first_key.data + item->first_key_len, item->last_key_len);
 	match_slots(block, (const HbVectorInfo *) block->item.data, item->nvectors);
 	block->low = block->high = 0;
 	block->number = number;
@@ -196,14 +201,15 @@ static const char *
 load_slot(HbBlock *block, HbBlockSlot *slot)
 {
 	const HbLayout *layout = block->layout;
-	const HbFamily *family = &layout->families[hb_slot_family(layout, (int) (slot - block->slots))];
+	const HbFamily *family =
+		&layout->families[hb_slot_family(layout, (int) (slot - block->slots))];
 	const HbChunk *chunk = &slot->info->chunk;
 	int64 pages_read = pgBufferUsage.shared_blks_read;
 	char *room = NULL;
 
 	if (family->blockcache && !block->rewriting)
-		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk), chunk->raw_size,
-											   hb_cache_priority(family),
+		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk),
+											   chunk->raw_size, hb_cache_priority(family),
 											   chunk->compression == HB_COMPRESSION_NONE);
 	if (room == NULL)
 		room = private_room(block, slot->data, chunk->raw_size);
@@ -216,7 +222,8 @@ load_slot(HbBlock *block, HbBlockSlot *slot)
 	if (abs(block->streak) >= MIN_STREAK && pgBufferUsage.shared_blks_read > pages_read &&
 		effective_io_concurrency > 0)
 		hb_prefetch_vector(block->rel, block->run,
-						   block->number + (block->streak > 0 ? PREFETCH_BLOCKS : -PREFETCH_BLOCKS),
+						   block->number +
+							   (block->streak > 0 ? PREFETCH_BLOCKS : -PREFETCH_BLOCKS),
 						   slot->info->tag);
 	return room;
 }
@@ -229,7 +236,8 @@ warm_slots(const HbBlock *block)
 	int nkeys = 0;
 
 	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
-		if (block->slots[i].info && !is_constant(&block->slots[i]) && !block->slots[i].opened)
+		if (block->slots[i].info && !is_constant(&block->slots[i]) &&
+			!block->slots[i].opened)
 			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
 	hb_cache_warm(keys, nkeys);
 }
@@ -250,8 +258,10 @@ read_slot(HbBlock *block, HbBlockSlot *slot)
 		block->cache_hits++;
 	else
 		encoded = load_slot(block, slot);
-	if (!hb_vector_open(&data->reader, slot->info->type, hb_slice(encoded, chunk->raw_size), block->nrows))
-		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset, "vector");
+	if (!hb_vector_open(&data->reader, slot->info->type,
+						hb_slice(encoded, chunk->raw_size), block->nrows))
+		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
+						  "vector");
 	slot->opened = true;
 }
 
@@ -278,9 +288,11 @@ hb_block_vector(HbBlock *block, int slotno)
 	if (data->present == NULL)
 	{
 		if (hb_slot_type(block->layout, slotno) == HB_NUMBER)
-			vector->nums = MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(int64));
+			vector->nums =
+				MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(int64));
 		else
-			vector->slices = MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(HbSlice));
+			vector->slices =
+				MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(HbSlice));
 		data->present = MemoryContextAlloc(block->context, HB_BLOCK_ROWS);
 	}
 
@@ -304,7 +316,8 @@ hb_block_summary(const HbBlock *block, int slot)
 {
 	const HbVectorInfo *info = block->slots[slot].info;
 
-	return info ? (HbSummary){info->min, info->max, info->sum, info->count} : (HbSummary){0};
+	return info ? (HbSummary){info->min, info->max, info->sum, info->count} :
+				  (HbSummary){0};
 }
 
 static inline bool
@@ -400,7 +413,8 @@ hb_block_key(HbBlock *block, int row)
 		HbSlice bytes = hb_slice(number, part->width);
 
 		if (part->shape == HB_PART_NUMBER)
-			hb_part_write_number(number, part->width, slot_number(block, &block->slots[i], row));
+			hb_part_write_number(number, part->width,
+								 slot_number(block, &block->slots[i], row));
 		else
 			bytes = slot_bytes(block, &block->slots[i], row);
 		appendBinaryStringInfoNT(key, bytes.data, (int) bytes.len);
@@ -522,7 +536,8 @@ hb_block_gallop(HbBlock *block, int low, int high, HbSlice key, bool from_high)
 uint32
 hb_block_flags(HbBlock *block, int row)
 {
-	return number_or(block, hb_system_slot(block->layout, HB_SLOT_FLAGS), row, HB_ENTRY_FRESH);
+	return number_or(block, hb_system_slot(block->layout, HB_SLOT_FLAGS), row,
+					 HB_ENTRY_FRESH);
 }
 
 bool
@@ -596,7 +611,8 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 	hb_block_writer(block, row, entry);
 	entry->flags = hb_block_flags(block, row);
 	entry->ts = number_or(block, hb_system_slot(layout, HB_SLOT_TS), row, 0);
-	entry->detail = slot_has(block, detail, row) ? slot_bytes(block, detail, row) : hb_slice(NULL, 0);
+	entry->detail =
+		slot_has(block, detail, row) ? slot_bytes(block, detail, row) : hb_slice(NULL, 0);
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
@@ -605,7 +621,9 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 		bool skip = wanted != NULL && !wanted[i];
 
 		/* Whether a row without a marker exists depends on all of its cells. */
-		cell->present = (!skip || block->presence || (entry->flags & HB_ENTRY_CELLS_ONLY)) && slot_has(block, slot, row);
+		cell->present =
+			(!skip || block->presence || (entry->flags & HB_ENTRY_CELLS_ONLY)) &&
+			slot_has(block, slot, row);
 		if (!cell->present)
 			continue;
 		cell->reference = false;

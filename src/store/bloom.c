@@ -95,7 +95,9 @@ read_line(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk 
 		  uint64 hash, Line *line)
 {
 	uint64 offset = pick_line(hash, filter->size / sizeof(Line)) * sizeof(Line);
-	const char *cached = hb_bloom_is_cached(layout) ? hb_cache_find(hb_cache_key(run->head.id, filter)) : NULL;
+	const char *cached = hb_bloom_is_cached(layout) ?
+							 hb_cache_find(hb_cache_key(run->head.id, filter)) :
+							 NULL;
 
 	if (cached)
 	{
@@ -109,7 +111,8 @@ read_line(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk 
 }
 
 static bool
-may_hold(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk *filter, uint64 hash)
+may_hold(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk *filter,
+		 uint64 hash)
 {
 	uint32 state = (uint32) hash;
 	Line line;
@@ -133,12 +136,14 @@ last_vector(Relation rel, const HbRun *run, HbSlice key, bool *spills)
 	const HbIndexItem *item = &root->items[hb_index_search(root, key)];
 
 	if (spills)
-		*spills = item + 1 < root->items + root->nitems && hb_slice_equal(hb_item_first_key(root, item + 1), key);
+		*spills = item + 1 < root->items + root->nitems &&
+				  hb_slice_equal(hb_item_first_key(root, item + 1), key);
 	return &hb_item_vectors(root, item)[item->nvectors - 1];
 }
 
 bool
-hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice start, uint64 hash)
+hb_bloom_test(Relation rel, const HbLayout *layout, const HbRun *run, HbSlice start,
+			  uint64 hash)
 {
 	const HbVectorInfo *filter = last_vector(rel, run, start, NULL);
 
@@ -153,10 +158,12 @@ hb_bloom_test_columns(Relation rel, const HbLayout *layout, const HbRun *run, Hb
 	const HbVectorInfo *filter = last_vector(rel, run, key, &spills);
 
 	if (filter->tag != HB_TAG_ROWCOL || spills ||
-		may_hold(rel, layout, run, &filter->chunk, hb_bloom_column_hash(hash, HB_BLOOM_ALL_COLUMNS)))
+		may_hold(rel, layout, run, &filter->chunk,
+				 hb_bloom_column_hash(hash, HB_BLOOM_ALL_COLUMNS)))
 		return true;
 	for (int i = 0; i < layout->ncolumns; i++)
-		if (wanted[i] && may_hold(rel, layout, run, &filter->chunk, hb_bloom_column_hash(hash, layout->columns[i].id)))
+		if (wanted[i] && may_hold(rel, layout, run, &filter->chunk,
+								  hb_bloom_column_hash(hash, layout->columns[i].id)))
 			return true;
 	return false;
 }

@@ -35,7 +35,8 @@ hb_bloom_column_hash(uint64 key_hash, int16 id)
 static inline bool
 hb_bloom_is_partial(const HbEntry *entry)
 {
-	return !(entry->flags & (HB_ENTRY_KIND_MASK | HB_ENTRY_BASE | HB_ENTRY_WHOLE | HB_ENTRY_IRREGULAR));
+	return !(entry->flags &
+			 (HB_ENTRY_KIND_MASK | HB_ENTRY_BASE | HB_ENTRY_WHOLE | HB_ENTRY_IRREGULAR));
 }
 
 /* Append a filter to the run's first file, and leave a copy of it in out. */

@@ -90,7 +90,8 @@ static int64 my_hits[HB_CACHE_PRIORITIES];
 static inline uint64
 hash_key(HbCacheKey key)
 {
-	uint64 hash = (key.run + key.offset + ((uint64) key.file << 48)) * UINT64CONST(0x9E3779B97F4A7C15);
+	uint64 hash = (key.run + key.offset + ((uint64) key.file << 48)) *
+				  UINT64CONST(0x9E3779B97F4A7C15);
 
 	return (hash ^ hash >> 32) * UINT64CONST(0xD6E8FEB86659FD93) | 1;
 }
@@ -178,7 +179,8 @@ join_cache(void)
 static inline bool
 pin_segment(int segment)
 {
-	if (my_pins[segment] == 0 && (pg_atomic_fetch_add_u32(&segments[segment].pins, 1) & SWEEPING))
+	if (my_pins[segment] == 0 &&
+		(pg_atomic_fetch_add_u32(&segments[segment].pins, 1) & SWEEPING))
 	{
 		pg_atomic_fetch_sub_u32(&segments[segment].pins, 1);
 		return false;
@@ -271,7 +273,8 @@ hb_cache_warm(const HbCacheKey *keys, int nkeys)
 		while (way < BUCKET_SLOTS && !has_hash(pg_atomic_read_u64(&bucket[way]), hash))
 			way++;
 		for (int offset = 0; way < BUCKET_SLOTS && offset < MIN_ENTRY_BYTES; offset += 64)
-			__builtin_prefetch((char *) entry_at(pg_atomic_read_u64(&bucket[way])) + offset);
+			__builtin_prefetch((char *) entry_at(pg_atomic_read_u64(&bucket[way])) +
+							   offset);
 	}
 }
 
@@ -281,7 +284,8 @@ list_entry(Entry *entry)
 {
 	pg_write_barrier();
 	pg_atomic_write_u64(&slots[entry->slot],
-						hash_key(entry->key) << 32 | (uint64) ((char *) entry - memory) / ENTRY_ALIGN);
+						hash_key(entry->key) << 32 |
+							(uint64) ((char *) entry - memory) / ENTRY_ALIGN);
 }
 
 /* Those who have it pinned go on reading it. */
@@ -356,7 +360,8 @@ allocate(size_t size)
 		sweep(control->hand);
 	}
 	segments[control->hand].used += size;
-	return (Entry *) (memory + control->hand * SEGMENT_BYTES + segments[control->hand].used - size);
+	return (Entry *) (memory + control->hand * SEGMENT_BYTES +
+					  segments[control->hand].used - size);
 }
 
 /* NULL if the key is cached already, or its bucket is full. */
@@ -409,7 +414,8 @@ hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, bool che
 	pg_atomic_uint64 *slot;
 	Entry *entry;
 
-	size = Max(TYPEALIGN(ENTRY_ALIGN, sizeof(Entry) + size + HB_VECTOR_SLACK), MIN_ENTRY_BYTES);
+	size = Max(TYPEALIGN(ENTRY_ALIGN, sizeof(Entry) + size + HB_VECTOR_SLACK),
+			   MIN_ENTRY_BYTES);
 	if (!join_cache() || size > SEGMENT_BYTES)
 		return NULL;
 	if (cheap && control->full && priority == HB_CACHE_SINGLE)

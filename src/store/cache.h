@@ -64,7 +64,8 @@ extern void hb_cache_warm(const HbCacheKey *keys, int nkeys);
  * Pinned room for a chunk, to be filled and published; or NULL.  A full cache
  * takes a cheap chunk only if it was offered a short while ago as well.
  */
-extern char *hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, bool cheap);
+extern char *hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority,
+							  bool cheap);
 extern void hb_cache_publish(char *data);
 extern void hb_cache_release(const char *data);
 

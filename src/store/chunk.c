@@ -35,7 +35,8 @@ compress(HbSlice raw, HbCompression compression, StringInfo out)
 
 	if (zstd == NULL && (zstd = ZSTD_createCCtx()) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	size = ZSTD_compressCCtx(zstd, out->data, limit, raw.data, raw.len, ZSTD_CLEVEL_DEFAULT);
+	size =
+		ZSTD_compressCCtx(zstd, out->data, limit, raw.data, raw.len, ZSTD_CLEVEL_DEFAULT);
 	return ZSTD_isError(size) ? 0 : size;
 }
 
@@ -45,8 +46,8 @@ decompress(const HbChunk *chunk, const char *stored, char *dest)
 	static ZSTD_DCtx *zstd;
 
 	if (chunk->compression == HB_COMPRESSION_LZ4)
-		return LZ4_decompress_safe(stored, dest, (int) chunk->size, (int) chunk->raw_size) ==
-			   (int) chunk->raw_size;
+		return LZ4_decompress_safe(stored, dest, (int) chunk->size,
+								   (int) chunk->raw_size) == (int) chunk->raw_size;
 
 	if (zstd == NULL && (zstd = ZSTD_createDCtx()) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));

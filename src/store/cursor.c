@@ -24,11 +24,13 @@ land_on_node(HbCursor *cursor)
 	if (cursor->position + PREFETCH_NODES < cursor->nnodes)
 	{
 		__builtin_prefetch(cursor->nodes[cursor->position + PREFETCH_NODES]);
-		__builtin_prefetch((const char *) cursor->nodes[cursor->position + PREFETCH_NODES] + 64);
+		__builtin_prefetch(
+			(const char *) cursor->nodes[cursor->position + PREFETCH_NODES] + 64);
 	}
 	cursor->unread = node->newest;
 	cursor->key = hb_memnode_key(node);
-	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 : hb_before_stop(cursor->key, course->range.stop);
+	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 :
+							  hb_before_stop(cursor->key, course->range.stop);
 }
 
 static bool
@@ -36,7 +38,8 @@ fetch_nodes(HbCursor *cursor, HbSlice key, HbMemstoreSeek how)
 {
 	cursor->position = 0;
 	if (cursor->course->point)
-		cursor->nnodes = (cursor->nodes[0] = hb_memstore_find(cursor->memstore, key)) != NULL;
+		cursor->nnodes =
+			(cursor->nodes[0] = hb_memstore_find(cursor->memstore, key)) != NULL;
 	else
 		cursor->nnodes = hb_memstore_seek(cursor->memstore, key, how, cursor->nodes);
 	return land_on_node(cursor);
@@ -55,9 +58,11 @@ is_expired(HbCursor *cursor, int blockno)
 	cursor->expiry = HB_NONE_EXPIRED;
 	if (course->now == 0)
 		return false;
-	cursor->expiry = hb_block_expiry(cursor->block->rel, course->layout, cursor->run, blockno, course->now);
+	cursor->expiry = hb_block_expiry(cursor->block->rel, course->layout, cursor->run,
+									 blockno, course->now);
 	return cursor->expiry == HB_ALL_EXPIRED && cursor->block->plain &&
-		   (!FullTransactionIdIsValid(course->horizon) || FullTransactionIdPrecedes(newest, course->horizon));
+		   (!FullTransactionIdIsValid(course->horizon) ||
+			FullTransactionIdPrecedes(newest, course->horizon));
 }
 
 /*
@@ -102,7 +107,8 @@ find_window(HbCursor *cursor)
 	if (hb_slice_compare(block->first_key, range->start) < 0)
 		cursor->low = hb_block_search(block, 1, block->nrows - 1, range->start);
 	if (!hb_before_stop(block->last_key, range->stop))
-		cursor->high = hb_block_gallop(block, cursor->low, block->nrows - 1, range->stop, false);
+		cursor->high =
+			hb_block_gallop(block, cursor->low, block->nrows - 1, range->stop, false);
 }
 
 /* Open a block; false if it has no rows in the range. */
@@ -143,7 +149,8 @@ move(HbCursor *cursor, int delta)
 	cursor->row += delta;
 	if (cursor->row >= cursor->high)
 	{
-		if (cursor->high < cursor->block->nrows || !enter_block(cursor, cursor->blockno + 1))
+		if (cursor->high < cursor->block->nrows ||
+			!enter_block(cursor, cursor->blockno + 1))
 			return false;
 		cursor->row = cursor->low;
 	}

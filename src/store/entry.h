@@ -100,7 +100,8 @@ hb_entry_irregular(const HbEntry *entry, HbIrregular *irregular)
 	if (!(entry->flags & HB_ENTRY_IRREGULAR))
 		return entry->detail;
 	memcpy(irregular, entry->detail.data, sizeof(*irregular));
-	return hb_slice(entry->detail.data + sizeof(*irregular), entry->detail.len - sizeof(*irregular));
+	return hb_slice(entry->detail.data + sizeof(*irregular),
+					entry->detail.len - sizeof(*irregular));
 }
 
 /* Those of a regular put that has all of the row's cells, and of its deletion. */
@@ -131,7 +132,8 @@ static inline bool
 hb_entry_marks_row(const HbLayout *layout, const HbEntry *put)
 {
 	return !(put->flags & HB_ENTRY_CELLS_ONLY) ||
-		   (!(put->flags & HB_ENTRY_HOLLOW) && (hb_cells_only_flags(layout, put->cells) & HB_ENTRY_HOLLOW));
+		   (!(put->flags & HB_ENTRY_HOLLOW) &&
+			(hb_cells_only_flags(layout, put->cells) & HB_ENTRY_HOLLOW));
 }
 
 /* Take ids off a marker's until one is a column after this; -1 if none is. */

@@ -90,22 +90,28 @@ add_markers(HbHistory *history, const HbEntry *entry, HbSlice target, int64 arri
 		hb_history_add_version(history, &version, arrived);
 	else if (kind == HB_DELETE_COLUMNS || kind == HB_DELETE_VERSION)
 	{
-		for (int column = -1; (column = hb_next_marked_column(layout, &target, column)) >= 0;)
+		for (int column = -1;
+			 (column = hb_next_marked_column(layout, &target, column)) >= 0;)
 		{
-			version = hb_column_version(layout, kind == HB_DELETE_COLUMNS ? HB_VERSION_DELETE_COLUMN : HB_VERSION_DELETE_VERSION,
-										column, entry->ts);
+			version =
+				hb_column_version(layout,
+								  kind == HB_DELETE_COLUMNS ? HB_VERSION_DELETE_COLUMN :
+															  HB_VERSION_DELETE_VERSION,
+								  column, entry->ts);
 			hb_history_add_version(history, &version, arrived);
 		}
 	}
 	else
 	{
-		version.kind = kind == HB_DELETE_FAMILY ? HB_VERSION_DELETE_FAMILY : HB_VERSION_DELETE_FAMILY_VERSION;
+		version.kind = kind == HB_DELETE_FAMILY ? HB_VERSION_DELETE_FAMILY :
+												  HB_VERSION_DELETE_FAMILY_VERSION;
 		for (version.family = 0; version.family < layout->nfamilies; version.family++)
 		{
 			const char *name = layout->families[version.family].name;
 
 			/* A subtree has the one family, whatever its name has become. */
-			if (layout->source_column >= 0 || hb_slice_equal(target, hb_slice(name, strlen(name))))
+			if (layout->source_column >= 0 ||
+				hb_slice_equal(target, hb_slice(name, strlen(name))))
 				hb_history_add_version(history, &version, arrived);
 		}
 	}
@@ -160,9 +166,11 @@ hb_version_to_entry(const HbLayout *layout, const HbVersion *version, HbIrregula
 		entry->flags |= hb_cells_only_flags(layout, entry->cells);
 	}
 	else if (version->column >= 0)
-		target = hb_slice((const char *) &layout->columns[version->column].id, sizeof(int16));
+		target =
+			hb_slice((const char *) &layout->columns[version->column].id, sizeof(int16));
 	else if (version->family >= 0)
-		target = hb_slice(layout->families[version->family].name, strlen(layout->families[version->family].name));
+		target = hb_slice(layout->families[version->family].name,
+						  strlen(layout->families[version->family].name));
 
 	irregular.ttl = version->ttl;
 	irregular.high = Max(irregular.high, entry->ts);
@@ -183,11 +191,14 @@ new_entry(HbHistory *history, int number, HbSlice key)
 
 		history->entries = repalloc_huge(history->entries, room * sizeof(HbEntry));
 		for (; history->max_entries < room; history->max_entries++)
-			history->entries[history->max_entries].cells =
-				MemoryContextAlloc(history->arena->context, history->layout->ncolumns * sizeof(HbCell));
+			history->entries[history->max_entries].cells = MemoryContextAlloc(
+				history->arena->context, history->layout->ncolumns * sizeof(HbCell));
 	}
 	entry = &history->entries[number];
-	*entry = (HbEntry){.key = key, .xid = FrozenTransactionId, .ts = HB_UNSTAMPED, .cells = entry->cells};
+	*entry = (HbEntry){.key = key,
+					   .xid = FrozenTransactionId,
+					   .ts = HB_UNSTAMPED,
+					   .cells = entry->cells};
 	clear_cells(history->layout, entry);
 	return entry;
 }
@@ -225,14 +236,16 @@ add_levels(HbHistory *history, int first, int nputs, const HbEvent *row, HbSlice
 		entry->ts = Max(entry->ts, put->cell.ts);
 	}
 	for (int i = first; i < count && row == NULL; i++)
-		history->entries[i].flags |= hb_cells_only_flags(history->layout, history->entries[i].cells);
+		history->entries[i].flags |=
+			hb_cells_only_flags(history->layout, history->entries[i].cells);
 	if (count > first)
 		history->entries[first].flags |= HB_ENTRY_WHOLE;
 	return count;
 }
 
 int
-hb_history_entries(HbHistory *history, const HbPruneRule *rule, HbSlice key, HbEntry **entries)
+hb_history_entries(HbHistory *history, const HbPruneRule *rule, HbSlice key,
+				   HbEntry **entries)
 {
 	bool complete = hb_history_prune(history, rule);
 	bool regular = complete; /* the order of arrival no longer matters */
@@ -241,7 +254,8 @@ hb_history_entries(HbHistory *history, const HbPruneRule *rule, HbSlice key, HbE
 	int nputs = 0;
 	int count = 0;
 
-	for (const HbEvent *event = history->events; event < history->events + history->nevents; event++)
+	for (const HbEvent *event = history->events;
+		 event < history->events + history->nevents; event++)
 	{
 		if (event->gone)
 			continue;
@@ -250,10 +264,12 @@ hb_history_entries(HbHistory *history, const HbPruneRule *rule, HbSlice key, HbE
 			latest = Max(latest, event->version.cell.ts);
 	}
 
-	for (HbEvent *event = history->events; event < history->events + history->nevents; event++)
+	for (HbEvent *event = history->events; event < history->events + history->nevents;
+		 event++)
 	{
 		const HbVersion *version = &event->version;
-		HbIrregular irregular = {complete ? HB_UNSTAMPED : event->arrived, 0, history->high};
+		HbIrregular irregular = {complete ? HB_UNSTAMPED : event->arrived, 0,
+								 history->high};
 
 		if (event->gone)
 			continue;

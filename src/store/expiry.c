@@ -64,7 +64,8 @@ hb_item_expiry(const HbLayout *layout, const HbIndex *index, const HbIndexItem *
 	const HbVectorInfo *ts = hb_item_vector(index, item, HB_TAG_SYSTEM + HB_SLOT_TS);
 
 	if (layout->row_ttl.ttl > 0)
-		return expiry_by_key(layout, hb_item_vector(index, item, HB_TAG_PART + layout->row_ttl.part), now);
+		return expiry_by_key(
+			layout, hb_item_vector(index, item, HB_TAG_PART + layout->row_ttl.part), now);
 	if (hb_is_expired(ts->max, marker_ttl, now))
 		return HB_ALL_EXPIRED;
 	if (hb_is_expired(ts->min, marker_ttl, now))
@@ -75,7 +76,8 @@ hb_item_expiry(const HbLayout *layout, const HbIndex *index, const HbIndexItem *
 		const HbColumn *column = &layout->columns[i];
 		const HbVectorInfo *age = hb_item_vector(index, item, HB_TAG_AGE + column->id);
 
-		if (hb_is_expired(ts->min - (age ? age->max : 0), hb_newest_ttl(&layout->families[column->family]), now) &&
+		if (hb_is_expired(ts->min - (age ? age->max : 0),
+						  hb_newest_ttl(&layout->families[column->family]), now) &&
 			hb_item_vector(index, item, HB_TAG_COLUMN + column->id))
 			return HB_CELLS_EXPIRED;
 	}
@@ -83,7 +85,8 @@ hb_item_expiry(const HbLayout *layout, const HbIndex *index, const HbIndexItem *
 }
 
 HbExpiry
-hb_block_expiry(Relation rel, const HbLayout *layout, const HbRun *run, int blockno, int64 now)
+hb_block_expiry(Relation rel, const HbLayout *layout, const HbRun *run, int blockno,
+				int64 now)
 {
 	const HbIndex *index = hb_run_group(rel, run, blockno / HB_GROUP_BLOCKS);
 

@@ -58,7 +58,11 @@ new_entry(HbFold *fold, HbEntryKind kind, int64 ts)
 			MemoryContextAlloc(fold->arena.context, ncolumns * sizeof(HbCell));
 	}
 	entry = &fold->puts[fold->nputs++];
-	*entry = (HbEntry){.key = fold->key, .flags = kind, .xid = FrozenTransactionId, .ts = ts, .cells = entry->cells};
+	*entry = (HbEntry){.key = fold->key,
+					   .flags = kind,
+					   .xid = FrozenTransactionId,
+					   .ts = ts,
+					   .cells = entry->cells};
 	for (int i = 0; i < ncolumns; i++)
 		entry->cells[i].present = false;
 	return entry;
@@ -84,9 +88,9 @@ add_put(HbFold *fold, const HbEntry *entry)
 
 		if (!cell->present || fold->cleared[i])
 			continue;
-		if (kept > 0 &&
-			(!fold->versions || column->wide || kept >= layout->families[column->family].versions ||
-			 cell->ts >= fold->puts[kept - 1].cells[i].ts))
+		if (kept > 0 && (!fold->versions || column->wide ||
+						 kept >= layout->families[column->family].versions ||
+						 cell->ts >= fold->puts[kept - 1].cells[i].ts))
 			continue;
 
 		put = kept < fold->nputs ? &fold->puts[kept] : new_entry(fold, HB_PUT, cell->ts);
@@ -178,7 +182,8 @@ hb_fold_add(HbFold *fold, const HbEntry *entry)
 	else
 		fold->marker_ts = Max(fold->marker_ts, entry->ts);
 	if (hb_entry_kind(entry) == HB_DELETE_COLUMNS)
-		for (int column = -1; (column = hb_next_marked_column(fold->layout, &ids, column)) >= 0;)
+		for (int column = -1;
+			 (column = hb_next_marked_column(fold->layout, &ids, column)) >= 0;)
 			fold->cleared[column] = true;
 
 	fold->whole |= (entry->flags & (HB_ENTRY_WHOLE | HB_ENTRY_BASE)) != 0;
@@ -211,7 +216,9 @@ expire_row(const HbLayout *layout, HbFolded *row, int64 now)
 	row->marked &= !hb_is_expired(row->ts, hb_row_marker_ttl(layout), now);
 	for (int i = 0; i < layout->ncolumns; i++)
 		if (row->cells[i].present &&
-			hb_is_expired(row->cells[i].ts, hb_newest_ttl(&layout->families[layout->columns[i].family]), now))
+			hb_is_expired(row->cells[i].ts,
+						  hb_newest_ttl(&layout->families[layout->columns[i].family]),
+						  now))
 			row->cells[i].present = false;
 }
 
@@ -232,7 +239,8 @@ hb_fold_row(HbFold *fold, int64 *now)
 		row.cells = new_entry(fold, HB_PUT, 0)->cells;
 	else
 	{
-		row = (HbFolded){.cells = fold->puts[0].cells, .marked = fold->marked, .ts = fold->puts[0].ts};
+		row = (HbFolded){
+			.cells = fold->puts[0].cells, .marked = fold->marked, .ts = fold->puts[0].ts};
 		if (layout->expiring)
 			expire_row(layout, &row, *now);
 	}
@@ -274,8 +282,8 @@ has_expired(const HbFold *fold, int64 now)
 int
 hb_fold_entries(HbFold *fold, const HbPruneRule *rule, HbEntry **entries)
 {
-	if (fold->replaying ||
-		(fold->layout->expiring && (fold->complete || rule->bottom) && has_expired(fold, rule->now)))
+	if (fold->replaying || (fold->layout->expiring && (fold->complete || rule->bottom) &&
+							has_expired(fold, rule->now)))
 		return hb_history_entries(hb_fold_history(fold), rule, fold->key, entries);
 	finish_entries(fold, rule->bottom);
 	*entries = fold->puts;

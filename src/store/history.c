@@ -123,10 +123,12 @@ expire(Replay *replay, int64 now)
 {
 	if (now == HB_UNSTAMPED)
 		return;
-	if (replay->with_ttl > 0 || (replay->family.keep_deleted == HB_KEEP_UNTIL_TTL && replay->history->nmarkers > 0))
+	if (replay->with_ttl > 0 || (replay->family.keep_deleted == HB_KEEP_UNTIL_TTL &&
+								 replay->history->nmarkers > 0))
 	{
 		for (int i = 0; i < replay->count; i++)
-			if (outlived_own_ttl(replay->stack[i], now) || outlived_marker(replay, replay->stack[i], now))
+			if (outlived_own_ttl(replay->stack[i], now) ||
+				outlived_marker(replay, replay->stack[i], now))
 				forget(replay, replay->stack[i]);
 		close_gaps(replay);
 	}
@@ -140,9 +142,11 @@ push(Replay *replay, HbEvent *put)
 {
 	int position = replay->count;
 
-	while (position > 0 && replay->stack[position - 1]->version.cell.ts >= put->version.cell.ts)
+	while (position > 0 &&
+		   replay->stack[position - 1]->version.cell.ts >= put->version.cell.ts)
 		position--;
-	if (position < replay->count && replay->stack[position]->version.cell.ts == put->version.cell.ts)
+	if (position < replay->count &&
+		replay->stack[position]->version.cell.ts == put->version.cell.ts)
 		forget(replay, replay->stack[position]);
 	else
 		memmove(&replay->stack[position + 1], &replay->stack[position],
@@ -217,7 +221,8 @@ replay_column(HbHistory *history, int column, int64 now, bool acting)
 static bool
 in_time_range(const HbEvent *event, const HbVersionFilter *filter)
 {
-	return event->version.cell.ts >= filter->min_ts && event->version.cell.ts < filter->max_ts;
+	return event->version.cell.ts >= filter->min_ts &&
+		   event->version.cell.ts < filter->max_ts;
 }
 
 static bool
@@ -230,7 +235,8 @@ is_deleted(const Replay *replay, const HbEvent *put, const HbVersionFilter *filt
 }
 
 static int
-read_column(HbHistory *history, int column, const HbVersionFilter *filter, int64 now, HbVersion *out)
+read_column(HbHistory *history, int column, const HbVersionFilter *filter, int64 now,
+			HbVersion *out)
 {
 	Replay replay = replay_column(history, column, now, !filter->raw);
 	const HbFamily *family = &replay.family;
@@ -255,14 +261,17 @@ read_column(HbHistory *history, int column, const HbVersionFilter *filter, int64
 }
 
 int
-hb_history_read(HbHistory *history, const HbVersionFilter *filter, int64 now, HbVersion **versions)
+hb_history_read(HbHistory *history, const HbVersionFilter *filter, int64 now,
+				HbVersion **versions)
 {
 	HbVersion *out = *versions = history->versions;
 
-	for (int column = filter->raw ? 0 : ROW_MARKER; column < history->layout->ncolumns; column++)
+	for (int column = filter->raw ? 0 : ROW_MARKER; column < history->layout->ncolumns;
+		 column++)
 		out += read_column(history, column, filter, now, out);
 	for (int i = 0; i < history->nevents && filter->raw; i++)
-		if (history->events[i].version.kind < HB_VERSION_PUT && in_time_range(&history->events[i], filter))
+		if (history->events[i].version.kind < HB_VERSION_PUT &&
+			in_time_range(&history->events[i], filter))
 			*out++ = history->events[i].version;
 	return (int) (out - history->versions);
 }
@@ -281,12 +290,14 @@ prune_legacy(Replay *replay, const HbPruneRule *rule)
 
 		put->gone = outlived_own_ttl(put, now) ||
 					hb_is_expired(put->version.cell.ts, hb_newest_ttl(family), now) ||
-					(family->keep_deleted == HB_KEEP_NONE && find_marker(replay, put, PG_INT64_MIN, PG_INT64_MAX));
+					(family->keep_deleted == HB_KEEP_NONE &&
+					 find_marker(replay, put, PG_INT64_MIN, PG_INT64_MAX));
 
 		/* These can still be read, by time range or once newer ones are deleted. */
 		if (!rule->exact)
 			put->gone |= outlived_marker(replay, put, now) || kept >= family->versions ||
-						 (kept >= family->min_versions && hb_is_expired(put->version.cell.ts, family->ttl, now));
+						 (kept >= family->min_versions &&
+						  hb_is_expired(put->version.cell.ts, family->ttl, now));
 		kept += !put->gone;
 	}
 	close_gaps(replay);
@@ -357,7 +368,8 @@ hb_history_prune(HbHistory *history, const HbPruneRule *rule)
 	{
 		HbEvent *event = &history->events[i];
 
-		event->gone = event->version.kind < HB_VERSION_PUT && !matters_to_members(layout, &event->version, rule);
+		event->gone = event->version.kind < HB_VERSION_PUT &&
+					  !matters_to_members(layout, &event->version, rule);
 	}
 	for (int column = ROW_MARKER; column < layout->ncolumns; column++)
 	{

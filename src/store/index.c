@@ -57,8 +57,12 @@ hb_run_search(Relation rel, const HbRun *run, HbSlice key)
 void
 hb_run_blocks(Relation rel, const HbRun *run, const HbRange *range, int *first, int *last)
 {
-	*first = hb_slice_compare(range->start, run->first_key) <= 0 ? 0 : hb_run_search(rel, run, range->start);
-	*last = hb_before_stop(run->last_key, range->stop) ? (int) run->head.nblocks - 1 : hb_run_search(rel, run, range->stop);
+	*first = hb_slice_compare(range->start, run->first_key) <= 0 ?
+				 0 :
+				 hb_run_search(rel, run, range->start);
+	*last = hb_before_stop(run->last_key, range->stop) ?
+				(int) run->head.nblocks - 1 :
+				hb_run_search(rel, run, range->stop);
 }
 
 uint64

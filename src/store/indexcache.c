@@ -159,8 +159,8 @@ hb_run_group(Relation rel, const HbRun *run, int group)
 	if (data)
 		return (const HbIndex *) data;
 	root = hb_run_root(rel, run);
-	return (const HbIndex *) load_index(rel, run, id,
-										hb_item_vector(root, &root->items[group], HB_TAG_GROUP)->chunk);
+	return (const HbIndex *) load_index(
+		rel, run, id, hb_item_vector(root, &root->items[group], HB_TAG_GROUP)->chunk);
 }
 
 void

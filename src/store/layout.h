@@ -248,7 +248,8 @@ hb_key_prefix_length(const HbLayout *layout, HbSlice key, int nparts)
 		return -1;
 	for (int i = 0; i < nparts; i++)
 	{
-		int more = hb_part_length(&layout->parts[i], hb_slice(key.data + len, key.len - len));
+		int more =
+			hb_part_length(&layout->parts[i], hb_slice(key.data + len, key.len - len));
 
 		if (more < 0)
 			return -1;

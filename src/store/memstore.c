@@ -71,7 +71,9 @@ search_page(const MemPage *page, int low, HbSlice key, bool *equal)
 	while (low < high)
 	{
 		int middle = (low + high) / 2;
-		int order = page->ranks[middle] != rank ? (page->ranks[middle] < rank ? -1 : 1) : hb_slice_compare(hb_memnode_key(page->keys[middle]), key);
+		int order = page->ranks[middle] != rank ?
+						(page->ranks[middle] < rank ? -1 : 1) :
+						hb_slice_compare(hb_memnode_key(page->keys[middle]), key);
 
 		if (order == 0)
 		{
@@ -135,7 +137,8 @@ previous_leaf(const HbMemstore *memstore, const Path *path)
 		level++;
 	if (level == memstore->height)
 		return NULL;
-	for (page = path->pages[level]->children[path->slots[level] - 1].page; level > 1; level--)
+	for (page = path->pages[level]->children[path->slots[level] - 1].page; level > 1;
+		 level--)
 		page = page->children[page->count - 1].page;
 	return page;
 }
@@ -196,7 +199,8 @@ hb_memstore_count(const HbMemstore *memstore, const HbRange *range)
 	if (hb_range_is_empty(range))
 		return 0;
 	LWLockAcquire(memstore->lock, LW_SHARED);
-	count = count_before(memstore, range->stop) - count_before(memstore, as_start(range->start));
+	count = count_before(memstore, range->stop) -
+			count_before(memstore, as_start(range->start));
 	LWLockRelease(memstore->lock);
 	return count;
 }
@@ -204,8 +208,9 @@ hb_memstore_count(const HbMemstore *memstore, const HbRange *range)
 size_t
 hb_memstore_need(const HbMemstore *memstore, const char *record)
 {
-	return sizeof(HbMemNode) + MAXALIGN(offsetof(HbMemEntry, record) + hb_record_size(record)) +
-		   LEAF_SIZE + memstore->height * INNER_SIZE;
+	return sizeof(HbMemNode) +
+		   MAXALIGN(offsetof(HbMemEntry, record) + hb_record_size(record)) + LEAF_SIZE +
+		   memstore->height * INNER_SIZE;
 }
 
 static void *
@@ -223,7 +228,8 @@ take(HbMemstore *memstore, size_t size)
 static MemPage *
 new_page(HbMemstore *memstore, int level)
 {
-	return memset(take(memstore, level == 0 ? LEAF_SIZE : INNER_SIZE), 0, offsetof(MemPage, ranks));
+	return memset(take(memstore, level == 0 ? LEAF_SIZE : INNER_SIZE), 0,
+				  offsetof(MemPage, ranks));
 }
 
 static uint64
@@ -323,7 +329,8 @@ insert_key(HbMemstore *memstore, Path *path, HbMemNode *node)
 	for (int level = 0; path->pages[level]->count == FANOUT; level++)
 	{
 		MemPage *page = path->pages[level];
-		MemPage *right = split_page(memstore, page, level, ascending, is_leftmost(memstore, path, level));
+		MemPage *right = split_page(memstore, page, level, ascending,
+									is_leftmost(memstore, path, level));
 		MemPage *parent;
 
 		if (level + 1 == memstore->height)
@@ -353,7 +360,8 @@ hb_memstore_add(HbMemstore *memstore, const char *record, const HbStamp *stamp)
 		memstore->height = 1;
 	}
 	descend(memstore, hb_record_key(record), &path);
-	node = path.found ? path.pages[0]->keys[path.slots[0]] : take(memstore, sizeof(HbMemNode));
+	node = path.found ? path.pages[0]->keys[path.slots[0]] :
+						take(memstore, sizeof(HbMemNode));
 
 	entry = take(memstore, offsetof(HbMemEntry, record) + size);
 	entry->older = path.found ? node->newest : NULL;

@@ -80,7 +80,8 @@ hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 static inline bool
 yields_before(const HbMerge *merge, HbCursor *a, HbCursor *b)
 {
-	int order = merge->course.point ? 0 : hb_slice_compare(hb_cursor_key(a), hb_cursor_key(b));
+	int order =
+		merge->course.point ? 0 : hb_slice_compare(hb_cursor_key(a), hb_cursor_key(b));
 
 	if (order == 0)
 		return a->rank > b->rank;
@@ -148,15 +149,16 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 
 	if (!hb_run_overlaps(run, &merge->course.range))
 		return;
-	if (merge->has_last_part &&
-		(merge->last_part < run->head.last_part_min || merge->last_part > run->head.last_part_max))
+	if (merge->has_last_part && (merge->last_part < run->head.last_part_min ||
+								 merge->last_part > run->head.last_part_max))
 		return;
 	if (merge->bloom_key.data)
 	{
 		if (!merge->hashed)
 			merge->bloom_hash = hb_bloom_hash(merge->bloom_key);
 		merge->hashed = true;
-		if (!hb_bloom_test(merge->rel, merge->course.layout, run, merge->course.range.start, merge->bloom_hash))
+		if (!hb_bloom_test(merge->rel, merge->course.layout, run,
+						   merge->course.range.start, merge->bloom_hash))
 		{
 			merge->bloom_skips++;
 			return;
@@ -195,7 +197,8 @@ finish_step(HbMerge *merge)
 	while (merge->ntaken > 0)
 	{
 		int i = --merge->ntaken;
-		bool more = !merge->course.point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
+		bool more =
+			!merge->course.point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
 
 		for (; i + 1 < merge->nactive; i++)
 		{
@@ -272,7 +275,8 @@ hb_merge_next(HbMerge *merge)
 bool
 hb_merge_has_entry(HbMerge *merge)
 {
-	while (merge->reading < merge->ntaken && !hb_cursor_has_entry(merge->cursors[merge->reading]))
+	while (merge->reading < merge->ntaken &&
+		   !hb_cursor_has_entry(merge->cursors[merge->reading]))
 		merge->reading++;
 	return merge->reading < merge->ntaken;
 }
@@ -313,6 +317,7 @@ hb_merge_cache_use(const HbMerge *merge, bool hits)
 
 	for (int i = 0; i < merge->ncursors; i++)
 		if (merge->cursors[i]->block)
-			count += hits ? merge->cursors[i]->block->cache_hits : merge->cursors[i]->block->cache_misses;
+			count += hits ? merge->cursors[i]->block->cache_hits :
+							merge->cursors[i]->block->cache_misses;
 	return count;
 }

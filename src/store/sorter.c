@@ -67,7 +67,11 @@ abbreviate(Item *item, uint32 skip)
 	HbSlice key = hb_record_key(item->row);
 
 	for (int i = 0; i < 2; i++, skip += sizeof(uint64))
-		item->words[i] = key.len <= skip ? 0 : (uint64) hb_slice_rank(hb_slice(key.data + skip, key.len - skip)) ^ ((uint64) 1 << 63);
+		item->words[i] =
+			key.len <= skip ?
+				0 :
+				(uint64) hb_slice_rank(hb_slice(key.data + skip, key.len - skip)) ^
+					((uint64) 1 << 63);
 }
 
 static inline int
@@ -121,7 +125,8 @@ radix_sort(Item *items, int count)
 		compare_sort(items, count);
 		return;
 	}
-	position = differ[0] ? 7 - pg_leftmost_one_pos64(differ[0]) / 8 : 15 - pg_leftmost_one_pos64(differ[1]) / 8;
+	position = differ[0] ? 7 - pg_leftmost_one_pos64(differ[0]) / 8 :
+						   15 - pg_leftmost_one_pos64(differ[1]) / 8;
 
 	for (int i = 0; i < count; i++)
 		next[digit_of(&items[i], position)]++;
@@ -167,7 +172,8 @@ sort_items(HbSorter *sorter)
 	for (int i = 0; i < sorter->nitems; i++)
 	{
 		abbreviate(&sorter->items[i], sorter->common.len);
-		in_order = in_order && (i == 0 || compare_keys(&sorter->items[i - 1], &sorter->items[i]) <= 0);
+		in_order = in_order && (i == 0 || compare_keys(&sorter->items[i - 1],
+													   &sorter->items[i]) <= 0);
 	}
 	if (!in_order)
 		radix_sort(sorter->items, sorter->nitems);
@@ -191,7 +197,8 @@ shorten_common(HbSorter *sorter, HbSlice key)
 
 	if (common->data == NULL)
 	{
-		common->data = memcpy(MemoryContextAlloc(sorter->arena.context, key.len), key.data, key.len);
+		common->data =
+			memcpy(MemoryContextAlloc(sorter->arena.context, key.len), key.data, key.len);
 		common->len = key.len;
 	}
 	while (len < common->len && len < key.len && common->data[len] == key.data[len])
@@ -209,7 +216,10 @@ hb_sorter_add(HbSorter *sorter, HbSlice row)
 	{
 		int max_items = sorter->max_items + sorter->max_items / 2 + 4;
 
-		sorter->items = sorter->items ? repalloc_huge(sorter->items, max_items * sizeof(Item)) : MemoryContextAlloc(sorter->arena.context, max_items * sizeof(Item));
+		sorter->items =
+			sorter->items ?
+				repalloc_huge(sorter->items, max_items * sizeof(Item)) :
+				MemoryContextAlloc(sorter->arena.context, max_items * sizeof(Item));
 		sorter->max_items = max_items;
 	}
 	shorten_common(sorter, hb_record_key(row.data));
@@ -318,7 +328,8 @@ next_merged(HbSorter *sorter, HbSlice *row, bool *more)
 		binaryheap_remove_first(sorter->heap);
 	*row = hb_slice(item.row, item.len);
 	*more = !binaryheap_empty(sorter->heap) &&
-			compare_keys(&item, (Item *) DatumGetPointer(binaryheap_first(sorter->heap))) == 0;
+			compare_keys(&item,
+						 (Item *) DatumGetPointer(binaryheap_first(sorter->heap))) == 0;
 	return true;
 }
 

@@ -30,7 +30,8 @@ write_out(HbTapeBuffer *buffer)
 	StringInfo data = &buffer->data;
 
 	CHECK_FOR_INTERRUPTS();
-	if (FileWrite(tape->file, data->data, data->len, tape->end, WAIT_EVENT_BUFFILE_WRITE) != data->len)
+	if (FileWrite(tape->file, data->data, data->len, tape->end,
+				  WAIT_EVENT_BUFFILE_WRITE) != data->len)
 		ereport(ERROR,
 				errcode_for_file_access(),
 				errmsg("could not write to file \"%s\": %m", FilePathName(tape->file)));
@@ -78,7 +79,8 @@ read_in(HbTapeBuffer *buffer, int len)
 	data->cursor = 0;
 	data->len = kept;
 	enlargeStringInfo(data, amount);
-	if (FileRead(tape->file, data->data + kept, amount, tape->start, WAIT_EVENT_BUFFILE_READ) != amount)
+	if (FileRead(tape->file, data->data + kept, amount, tape->start,
+				 WAIT_EVENT_BUFFILE_READ) != amount)
 		ereport(ERROR,
 				errcode_for_file_access(),
 				errmsg("could not read from file \"%s\": %m", FilePathName(tape->file)));

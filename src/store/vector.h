@@ -100,7 +100,8 @@ extern void hb_vector_decode(const HbVectorReader *reader, int first, int count,
  * entries, and decode the rows' codes into the same places of codes.  Otherwise
  * zero.  Damage can make a code too high.
  */
-extern int hb_vector_codes(const HbVectorReader *reader, int first, int count, int64 *codes);
+extern int hb_vector_codes(const HbVectorReader *reader, int first, int count,
+						   int64 *codes);
 
 /* One row.  The last two need it to be present. */
 extern bool hb_vector_has(const HbVectorReader *reader, int row);

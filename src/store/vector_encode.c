@@ -242,7 +242,8 @@ find_entry(HbVectorEncoder *encoder, HbType type, int i)
 {
 	const Entries *plain = &encoder->plain;
 	int code;
-	uint64 hash = type == HB_NUMBER ? hash_word(plain->nums[i]) : hash_slice(plain->slices[i]);
+	uint64 hash =
+		type == HB_NUMBER ? hash_word(plain->nums[i]) : hash_slice(plain->slices[i]);
 	uint32 slot = hash >> (64 - SLOT_BITS);
 
 	for (; encoder->slots[slot] != 0; slot = (slot + 1) % NSLOTS)

@@ -119,7 +119,9 @@ add_sums(int64 a, int64 b)
 {
 	int64 sum;
 
-	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ? HB_NO_SUM : sum;
+	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ?
+			   HB_NO_SUM :
+			   sum;
 }
 
 /* In the arena, a column's value has its HbValueForm in the byte before it. */
@@ -156,7 +158,9 @@ summarize(const HbRunWriter *writer, int slotno)
 
 		if (!slot->vector.present[row])
 			continue;
-		num = info.type == HB_NUMBER ? slot->vector.nums[row] : value_rank(writer, slotno, slot->vector.slices[row]);
+		num = info.type == HB_NUMBER ?
+				  slot->vector.nums[row] :
+				  value_rank(writer, slotno, slot->vector.slices[row]);
 		info.min = Min(info.min, num);
 		info.max = Max(info.max, num);
 		overflow |= pg_add_s64_overflow(info.sum, num, &info.sum);
@@ -209,7 +213,8 @@ write_vector(HbRunWriter *writer, int slotno)
 
 	for (int row = 0; slot->has_blobs && row < writer->nrows; row++)
 		if (vector.present[row])
-			vector.slices[row] = hb_slice(vector.slices[row].data - 1, vector.slices[row].len + 1);
+			vector.slices[row] =
+				hb_slice(vector.slices[row].data - 1, vector.slices[row].len + 1);
 	if (slot->count == writer->nrows)
 		vector.present = NULL;
 	if (info.type != HB_NUMBER || info.min != info.max || vector.present)
@@ -218,7 +223,8 @@ write_vector(HbRunWriter *writer, int slotno)
 		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
 						 family->encode, &writer->encoded);
 		encoded = hb_slice(writer->encoded.data, writer->encoded.len);
-		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression, &writer->scratch);
+		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression,
+									&writer->scratch);
 		cache_on_write(writer, &info.chunk, encoded, family->cache_data_on_write);
 		writer->bytes += info.chunk.size;
 	}
@@ -228,8 +234,10 @@ write_vector(HbRunWriter *writer, int slotno)
 	{
 		HbRunHeader *head = &writer->head;
 
-		head->last_part_min = head->nblocks > 0 ? Min(head->last_part_min, info.min) : info.min;
-		head->last_part_max = head->nblocks > 0 ? Max(head->last_part_max, info.max) : info.max;
+		head->last_part_min =
+			head->nblocks > 0 ? Min(head->last_part_min, info.min) : info.min;
+		head->last_part_max =
+			head->nblocks > 0 ? Max(head->last_part_max, info.max) : info.max;
 	}
 
 	memset(slot->vector.present, false, writer->nrows);
@@ -253,7 +261,8 @@ write_index(HbRunWriter *writer, HbIndexBuilder *builder)
 static void
 finish_group(HbRunWriter *writer)
 {
-	HbVectorInfo child = {.tag = HB_TAG_GROUP, .chunk = write_index(writer, &writer->group)};
+	HbVectorInfo child = {.tag = HB_TAG_GROUP,
+						  .chunk = write_index(writer, &writer->group)};
 	const HbIndex *index = (const HbIndex *) writer->encoded.data;
 	uint32 nrows = 0;
 	bool plain = true;
@@ -268,9 +277,11 @@ finish_group(HbRunWriter *writer)
 	if (writer->bloom != HB_BLOOM_NONE)
 	{
 		child.tag = writer->bloom == HB_BLOOM_ROWCOL ? HB_TAG_ROWCOL : HB_TAG_BLOOM;
-		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes, &writer->scratch);
+		child.chunk = hb_bloom_write(&writer->files[0], writer->hashes, writer->nhashes,
+									 &writer->scratch);
 		if (writer->cache_blooms)
-			cache_on_write(writer, &child.chunk, hb_slice(writer->scratch.data, writer->scratch.len), true);
+			cache_on_write(writer, &child.chunk,
+						   hb_slice(writer->scratch.data, writer->scratch.len), true);
 		hb_index_add_vector(&writer->root, &child);
 		writer->nhashes = 0;
 	}
@@ -309,7 +320,8 @@ allocate_slot(HbRunWriter *writer, int slotno)
 	if (hb_slot_type(writer->layout, slotno) == HB_NUMBER)
 		vector->nums = MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(int64));
 	else
-		vector->slices = MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(HbSlice));
+		vector->slices =
+			MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(HbSlice));
 }
 
 /* Mark the row present, and return the vector for its value. */
@@ -411,7 +423,8 @@ add_value(HbRunWriter *writer, int column, const HbCell *cell)
 {
 	const HbLayout *layout = writer->layout;
 	const HbFamily *family = &layout->families[layout->columns[column].family];
-	bool is_blob = cell->reference || (family->is_mob && cell->bytes.len > (uint32) family->mob_threshold);
+	bool is_blob = cell->reference ||
+				   (family->is_mob && cell->bytes.len > (uint32) family->mob_threshold);
 	HbSlice bytes = cell->bytes;
 	HbBlobValue value;
 	char *copy;
@@ -447,7 +460,8 @@ add_cells(HbRunWriter *writer, const HbEntry *entry)
 			continue;
 		if (column->type == HB_NUMBER)
 			set_number(writer, layout->nparts + i, cell->num);
-		use_room(writer, column->family, column->type == HB_NUMBER ? NUMBER_BYTES : add_value(writer, i, cell));
+		use_room(writer, column->family,
+				 column->type == HB_NUMBER ? NUMBER_BYTES : add_value(writer, i, cell));
 		if (cell->ts != entry->ts)
 			set_number(writer, hb_age_slot(layout, i), entry->ts - cell->ts);
 	}
@@ -461,7 +475,8 @@ add_transaction(HbRunWriter *writer, const HbEntry *entry)
 
 	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_XID), (int64) xid.value);
 	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_CID), entry->cid);
-	if (!FullTransactionIdIsValid(head->oldest_xid) || FullTransactionIdPrecedes(xid, head->oldest_xid))
+	if (!FullTransactionIdIsValid(head->oldest_xid) ||
+		FullTransactionIdPrecedes(xid, head->oldest_xid))
 		head->oldest_xid = xid;
 	if (FullTransactionIdFollows(xid, head->newest_xid))
 		head->newest_xid = xid;
@@ -491,10 +506,12 @@ void
 hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 {
 	const HbLayout *layout = writer->layout;
-	bool follows = writer->nrows > 0 && hb_slice_equal(entry->key, hb_run_writer_last_key(writer));
+	bool follows =
+		writer->nrows > 0 && hb_slice_equal(entry->key, hb_run_writer_last_key(writer));
 	uint32 flags = entry->flags | (follows ? HB_ENTRY_FOLLOWS : 0);
 
-	Assert(writer->nrows == 0 || hb_slice_compare(entry->key, hb_run_writer_last_key(writer)) >= 0);
+	Assert(writer->nrows == 0 ||
+		   hb_slice_compare(entry->key, hb_run_writer_last_key(writer)) >= 0);
 	if (follows)
 		mark_followed(writer);
 	if (writer->full || writer->nrows == HB_BLOCK_ROWS || changes_salt(writer, entry->key))

@@ -10,8 +10,8 @@
 typedef struct HbRunWriter HbRunWriter;
 
 /* moving is as for hb_blob_writer_begin. */
-extern HbRunWriter *hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
-										const Bitmapset *moving);
+extern HbRunWriter *hb_run_writer_begin(Relation rel, const HbLayout *layout,
+										HbClaim *claim, const Bitmapset *moving);
 
 /* Keys ascend, and the entries of one key come newest first.  It is copied. */
 extern void hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry);
