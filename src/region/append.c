@@ -146,7 +146,7 @@ hb_append_commit(HbAppend *append, HbView *view)
 
 		hb_traffic_count(view->store, hb_manifest_region(view->manifest, region)->id,
 						 HB_WRITES, 1);
-		if (view->table->layout->source_column < 0 && append->changes)
+		if (view->meta.tree == HB_MAIN_TREE && append->changes)
 			hb_ssi_write(view->table->store, key);
 	}
 	hb_flush_after_write(view, append->batch.len);

@@ -232,7 +232,7 @@ announce(Load *load, HbSorter *sorter)
 	bool more;
 
 	hb_revision_count_writes(load->revision, load->checked.store);
-	if (!IsolationIsSerializable() || load->table->layout->source_column >= 0)
+	if (!IsolationIsSerializable() || load->table->layout->tree != HB_MAIN_TREE)
 		return;
 	hb_sorter_rewind(sorter);
 	while (hb_sorter_next(sorter, &row, &more))
