@@ -288,6 +288,13 @@ add_parallel_path(const Request *request)
 	if (workers == 0 || !request->output->consider_parallel || index_answers(request))
 		return;
 	path = make_path(request, hb_worker_share(workers));
+
+	/* A new worker has all its caches to fill, which takes about as long as its launch. */
+	if (!IS_OTHER_REL(request->input))
+	{
+		path->startup_cost += parallel_setup_cost;
+		path->total_cost += parallel_setup_cost;
+	}
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
 	add_partial_path(request->output, path);

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "compat.h"
 #include "fdw/planner.h"
 #include "optimizer/cost.h"
@@ -52,16 +53,19 @@ add_ordered_path(PlannerInfo *root, RelOptInfo *rel, List *pathkeys, bool backwa
 	add_path(rel, make_path(root, rel, path, &scan, pathkeys, rel->lateral_relids));
 }
 
+/* The work goes by rows, however well they compress, so size them as a heap would. */
 int
 hb_scan_workers(RelOptInfo *rel)
 {
 	const HbRelInfo *info = rel->fdw_private;
-	double share = Min(info->scan.scanned / rel->tuples, 1);
+	double stored = rel->pages * Min(info->scan.scanned / rel->tuples, 1);
+	double width = SizeofHeapTupleHeader + sizeof(Datum) * info->schema->natts;
+	double pages = Max(stored, info->scan.scanned * width / BLCKSZ);
 
 	if (!rel->consider_parallel || !bms_is_empty(rel->lateral_relids) ||
 		hb_pushdown_single_row(info->pushdown, info->schema))
 		return 0;
-	return compute_parallel_worker(rel, rel->pages * share, -1, max_parallel_workers_per_gather);
+	return compute_parallel_worker(rel, pages, -1, max_parallel_workers_per_gather);
 }
 
 /* By the planner's own rule: the more workers, the less time the leader has to help. */
