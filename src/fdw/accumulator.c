@@ -54,7 +54,8 @@ hb_accumulator_create(HbSource *source, int n)
 	acc->states = palloc(sizeof(HbAggState));
 
 	if (spec->kind == HB_AGG_OTHER)
-		acc->transition = hb_transition_create(source, aggref, list_nth(source->plan.agg_args, n));
+		acc->transition =
+			hb_transition_create(source, aggref, list_nth(source->plan.agg_args, n));
 	else if (spec->kind != HB_AGG_COUNT_ROWS)
 	{
 		acc->field = schema->field_of[spec->attnum - 1];
@@ -82,7 +83,8 @@ hb_accumulator_extend(HbAccumulator *acc, uint32 ngroups)
 {
 	if (ngroups > acc->capacity)
 	{
-		acc->states = repalloc_huge(acc->states, sizeof(HbAggState) * (ngroups + ngroups / 2));
+		acc->states =
+			repalloc_huge(acc->states, sizeof(HbAggState) * (ngroups + ngroups / 2));
 		acc->capacity = ngroups + ngroups / 2;
 	}
 	memset(acc->states + acc->ngroups, 0, sizeof(HbAggState) * (ngroups - acc->ngroups));
@@ -124,13 +126,15 @@ add_summary(const HbAccumulator *acc, HbAggState *state)
 	HbAggKind kind = acc->spec->kind;
 	HbSummary summary;
 
-	if (kind == HB_AGG_COUNT_ROWS || !hb_selection_summary(&acc->selection, acc->field, &summary))
+	if (kind == HB_AGG_COUNT_ROWS ||
+		!hb_selection_summary(&acc->selection, acc->field, &summary))
 		return false;
 	if (summary.count == 0)
 		return true;
 
 	if (hb_agg_is_extreme(acc->spec))
-		state->best = Max(state->best, Max(summary.min ^ acc->flip, summary.max ^ acc->flip));
+		state->best =
+			Max(state->best, Max(summary.min ^ acc->flip, summary.max ^ acc->flip));
 	else if (kind != HB_AGG_COUNT)
 	{
 		if (summary.sum == HB_NO_SUM)
@@ -202,7 +206,8 @@ hb_accumulator_add(HbAccumulator *acc, const HbSelection *rows, uint32 group)
 	} while (0)
 
 void
-hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows, const uint32 *group_of_row)
+hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows,
+					   const uint32 *group_of_row)
 {
 	uint64 flip = acc->flip;
 	const int64 *nums;
@@ -219,7 +224,8 @@ hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows, const uint32
 	if (nums == NULL)
 		FOR_EACH_STATE(acc, group_of_row, (void) 0);
 	else if (hb_agg_is_extreme(acc->spec))
-		FOR_EACH_STATE(acc, group_of_row, state->best = Max(state->best, nums[*row] ^ flip));
+		FOR_EACH_STATE(acc, group_of_row,
+					   state->best = Max(state->best, nums[*row] ^ flip));
 	else
 		FOR_EACH_STATE(acc, group_of_row, state->sum += nums[*row]);
 }
@@ -270,7 +276,8 @@ serialize_sum(const HbAggState *state)
 static Datum
 sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
 {
-	bool wide = hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
+	bool wide =
+		hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
 	Datum pair[] = {Int64GetDatum(state->count), Int64GetDatum((int64) state->sum)};
 
 	if (acc->spec->kind == HB_AGG_AVG && acc->partial && !wide)

@@ -41,7 +41,8 @@ extern void hb_accumulator_reset(HbAccumulator *accumulator);
 extern void hb_accumulator_extend(HbAccumulator *accumulator, uint32 ngroups);
 
 /* Add those of the rows that pass the FILTER to one group, or each to its own. */
-extern void hb_accumulator_add(HbAccumulator *accumulator, const HbSelection *rows, uint32 group);
+extern void hb_accumulator_add(HbAccumulator *accumulator, const HbSelection *rows,
+							   uint32 group);
 extern void hb_accumulator_scatter(HbAccumulator *accumulator, const HbSelection *rows,
 								   const uint32 *group_of_row);
 
@@ -57,7 +58,8 @@ extern void hb_transition_reset(HbTransition *transition);
 /* Without group_of_row, all go to the first state. */
 extern void hb_transition_add(HbTransition *transition, const HbSelection *rows,
 							  HbAggState *states, const uint32 *group_of_row);
-extern Datum hb_transition_result(HbTransition *transition, HbAggState *state, bool *isnull);
+extern Datum hb_transition_result(HbTransition *transition, HbAggState *state,
+								  bool *isnull);
 extern Size hb_transition_bytes(const HbTransition *transition);
 
 /* Raise an error unless the role may execute the function or aggregate. */

@@ -39,9 +39,10 @@ hb_is_row_expression(const RelOptInfo *rel, Node *expr)
 static bool
 match_extreme(const HbSchema *schema, Oid function, HbAggSpec *spec)
 {
-	const TypeCacheEntry *type = lookup_type_cache(hb_cond_column_type(schema, spec->attnum),
-												   TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	Oid sortop = GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop, ObjectIdGetDatum(function));
+	const TypeCacheEntry *type = lookup_type_cache(
+		hb_cond_column_type(schema, spec->attnum), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	Oid sortop = GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop,
+								 ObjectIdGetDatum(function));
 
 	spec->kind = sortop == type->lt_opr ? HB_AGG_MIN : HB_AGG_MAX;
 	return OidIsValid(sortop) && (sortop == type->lt_opr || sortop == type->gt_opr);
@@ -75,7 +76,8 @@ match_builtin(const RelOptInfo *rel, const Aggref *aggref, bool grouped, HbAggSp
 	if (arg == NULL)
 		return aggref->aggfnoid == F_COUNT_;
 	if (var == NULL)
-		return aggref->aggfnoid == F_COUNT_ANY && IsA(arg, Const) && !((Const *) arg)->constisnull;
+		return aggref->aggfnoid == F_COUNT_ANY && IsA(arg, Const) &&
+			   !((Const *) arg)->constisnull;
 
 	spec->attnum = var->varattno;
 	spec->collation = aggref->inputcollid;
@@ -110,7 +112,8 @@ hb_match_aggregates(const RelOptInfo *rel, List *aggrefs, bool grouped)
 
 		if (aggref->aggkind != AGGKIND_NORMAL || aggref->aggdistinct != NIL ||
 			aggref->aggorder != NIL || contain_subplans((Node *) aggref->args) ||
-			!hb_is_row_expression(rel, (Node *) list_make2(aggref->args, aggref->aggfilter)))
+			!hb_is_row_expression(rel,
+								  (Node *) list_make2(aggref->args, aggref->aggfilter)))
 			return NULL;
 		if (!match_builtin(rel, aggref, grouped, &specs[i]))
 			specs[i] = (HbAggSpec){HB_AGG_OTHER};
@@ -125,7 +128,8 @@ choose_walk(const HbRelInfo *info, const HbAggSpec *spec)
 	const HbSchema *schema = info->schema;
 	int field;
 
-	if (!hb_agg_is_extreme(spec) || !hb_attr_order(schema, spec->attnum, spec->collation).ranked)
+	if (!hb_agg_is_extreme(spec) ||
+		!hb_attr_order(schema, spec->attnum, spec->collation).ranked)
 		return HB_WALK_ALL;
 
 	field = schema->field_of[spec->attnum - 1];
@@ -191,7 +195,8 @@ hb_match_runs(const RelOptInfo *rel, List *keys)
 	foreach(cell, keys)
 	{
 		const Var *var = lfirst(cell);
-		int part = IsA(var, Var) ? schema->field_of[var->varattno - 1] : schema->layout.nparts;
+		int part =
+			IsA(var, Var) ? schema->field_of[var->varattno - 1] : schema->layout.nparts;
 
 		if (part >= schema->layout.nparts ||
 			(OidIsValid(var->varcollid) && !get_collation_isdeterministic(var->varcollid)))
@@ -204,5 +209,7 @@ hb_match_runs(const RelOptInfo *rel, List *keys)
 			return 0;
 
 	/* A group must not be spread over buckets. */
-	return (schema->salted_parts & ~(grouped | info->pushdown->fixed_parts)) == 0 ? parts : 0;
+	return (schema->salted_parts & ~(grouped | info->pushdown->fixed_parts)) == 0 ?
+			   parts :
+			   0;
 }

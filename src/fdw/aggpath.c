@@ -97,7 +97,8 @@ collect_outputs(Request *request)
 		else
 			return false;
 	}
-	request->specs = hb_match_aggregates(request->input, request->aggrefs, request->keys != NIL);
+	request->specs =
+		hb_match_aggregates(request->input, request->aggrefs, request->keys != NIL);
 	return request->specs != NULL && (request->aggrefs != NIL || request->keys != NIL);
 }
 
@@ -107,7 +108,8 @@ operand_cost(const Request *request, Expr *expr)
 	QualCost cost;
 
 	if (hb_bucket_time(expr) != NULL)
-		return LOOP_OPERATIONS * cpu_operator_cost + operand_cost(request, hb_bucket_time(expr));
+		return LOOP_OPERATIONS * cpu_operator_cost +
+			   operand_cost(request, hb_bucket_time(expr));
 	cost_qual_eval_node(&cost, (Node *) expr, request->root);
 	return cost.per_tuple;
 }
@@ -146,7 +148,8 @@ row_cost(const Request *request)
 	}
 	if (request->grouping.run_parts == 0)
 		foreach(cell, request->keys)
-			cost += LOOP_OPERATIONS * cpu_operator_cost + operand_cost(request, lfirst(cell));
+			cost +=
+				LOOP_OPERATIONS * cpu_operator_cost + operand_cost(request, lfirst(cell));
 	return cost;
 }
 
@@ -176,8 +179,8 @@ count_buckets(PlannerInfo *root, Expr *key)
 		return 0;
 	examine_variable(root, (Node *) time, 0, &column);
 	if (HeapTupleIsValid(column.statsTuple) && column.atttype == column.vartype &&
-		get_attstatsslot(&histogram, column.statsTuple, STATISTIC_KIND_HISTOGRAM, InvalidOid,
-						 ATTSTATSSLOT_VALUES))
+		get_attstatsslot(&histogram, column.statsTuple, STATISTIC_KIND_HISTOGRAM,
+						 InvalidOid, ATTSTATSSLOT_VALUES))
 	{
 		double span = (double) DatumGetTimestamp(histogram.values[histogram.nvalues - 1]) -
 					  (double) DatumGetTimestamp(histogram.values[0]);
@@ -214,8 +217,9 @@ static double
 count_results(const Request *request, double rows)
 {
 	double groups = count_groups(request, rows);
-	double fitting = (double) get_hash_memory_limit() /
-					 hash_agg_entry_size(list_length(request->aggrefs), request->target->width, 0);
+	double fitting =
+		(double) get_hash_memory_limit() /
+		hash_agg_entry_size(list_length(request->aggrefs), request->target->width, 0);
 
 	if (request->grouping.run_parts > 0 || groups <= fitting)
 		return groups;
@@ -229,7 +233,8 @@ result_order(const Request *request)
 	bool backward = false;
 	List *pathkeys = NIL;
 
-	if (request->grouping.run_parts > 0 && !hb_pushdown_fans_out(info->pushdown, info->schema))
+	if (request->grouping.run_parts > 0 &&
+		!hb_pushdown_fans_out(info->pushdown, info->schema))
 		pathkeys = hb_order_for_query(request->root, request->input, &backward);
 	return backward ? NIL : pathkeys;
 }
@@ -263,9 +268,11 @@ make_path(const Request *request, double share)
 		startup += work;
 
 	return (Path *) hb_foreign_upper_path(
-		root, request->output, request->target, rows, startup, total, result_order(request),
+		root, request->output, request->target, rows, startup, total,
+		result_order(request),
 		list_make5(hb_plan_wrap(&info, sizeof(info)),
-				   hb_plan_wrap(request->specs, sizeof(HbAggSpec) * list_length(request->aggrefs)),
+				   hb_plan_wrap(request->specs,
+								sizeof(HbAggSpec) * list_length(request->aggrefs)),
 				   request->aggrefs, request->having, request->columns));
 }
 
@@ -313,7 +320,8 @@ partial_request(const Request *whole, List *tlist)
 	{
 		SortGroupClause *clause = lfirst(cell);
 
-		add_column_to_pathtarget(partial.target, (Expr *) get_sortgroupclause_expr(clause, tlist),
+		add_column_to_pathtarget(partial.target,
+								 (Expr *) get_sortgroupclause_expr(clause, tlist),
 								 clause->tleSortGroupRef);
 	}
 	add_new_columns_to_pathtarget(partial.target, whole->columns);
@@ -340,10 +348,10 @@ add_finalized_path(const Request *request, Path *partial, AggStrategy strategy)
 		partial = (Path *) create_sort_path(root, request->output, partial,
 											root->group_pathkeys, -1);
 	add_path(request->output,
-			 (Path *) create_agg_path(root, request->output, partial, request->target, strategy,
-									  AGGSPLIT_FINAL_DESERIAL, hb_group_clause(root),
-									  request->having,
-									  &costs, count_groups(request, request->input->rows)));
+			 (Path *) create_agg_path(root, request->output, partial, request->target,
+									  strategy, AGGSPLIT_FINAL_DESERIAL,
+									  hb_group_clause(root), request->having, &costs,
+									  count_groups(request, request->input->rows)));
 }
 
 static void
@@ -367,11 +375,11 @@ is_single_table_query(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *in
 {
 	return hb_enable_pushdown &&
 		   (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_PARTIAL_GROUP_AGG) &&
-		   root->parse->groupingSets == NIL &&
-		   IS_SIMPLE_REL(input) && input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
+		   root->parse->groupingSets == NIL && IS_SIMPLE_REL(input) &&
+		   input->fdw_private != NULL && !IS_DUMMY_REL(input) &&
 		   bms_is_empty(input->lateral_relids) &&
-		   hb_is_row_expression(input,
-								(Node *) extract_actual_clauses(input->baserestrictinfo, false));
+		   hb_is_row_expression(
+			   input, (Node *) extract_actual_clauses(input->baserestrictinfo, false));
 }
 
 void

@@ -54,7 +54,8 @@ init_extreme(Aggregate *agg, HbSource *source, List *filter)
 	if (agg->cutoff.order.ranked && agg->cutoff.order.exact)
 		return;
 	agg->reader = hb_attr_reader_create(schema, attnum, source->wanted);
-	agg->type = lookup_type_cache(hb_cond_column_type(schema, attnum), TYPECACHE_CMP_PROC_FINFO);
+	agg->type =
+		lookup_type_cache(hb_cond_column_type(schema, attnum), TYPECACHE_CMP_PROC_FINFO);
 }
 
 HbAggregates *

@@ -47,7 +47,8 @@ static Sampler
 begin_sampler(const HbRelation *hrel)
 {
 	const HbSchema *schema = hrel->schema;
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(hrel->rel), &TTSOpsVirtual);
+	TupleTableSlot *slot =
+		MakeSingleTupleTableSlot(RelationGetDescr(hrel->rel), &TTSOpsVirtual);
 	bool *wanted = palloc0(sizeof(bool) * schema->layout.ncolumns);
 	Sampler sampler = {0};
 	List *attnums = NIL;
@@ -108,7 +109,8 @@ take_rows(Sampler *sampler, int count)
 	HbSelection selection = {&sampler->batch, &row, 1};
 	BlockSamplerData chooser;
 
-	BlockSampler_Init(&chooser, sampler->batch.count, count, pg_prng_uint32(&pg_global_prng_state));
+	BlockSampler_Init(&chooser, sampler->batch.count, count,
+					  pg_prng_uint32(&pg_global_prng_state));
 	while (BlockSampler_HasMore(&chooser))
 	{
 		row = sampler->batch.first + BlockSampler_Next(&chooser);
@@ -121,7 +123,8 @@ take_rows(Sampler *sampler, int count)
 static int64
 next_pick(BlockSampler chooser, int64 stride)
 {
-	return BlockSampler_HasMore(chooser) ? BlockSampler_Next(chooser) * stride : PG_INT64_MAX;
+	return BlockSampler_HasMore(chooser) ? BlockSampler_Next(chooser) * stride :
+										   PG_INT64_MAX;
 }
 
 static void
@@ -143,7 +146,8 @@ sample_rows(Sampler *sampler, int targrows)
 		int picked = 0;
 
 		CHECK_FOR_INTERRUPTS();
-		for (passed += sampler->batch.count; pick < passed; pick = next_pick(&chooser, stride))
+		for (passed += sampler->batch.count; pick < passed;
+			 pick = next_pick(&chooser, stride))
 			picked++;
 		take_rows(sampler, batch_share(sampler, picked));
 	}

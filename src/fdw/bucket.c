@@ -63,7 +63,8 @@ unit_width(const FuncExpr *expr)
 
 	for (char *c = name; *c != '\0'; c++)
 		*c = (char) pg_ascii_tolower(*c);
-	if (DecodeUnits(0, name, &unit) != UNITS || unit == DTK_MILLISEC || unit == DTK_MICROSEC)
+	if (DecodeUnits(0, name, &unit) != UNITS || unit == DTK_MILLISEC ||
+		unit == DTK_MICROSEC)
 		return 0;
 	if (unit == DTK_SECOND)
 		return USECS_PER_SEC;
@@ -78,7 +79,8 @@ stride_width(const FuncExpr *expr)
 	const Interval *stride = DatumGetIntervalP(constant_arg(expr, 0));
 	int128 width = (int128) stride->day * USECS_PER_DAY + stride->time;
 
-	if (width <= 0 || width >= SAFE_TIME || !is_safe(DatumGetTimestamp(constant_arg(expr, 2))))
+	if (width <= 0 || width >= SAFE_TIME ||
+		!is_safe(DatumGetTimestamp(constant_arg(expr, 2))))
 		return 0;
 	return Min((int64) width, USECS_PER_DAY);
 }
@@ -178,7 +180,8 @@ visit_cell(HbBuckets *buckets, Cell *cell, Timestamp time)
 
 	if (cell->number != time >> buckets->shift)
 		*cell = (Cell){.number = time >> buckets->shift};
-	if (cell->visits < VISITS_TO_STUDY && ++cell->visits == VISITS_TO_STUDY && is_safe(time))
+	if (cell->visits < VISITS_TO_STUDY && ++cell->visits == VISITS_TO_STUDY &&
+		is_safe(time))
 		study_cell(buckets, cell);
 	return bucket;
 }

@@ -137,7 +137,8 @@ coerce_instant(Oid type, TimestampTz instant)
 
 	if (TIMESTAMP_NOT_FINITE(instant))
 		return coerce_local(type, instant);
-	if (IS_VALID_TIMESTAMP(instant - ZONE_MARGIN) && IS_VALID_TIMESTAMP(instant + ZONE_MARGIN))
+	if (IS_VALID_TIMESTAMP(instant - ZONE_MARGIN) &&
+		IS_VALID_TIMESTAMP(instant + ZONE_MARGIN))
 		local_bounds(instant, &least, &greatest);
 	if (least == greatest)
 		return coerce_local(type, least);

@@ -169,7 +169,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 				 const HbPathInfo *info, List *tlist, List *clauses)
 {
 	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
-	const HbSchema *scanned = info->index > 0 ? &hb_index_number(schema, info->index)->schema : schema;
+	const HbSchema *scanned =
+		info->index > 0 ? &hb_index_number(schema, info->index)->schema : schema;
 	HbPushdown *pushdown = hb_pushdown_split(root, rel, scanned, clauses);
 	HbPlan plan = start_plan(info, scanned, pushdown);
 	List *quals = extract_actual_clauses(pushdown->local, false);
@@ -178,7 +179,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	List *scan_tlist = NIL;
 	List *recheck = NIL;
 
-	plan.head.fan_in = path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, scanned);
+	plan.head.fan_in =
+		path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, scanned);
 	if (info->mode == HB_MODE_TOP)
 		plan.limit = hb_query_limit(root);
 
@@ -234,8 +236,8 @@ relabel_vars(Node *node, void *context)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, relabel_vars, context);
-	return (Node *) makeRelabelType((Expr *) node, var->vartype, var->vartypmod, var->varcollid,
-									COERCE_IMPLICIT_CAST);
+	return (Node *) makeRelabelType((Expr *) node, var->vartype, var->vartypmod,
+									var->varcollid, COERCE_IMPLICIT_CAST);
 }
 
 /*
@@ -257,7 +259,8 @@ disguise_row_expressions(HbPlan *plan)
  * aggregates, the group columns, and then the other columns that it reads.
  */
 static ForeignScan *
-create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *info, List *tlist)
+create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *info,
+					  List *tlist)
 {
 	const RelOptInfo *rel = root->simple_rel_array[info->relid];
 	const HbRelInfo *table = rel->fdw_private;
@@ -278,7 +281,8 @@ create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *in
 		bool other = plan.aggs[foreach_current_index(cell)].kind == HB_AGG_OTHER;
 
 		plan.agg_filters = lappend(plan.agg_filters, make_ands_implicit(aggref->aggfilter));
-		plan.agg_args = lappend(plan.agg_args, other ? get_tlist_exprs(aggref->args, false) : NIL);
+		plan.agg_args =
+			lappend(plan.agg_args, other ? get_tlist_exprs(aggref->args, false) : NIL);
 	}
 
 	columns = list_concat(list_concat_copy(aggrefs, plan.group_columns),

@@ -20,8 +20,10 @@ hb_cutoff_init(HbCutoff *cutoff, const HbSchema *schema, AttrNumber attnum,
 
 	cutoff->order = hb_attr_order(schema, attnum, collation);
 	cutoff->highest = greatest != cutoff->order.inverted;
-	cutoff->text = field >= schema->layout.nparts && (type == TEXTOID || type == VARCHAROID);
-	cutoff->filter = (HbFilter){.layout = &schema->layout, .field = field, .spans = &cutoff->span};
+	cutoff->text =
+		field >= schema->layout.nparts && (type == TEXTOID || type == VARCHAROID);
+	cutoff->filter =
+		(HbFilter){.layout = &schema->layout, .field = field, .spans = &cutoff->span};
 	hb_cutoff_reset(cutoff);
 }
 
@@ -47,7 +49,8 @@ hb_cutoff_set(HbCutoff *cutoff, int64 rank, bool ties)
 
 	if (!cutoff->ties && !unbeatable)
 		rank += cutoff->highest ? 1 : -1;
-	cutoff->span = cutoff->highest ? (HbSpan){rank, PG_INT64_MAX} : (HbSpan){PG_INT64_MIN, rank};
+	cutoff->span =
+		cutoff->highest ? (HbSpan){rank, PG_INT64_MAX} : (HbSpan){PG_INT64_MIN, rank};
 }
 
 void

@@ -43,7 +43,8 @@ skip_run(HbDistinct *distinct)
 	HbSource *source = distinct->source;
 	HbSlice key = hb_batch_key(&source->batch, distinct->long_run);
 
-	key.len = hb_key_prefix_length(source->hrel->table.layout, key, source->plan.head.distinct_parts);
+	key.len = hb_key_prefix_length(source->hrel->table.layout, key,
+								   source->plan.head.distinct_parts);
 	hb_skip_prefix(source->scan, key, distinct->backward);
 	distinct->long_run = -1;
 }
@@ -60,7 +61,8 @@ mark_changes(const HbLayout *layout, int part, const HbSelection *selection, boo
 			changes[i] |= vector->nums[rows[i - 1]] != vector->nums[rows[i]];
 	else
 		for (int i = 1; i < selection->count; i++)
-			changes[i] |= !hb_slice_equal(vector->slices[rows[i - 1]], vector->slices[rows[i]]);
+			changes[i] |=
+				!hb_slice_equal(vector->slices[rows[i - 1]], vector->slices[rows[i]]);
 }
 
 static void

@@ -103,8 +103,8 @@ known_ranges(PlannerInfo *root, const HbSchema *schema, List *key, HbRangeSet *r
 
 		if (arg != NULL && !IsA(arg, Const))
 			return false;
-		sets[foreach_current_index(cell)] =
-			hb_cond_intervals(&match->cond, arg ? arg->constvalue : 0, !arg || arg->constisnull);
+		sets[foreach_current_index(cell)] = hb_cond_intervals(
+			&match->cond, arg ? arg->constvalue : 0, !arg || arg->constisnull);
 	}
 	*ranges = hb_key_ranges(schema, hb_matches_conds(key), sets, list_length(key), &exact);
 	return true;
@@ -162,13 +162,15 @@ skip_share(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, doubl
 			prefix = lappend(prefix, hb_key_var(rel, part));
 	foreach(cell, pushdown->enforced)
 	{
-		const HbMatch *match = hb_cond_match(root, rel, schema, ((RestrictInfo *) lfirst(cell))->clause);
+		const HbMatch *match =
+			hb_cond_match(root, rel, schema, ((RestrictInfo *) lfirst(cell))->clause);
 
 		if (match != NULL && match->cond.attnum == schema->key[first].attnum)
 			clauses = lappend(clauses, lfirst(cell));
 	}
 	return Min(1, selectivity(root, rel, clauses) +
-					  estimate_num_groups(root, prefix, scanned, NULL, NULL) * 2 * HB_BLOCK_ROWS / scanned);
+					  estimate_num_groups(root, prefix, scanned, NULL, NULL) * 2 *
+						  HB_BLOCK_ROWS / scanned);
 }
 
 static HbScanEstimate
@@ -178,7 +180,8 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	double pages = info->table.bytes / BLCKSZ;
 	double uncached = pages > effective_cache_size ? 1 - effective_cache_size / pages : 0;
 	Cost seek = SEEK_OPERATIONS * cpu_operator_cost + uncached * random_page_cost;
-	HbScanEstimate scan = {.scanned = clamp_row_est(ranges.rows), .regions = ranges.regions};
+	HbScanEstimate scan = {.scanned = clamp_row_est(ranges.rows),
+						   .regions = ranges.regions};
 	List *filtering = list_difference_ptr(pushdown->enforced, pushdown->ranging);
 	List *others = list_difference_ptr(pushdown->local, pushdown->ranging);
 	int vectors = 1 + list_length(pushdown->filters);
@@ -217,7 +220,8 @@ hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *push
 }
 
 void
-hb_estimate_fan_in(const RelOptInfo *rel, const HbScanEstimate *scan, Cost *startup, Cost *total)
+hb_estimate_fan_in(const RelOptInfo *rel, const HbScanEstimate *scan, Cost *startup,
+				   Cost *total)
 {
 	const HbRelInfo *info = rel->fdw_private;
 	int buckets = info->schema->buckets;

@@ -27,7 +27,8 @@ begin_scan(ForeignScanState *node, int eflags)
 										 source->slot, source->plan.head.single_row,
 										 source->wanted);
 	for (int i = 0; i < source->plan.head.naggs; i++)
-		hb_check_execute(hb_source_aggref(source, i)->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
+		hb_check_execute(hb_source_aggref(source, i)->aggfnoid, GetUserId(),
+						 OBJECT_AGGREGATE);
 
 	if (source->plan.head.mode == HB_MODE_TOP)
 		state->top = hb_top_create(source);

@@ -74,7 +74,8 @@ append_condition(StringInfo text, const HbSource *source, int i, ExplainState *e
 	const HbCond *cond = &source->plan.conds[i];
 	Expr *arg = list_nth(source->plan.args, i);
 
-	appendStringInfo(text, "(%s %s", column_name(source, cond->attnum), operator_names[cond->kind]);
+	appendStringInfo(text, "(%s %s", column_name(source, cond->attnum),
+					 operator_names[cond->kind]);
 	if (arg != NULL)
 		appendStringInfo(text, cond->any ? " ANY (%s)" : " %s", deparse(source, arg, es));
 	appendStringInfoChar(text, ')');
@@ -82,7 +83,8 @@ append_condition(StringInfo text, const HbSource *source, int i, ExplainState *e
 
 /* Show conditions from to to - 1, with each choice in parentheses. */
 static void
-show_conditions(const char *label, const HbSource *source, int from, int to, ExplainState *es)
+show_conditions(const char *label, const HbSource *source, int from, int to,
+				ExplainState *es)
 {
 	const HbCond *conds = source->plan.conds;
 	StringInfoData text;
@@ -150,19 +152,22 @@ show_mode(const HbSource *source, ExplainState *es)
 									 head->top.descending ? " DESC" : ""),
 							es);
 	for (int i = 0; i < head->distinct_parts; i++)
-		columns = lappend(columns,
-						  pstrdup(column_name(source, source->hrel->schema->key[i].attnum)));
+		columns = lappend(
+			columns, pstrdup(column_name(source, source->hrel->schema->key[i].attnum)));
 	if (columns != NIL)
 		ExplainPropertyList("Pushed Distinct", columns, es);
 	for (int i = 0; i < head->naggs; i++)
-		names = lappend(names, deparse(source, list_nth_node(TargetEntry, tlist, i)->expr, es));
+		names = lappend(names,
+						deparse(source, list_nth_node(TargetEntry, tlist, i)->expr, es));
 	if (names != NIL)
 		ExplainPropertyList("Pushed Aggregates", names, es);
 	for (int i = 0; i < head->grouping.nkeys; i++)
-		keys = lappend(keys, deparse(source,
-									 list_nth_node(TargetEntry, tlist, head->naggs + i)->expr, es));
+		keys = lappend(
+			keys, deparse(source,
+						  list_nth_node(TargetEntry, tlist, head->naggs + i)->expr, es));
 	if (keys != NIL)
-		ExplainPropertyList(head->grouping.run_parts > 0 ? "Pushed Group Key" : "Pushed Hash Key",
+		ExplainPropertyList(head->grouping.run_parts > 0 ? "Pushed Group Key" :
+														   "Pushed Hash Key",
 							keys, es);
 }
 
@@ -174,8 +179,10 @@ show_regions(const HbSource *source, const HbScanStats *stats, ExplainState *es)
 	int64 scanned = source->plan.head.regions;
 
 	if (es->analyze && source->parallel == NULL)
-		scanned = (stats->regions_scanned + Max(source->seeks, 1) - 1) / Max(source->seeks, 1);
-	ExplainPropertyText("Regions", psprintf("%d of %d", (int) Min(scanned, total), total), es);
+		scanned =
+			(stats->regions_scanned + Max(source->seeks, 1) - 1) / Max(source->seeks, 1);
+	ExplainPropertyText("Regions", psprintf("%d of %d", (int) Min(scanned, total), total),
+						es);
 }
 
 static void
@@ -190,8 +197,10 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 
 	show_quals("One-Time Filter", source, source->plan.gate, es);
 	if (source->index != NULL)
-		ExplainPropertyText(head->fetch ? "Index" : "Covering Index", source->index->spec->name, es);
-	show_conditions(source->index ? "Index Ranges" : "Row Key Ranges", source, 0, head->nkey, es);
+		ExplainPropertyText(head->fetch ? "Index" : "Covering Index",
+							source->index->spec->name, es);
+	show_conditions(source->index ? "Index Ranges" : "Row Key Ranges", source, 0,
+					head->nkey, es);
 	show_regions(source, &stats, es);
 	show_conditions("Pushed Filter", source, head->nkey, head->nkey + head->nfilters, es);
 	show_members(source, es);
@@ -201,11 +210,13 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 	if (!es->analyze)
 		return;
 	if (head->fetch)
-		ExplainPropertyInteger("Rows Fetched", NULL,
-							   hb_fetch_add_stats(((HbExecState *) node->fdw_state)->fetch, &stats), es);
+		ExplainPropertyInteger(
+			"Rows Fetched", NULL,
+			hb_fetch_add_stats(((HbExecState *) node->fdw_state)->fetch, &stats), es);
 	ExplainPropertyInteger("Blocks Read", NULL, stats.blocks_read, es);
 	ExplainPropertyInteger("Blocks Skipped", NULL, stats.blocks_skipped, es);
-	ExplainPropertyInteger("Files Skipped by Bloom", NULL, stats.files_skipped_by_bloom, es);
+	ExplainPropertyInteger("Files Skipped by Bloom", NULL, stats.files_skipped_by_bloom,
+						   es);
 	ExplainPropertyInteger("Memstore Rows", NULL, stats.memstore_rows, es);
 	ExplainPropertyInteger("Block Cache Hits", NULL, stats.cache_hits, es);
 	ExplainPropertyInteger("Block Cache Misses", NULL, stats.cache_misses, es);

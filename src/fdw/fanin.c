@@ -73,7 +73,8 @@ next_batch(const HbFanIn *fan_in, Bucket *bucket)
 {
 	HbSource *source = &bucket->source;
 
-	if (!(bucket->distinct ? hb_distinct_next(bucket->distinct) : hb_source_next_checked(source)))
+	if (!(bucket->distinct ? hb_distinct_next(bucket->distinct) :
+							 hb_source_next_checked(source)))
 		return false;
 	for (int part = 0; part < fan_in->layout->nparts; part++)
 		bucket->parts[part] = *hb_batch_vector(&source->batch, part);

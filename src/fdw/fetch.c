@@ -58,13 +58,13 @@ hb_fetch_create(HbSource *source, HbFiller **output)
 	for (int i = 0; i < index->schema.layout.nparts; i++)
 		if (index->sources[i] >= layout->nparts)
 			fetch->wanted[index->sources[i] - layout->nparts] = true;
-	*output = hb_filler_create(index->table, source->plan.output_attnums, source->slot, true,
-							   fetch->wanted);
+	*output = hb_filler_create(index->table, source->plan.output_attnums, source->slot,
+							   true, fetch->wanted);
 	fetch->scan = hb_scan_begin(&(HbTable){source->hrel->table.store, layout},
 								source->node->ps.state->es_snapshot, fetch->wanted);
 
-	fetch->key_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw fetched keys",
-											   ALLOCSET_DEFAULT_SIZES);
+	fetch->key_context = AllocSetContextCreate(
+		CurrentMemoryContext, "hbase_fdw fetched keys", ALLOCSET_DEFAULT_SIZES);
 	initStringInfo(&fetch->key);
 	fetch->cells = palloc0(layout->ncolumns * sizeof(HbCell));
 	fetch->index_cells = palloc(index->schema.layout.ncolumns * sizeof(HbCell));
@@ -84,14 +84,16 @@ take_entry(HbFetch *fetch)
 	const HbSelection *entries = &fetch->entries;
 	int step = fetch->backward ? -1 : 1;
 	int place = fetch->backward ? MAX_KEYS - 1 - fetch->count : fetch->count;
-	int row = entries->rows[fetch->backward ? entries->count - 1 - fetch->taken : fetch->taken];
+	int row =
+		entries->rows[fetch->backward ? entries->count - 1 - fetch->taken : fetch->taken];
 	HbSlice entry = hb_batch_key(entries->batch, row);
 	MemoryContext caller;
 	HbSlice key;
 
 	hb_secondary_row_key(fetch->index, entry, &fetch->key);
 	key = hb_slice(fetch->key.data, fetch->key.len);
-	if (fetch->count > 0 && step * hb_slice_compare(key, fetch->ranges[place - step].start) <= 0)
+	if (fetch->count > 0 &&
+		step * hb_slice_compare(key, fetch->ranges[place - step].start) <= 0)
 		return false;
 
 	caller = MemoryContextSwitchTo(fetch->key_context);
@@ -116,7 +118,8 @@ seek_rows(HbFetch *fetch)
 	}
 
 	MemoryContextReset(fetch->key_context);
-	while (fetch->taken < fetch->entries.count && fetch->count < MAX_KEYS && take_entry(fetch))
+	while (fetch->taken < fetch->entries.count && fetch->count < MAX_KEYS &&
+		   take_entry(fetch))
 		;
 	fetch->first = fetch->backward ? MAX_KEYS - fetch->count : 0;
 	hb_scan_seek(fetch->scan, fetch->ranges + fetch->first, fetch->count, fetch->backward);

@@ -140,7 +140,8 @@ normalize_spans(HbFilter *filter)
 HbFilter
 hb_filter_prepare(const HbSchema *schema, const HbCond *cond, const HbIntervals *set)
 {
-	HbFilter filter = {.layout = &schema->layout, .field = schema->field_of[cond->attnum - 1]};
+	HbFilter filter = {.layout = &schema->layout,
+					   .field = schema->field_of[cond->attnum - 1]};
 
 	if (cond->kind >= HB_COND_NULL &&
 		(filter.field >= schema->layout.nparts || !schema->key[filter.field].nullable))
@@ -239,7 +240,8 @@ admits_all(const HbFilter *filter, const HbBatch *batch)
 	HbSummary summary;
 	const HbSpan *span;
 
-	if (filter->kind == HB_FILTER_BYTES || !hb_batch_summary(batch, filter->field, &summary))
+	if (filter->kind == HB_FILTER_BYTES ||
+		!hb_batch_summary(batch, filter->field, &summary))
 		return false;
 	if (filter->kind == HB_FILTER_ABSENT)
 		return summary.count == 0;
@@ -267,7 +269,8 @@ hb_field_ranks(const HbLayout *layout, int field, const HbSelection *selection,
 		int row = selection->rows[i];
 
 		if (vector->present == NULL || vector->present[row])
-			scratch[row] = rank ? rank(vector->slices[row]) : hb_slice_rank(vector->slices[row]);
+			scratch[row] =
+				rank ? rank(vector->slices[row]) : hb_slice_rank(vector->slices[row]);
 	}
 	return scratch;
 }

@@ -60,9 +60,9 @@ hb_groups_create(HbSource *source)
 	groups->source = source;
 	groups->naggs = plan->head.naggs;
 	groups->ncolumns = list_length(plan->group_columns);
-	groups->context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw groups",
-											ALLOCSET_DEFAULT_MINSIZE, ALLOCSET_DEFAULT_INITSIZE,
-											ALLOCSET_DEFAULT_INITSIZE * 8);
+	groups->context = AllocSetContextCreate(
+		CurrentMemoryContext, "hbase_fdw groups", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, ALLOCSET_DEFAULT_INITSIZE * 8);
 	groups->values = palloc(0);
 	groups->open_key = palloc(sizeof(HbCell) * nparts);
 	groups->parts = palloc(sizeof(HbCell) * nparts);
@@ -90,7 +90,8 @@ hb_groups_start(HbGroups *groups)
 
 /* Copy a column's values for new groups.  An expression's have been read already. */
 static void
-keep_values(HbGroups *groups, HbOperand *column, const HbSelection *firsts, NullableDatum *to)
+keep_values(HbGroups *groups, HbOperand *column, const HbSelection *firsts,
+			NullableDatum *to)
 {
 	bool sparse = firsts->count * MIN_RUN_ROWS <= firsts->batch->count;
 
@@ -161,14 +162,16 @@ has_room(const HbGroups *groups)
 
 	for (int i = 0; i < groups->naggs; i++)
 		bytes += hb_accumulator_bytes(groups->accumulators[i]);
-	return groups->count == 0 || (bytes < get_hash_memory_limit() && groups->count < MAX_GROUPS);
+	return groups->count == 0 ||
+		   (bytes < get_hash_memory_limit() && groups->count < MAX_GROUPS);
 }
 
 static bool
 is_one_group(const HbGroups *groups, const HbSelection *selection)
 {
 	for (int i = selection->count - 1; i > 0; i--)
-		if (groups->group_of_row[selection->rows[i]] != groups->group_of_row[selection->rows[0]])
+		if (groups->group_of_row[selection->rows[i]] !=
+			groups->group_of_row[selection->rows[0]])
 			return false;
 	return true;
 }
@@ -370,7 +373,8 @@ gather_runs(HbGroups *groups)
 	}
 	add_runs(groups);
 
-	while (next_batch(groups) && is_in_open_run(groups, selection->rows[selection->count - 1]))
+	while (next_batch(groups) &&
+		   is_in_open_run(groups, selection->rows[selection->count - 1]))
 		add_rows(groups, *selection, groups->count - 1);
 	if (groups->exhausted)
 		return;

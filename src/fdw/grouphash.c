@@ -174,8 +174,9 @@ look_up_row(Level *level, const HbBatch *batch, int row, bool bytes)
 {
 	HbCell cell = hb_batch_value(batch, level->key->field, row);
 
-	return look_up(level->table, bytes ? (Value){.data = cell.bytes.data, .len = cell.bytes.len} :
-										 (Value){.word = cell.num, .len = IS_NUMBER});
+	return look_up(level->table,
+				   bytes ? (Value){.data = cell.bytes.data, .len = cell.bytes.len} :
+						   (Value){.word = cell.num, .len = IS_NUMBER});
 }
 
 /* For the first key, if it is a column.  False if the batch has no codes for it. */
@@ -217,8 +218,9 @@ expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selectio
 
 		hash->present[row] = !key->isnull[row];
 		if (!key->typbyval && hash->present[row])
-			hash->slices[row] = hb_slice(DatumGetPointer(key->values[row]),
-										 datumGetSize(key->values[row], false, key->typlen));
+			hash->slices[row] =
+				hb_slice(DatumGetPointer(key->values[row]),
+						 datumGetSize(key->values[row], false, key->typlen));
 	}
 	return (HbVector){(int64 *) key->values, hash->slices, hash->present};
 }
@@ -247,9 +249,11 @@ number_level(HbGroupHash *hash, Level *level, const HbSelection *selection, uint
 	if (nested || vector.present != NULL)
 		number_rows(level, selection, vector, bytes, nested, numbers);
 	else if (bytes)
-		number_rows(level, selection, (HbVector){.slices = vector.slices}, true, false, numbers);
+		number_rows(level, selection, (HbVector){.slices = vector.slices}, true, false,
+					numbers);
 	else
-		number_rows(level, selection, (HbVector){.nums = vector.nums}, false, false, numbers);
+		number_rows(level, selection, (HbVector){.nums = vector.nums}, false, false,
+					numbers);
 }
 
 uint32

@@ -10,7 +10,8 @@
 typedef struct HbGroupHash HbGroupHash;
 
 /* The tables are built in the given context. */
-extern HbGroupHash *hb_group_hash_create(HbOperand **keys, int nkeys, MemoryContext context);
+extern HbGroupHash *hb_group_hash_create(HbOperand **keys, int nkeys,
+										 MemoryContext context);
 
 /* Start empty.  To be called first, and whenever the context has been reset. */
 extern void hb_group_hash_start(HbGroupHash *hash);

@@ -55,7 +55,8 @@ hb_index_is_complete(const HbSchema *schema, const HbPushdown *pushdown)
 
 	if (index == NULL || !index->lossy)
 		return true;
-	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts; attr++)
+	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts;
+		 attr++)
 	{
 		if (attr->nullable && !rules_out_null(pushdown->key, attr->attnum) &&
 			!rules_out_null(pushdown->filters, attr->attnum))
@@ -68,7 +69,8 @@ static bool
 covers_query(const HbSchema *index, const RelOptInfo *rel)
 {
 	return hb_index_covers(index, rel, (Node *) rel->reltarget->exprs) &&
-		   hb_index_covers(index, rel, (Node *) extract_actual_clauses(rel->baserestrictinfo, false));
+		   hb_index_covers(index, rel,
+						   (Node *) extract_actual_clauses(rel->baserestrictinfo, false));
 }
 
 static void
@@ -77,7 +79,8 @@ consider_index(PlannerInfo *root, RelOptInfo *rel, Relation store, int number)
 	HbRelInfo *table = rel->fdw_private;
 	const HbSecondary *index = hb_index_number(table->schema, number);
 	HbTable tree = hb_secondary_table(index, store);
-	HbRelInfo info = {.schema = &index->schema, .analyzed = table->analyzed, .index = number};
+	HbRelInfo info = {
+		.schema = &index->schema, .analyzed = table->analyzed, .index = number};
 
 	info.pushdown = hb_pushdown_split(root, rel, info.schema, rel->baserestrictinfo);
 	if (info.pushdown->ranging == NIL && root->query_pathkeys == NIL &&
@@ -104,7 +107,8 @@ hb_consider_indexes(PlannerInfo *root, RelOptInfo *rel)
 		return;
 
 	/* As for a heap's index with indcheckxmin, plan again for a later snapshot. */
-	if (ActiveSnapshotSet() && hb_ddl_predates_indexes(schema->relid, GetActiveSnapshot(), false))
+	if (ActiveSnapshotSet() &&
+		hb_ddl_predates_indexes(schema->relid, GetActiveSnapshot(), false))
 	{
 		root->glob->transientPlan = true;
 		return;

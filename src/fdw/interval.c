@@ -185,8 +185,8 @@ hb_cond_intervals(const HbCond *cond, Datum arg, bool isnull)
 						  &args, &nulls, &nargs);
 	}
 
-	set.items = palloc_extended(sizeof(HbInterval) * nargs * (cond->kind == HB_COND_NE ? 2 : 1),
-								MCXT_ALLOC_HUGE);
+	set.items = palloc_extended(
+		sizeof(HbInterval) * nargs * (cond->kind == HB_COND_NE ? 2 : 1), MCXT_ALLOC_HUGE);
 	for (int i = 0; i < nargs; i++)
 	{
 		CHECK_FOR_INTERRUPTS();

@@ -234,7 +234,8 @@ extend(HbRangeSet heads, HbRangeSet tails)
 	for (const HbRange *head = heads.ranges; head < heads.ranges + heads.count; head++)
 		for (const HbRange *tail = tails.ranges; tail < tails.ranges + tails.count; tail++)
 			add_range(&set, hb_concatenate(head->start, tail->start),
-					  tail->stop.data ? hb_concatenate(head->start, tail->stop) : head->stop);
+					  tail->stop.data ? hb_concatenate(head->start, tail->stop) :
+										head->stop);
 	return set;
 }
 
@@ -253,9 +254,11 @@ narrow_part(Builder *builder, int part, int from, int to, HbRangeSet *set)
 
 		if (builder->conds[i].attnum != builder->schema->key[part].attnum)
 			continue;
-		*set = hb_ranges_intersect(*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
+		*set = hb_ranges_intersect(
+			*set, field_ranges(builder->schema, part, intervals, &builder->scratch));
 		builder->exact &= intervals->exact;
-		values |= (builder->conds[i].kind == HB_COND_EQ && intervals->exact) || intervals->null;
+		values |=
+			(builder->conds[i].kind == HB_COND_EQ && intervals->exact) || intervals->null;
 	}
 	return values;
 }
@@ -275,7 +278,8 @@ conjunction_ranges(Builder *builder, int from, int to)
 		values |= narrow_part(builder, part, from, to, &set);
 		if (set.ranges == &all_keys)
 			break;
-		if (keys.count > 1 && set.count > 1 && (int64) keys.count * set.count > MAX_COMBINATIONS)
+		if (keys.count > 1 && set.count > 1 &&
+			(int64) keys.count * set.count > MAX_COMBINATIONS)
 		{
 			builder->exact = false;
 			break;

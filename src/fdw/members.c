@@ -44,7 +44,8 @@ is_known_name(const Node *node)
 {
 	while (IsA(node, RelabelType))
 		node = (Node *) ((const RelabelType *) node)->arg;
-	return IsA(node, Const) || (IsA(node, Param) && ((const Param *) node)->paramkind == PARAM_EXTERN);
+	return IsA(node, Const) ||
+		   (IsA(node, Param) && ((const Param *) node)->paramkind == PARAM_EXTERN);
 }
 
 static bool
@@ -66,8 +67,8 @@ find_other_use(Node *node, void *context)
 	if (node == NULL || IsA(node, Query))
 		return false;
 	if (IsA(node, Var))
-		return is_column(search, node) ||
-			   (((Var *) node)->varno == search->relid && ((Var *) node)->varattno == InvalidAttrNumber);
+		return is_column(search, node) || (((Var *) node)->varno == search->relid &&
+										   ((Var *) node)->varattno == InvalidAttrNumber);
 	if (IsA(node, OpExpr) && takes_member(search, (OpExpr *) node))
 	{
 		search->names = list_append_unique(search->names, lsecond(((OpExpr *) node)->args));
@@ -143,8 +144,8 @@ hb_members_add(List *members, const HbSchema *schema, const HbCond *cond, HbInte
 
 	set = &last->qualifiers;
 	set->ranges = repalloc(set->ranges, sizeof(HbRange) * (set->count + 1));
-	set->ranges[set->count++] =
-		hb_range_of_key(hb_slice_copy(hb_unescape(hb_varlena_payload(name.items->low.value))));
+	set->ranges[set->count++] = hb_range_of_key(
+		hb_slice_copy(hb_unescape(hb_varlena_payload(name.items->low.value))));
 	*set = hb_ranges_normalize(*set);
 	return members;
 }

@@ -12,7 +12,8 @@
  * An HbMatch for each member that the query takes from a wide column of rel, if
  * it has no other use for that column.
  */
-extern List *hb_members_used(PlannerInfo *root, const RelOptInfo *rel, const HbSchema *schema);
+extern List *hb_members_used(PlannerInfo *root, const RelOptInfo *rel,
+							 const HbSchema *schema);
 
 /* Add the member that such a condition names to a list, which starts as NIL. */
 extern List *hb_members_add(List *members, const HbSchema *schema, const HbCond *cond,

@@ -69,7 +69,8 @@ evaluate(HbOperand *operand, const HbSelection *selection)
 	while (source->qual_filler->remaining > 0)
 	{
 		int row = hb_filler_next(source->qual_filler);
-		Datum value = ExecEvalExprSwitchContext(operand->expr, econtext, &operand->isnull[row]);
+		Datum value =
+			ExecEvalExprSwitchContext(operand->expr, econtext, &operand->isnull[row]);
 
 		if (!operand->typbyval && !operand->isnull[row])
 			value = datumCopy(value, false, operand->typlen);

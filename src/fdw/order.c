@@ -23,7 +23,8 @@ static TypeCacheEntry *
 column_ordering(const HbSchema *schema, AttrNumber attnum)
 {
 	return lookup_type_cache(hb_cond_column_type(schema, attnum),
-							 TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+							 TYPECACHE_BTREE_OPFAMILY | TYPECACHE_LT_OPR |
+								 TYPECACHE_GT_OPR);
 }
 
 /*
@@ -99,9 +100,9 @@ part_pathkey(PlannerInfo *root, RelOptInfo *rel, int part, bool backward)
 	if (!hb_rowkey_is_ordered(schema, part, attr->collation) ||
 		(attr->nullable && attr->nulls_first != attr->descending))
 		return NULL;
-	found = hb_expression_pathkey(root, (Expr *) hb_key_var(rel, part),
-								  attr->descending != backward ? type->gt_opr : type->lt_opr,
-								  rel->relids);
+	found = hb_expression_pathkey(
+		root, (Expr *) hb_key_var(rel, part),
+		attr->descending != backward ? type->gt_opr : type->lt_opr, rel->relids);
 	return found != NIL ? linitial(found) : NULL;
 }
 

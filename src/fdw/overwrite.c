@@ -86,7 +86,8 @@ hb_overwrite_begin(HbTarget *target)
 	hb_target_assign(target, overwrite->named);
 
 	/* COPY drops the executor's slots before its last rows are published. */
-	overwrite->final_row = MakeSingleTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
+	overwrite->final_row =
+		MakeSingleTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
 
 	overwrite->columns = palloc(schema->layout.ncolumns * sizeof(bool));
 	for (int column = 0; column < schema->layout.ncolumns; column++)
@@ -139,7 +140,8 @@ may_update(const HbTarget *target, Relation root, Oid user)
 		const char *name = NameStr(TupleDescAttr(desc, i)->attname);
 
 		if (target->assigned[i] && schema->field_of[i] >= schema->layout.nparts &&
-			pg_attribute_aclcheck(relid, get_attnum(relid, name), user, ACL_UPDATE) != ACLCHECK_OK)
+			pg_attribute_aclcheck(relid, get_attnum(relid, name), user, ACL_UPDATE) !=
+				ACLCHECK_OK)
 			return false;
 	}
 	return pg_attribute_aclcheck_all(relid, user, ACL_UPDATE, ACLMASK_ANY) == ACLCHECK_OK;

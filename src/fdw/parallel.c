@@ -62,7 +62,8 @@ hb_parallel_claim(HbParallel *parallel, HbRangeSet ranges)
 
 	if (ranges.count > parallel->capacity)
 	{
-		parallel->claimed = repalloc_huge(parallel->claimed, sizeof(HbRange) * ranges.count);
+		parallel->claimed =
+			repalloc_huge(parallel->claimed, sizeof(HbRange) * ranges.count);
 		parallel->capacity = ranges.count;
 	}
 	claimed.ranges = parallel->claimed;
@@ -71,10 +72,12 @@ hb_parallel_claim(HbParallel *parallel, HbRangeSet ranges)
 		   (number = pg_atomic_fetch_add_u32(&shared->next_piece, 1)) <= shared->ncuts)
 	{
 		HbRange piece = {number > 0 ? cut_key(shared, number - 1) : hb_slice("", 0),
-						 number < shared->ncuts ? cut_key(shared, number) : hb_slice(NULL, 0)};
+						 number < shared->ncuts ? cut_key(shared, number) :
+												  hb_slice(NULL, 0)};
 
 		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < ranges.count && hb_before_stop(ranges.ranges[i].start, piece.stop); i++)
+		for (int i = 0;
+			 i < ranges.count && hb_before_stop(ranges.ranges[i].start, piece.stop); i++)
 		{
 			HbRange both = hb_range_intersect(ranges.ranges[i], piece);
 
@@ -157,7 +160,8 @@ initialize_shared(ForeignScanState *node, ParallelContext *context, void *memory
 	shared->offsets[0] = header_size(pieces->ncuts);
 	for (int i = 0; i < pieces->ncuts; i++)
 	{
-		memcpy((char *) shared + shared->offsets[i], pieces->cuts[i].data, pieces->cuts[i].len);
+		memcpy((char *) shared + shared->offsets[i], pieces->cuts[i].data,
+			   pieces->cuts[i].len);
 		shared->offsets[i + 1] = shared->offsets[i] + pieces->cuts[i].len;
 	}
 	parallel->shared = shared;
@@ -226,7 +230,8 @@ hb_parallel_routines(FdwRoutine *routine)
 static void
 publish_before_workers(QueryDesc *query, int eflags)
 {
-	if (query->plannedstmt->parallelModeNeeded && !IsInParallelMode() && query->snapshot != NULL)
+	if (query->plannedstmt->parallelModeNeeded && !IsInParallelMode() &&
+		query->snapshot != NULL)
 		hb_insert_publish_pending(NULL, query->snapshot->curcid);
 	if (next_executor_start != NULL)
 		next_executor_start(query, eflags);

@@ -37,7 +37,8 @@ make_path(PlannerInfo *root, RelOptInfo *rel, HbPathInfo info,
 	info.fetch = ((HbRelInfo *) rel->fdw_private)->fetch;
 	info.relid = rel->relid;
 	info.regions = scan->regions;
-	return (Path *) hb_foreign_scan_path(root, rel, scan->rows, startup, total, pathkeys, outer,
+	return (Path *) hb_foreign_scan_path(root, rel, scan->rows, startup, total, pathkeys,
+										 outer,
 										 list_make1(hb_plan_wrap(&info, sizeof(info))));
 }
 
@@ -125,7 +126,8 @@ add_top_path(PlannerInfo *root, RelOptInfo *rel)
 	scan.rows = scan.passed = clamp_row_est(Min(scan.rows, wanted * TOP_SURPLUS));
 	path = make_path(root, rel, info, &scan, NIL, NULL);
 	if (IS_OTHER_REL(rel) && list_length(root->sort_pathkeys) == 1)
-		path = (Path *) create_sort_path(root, rel, path, root->sort_pathkeys, root->limit_tuples);
+		path = (Path *) create_sort_path(root, rel, path, root->sort_pathkeys,
+										 root->limit_tuples);
 	add_path(rel, path);
 }
 
@@ -172,12 +174,12 @@ key_join_clauses(PlannerInfo *root, RelOptInfo *rel)
 	{
 		AttrNumber attnum = schema->key[part].attnum;
 
-		key_columns = bms_add_member(key_columns, attnum - FirstLowInvalidHeapAttributeNumber);
+		key_columns =
+			bms_add_member(key_columns, attnum - FirstLowInvalidHeapAttributeNumber);
 		if (rel->has_eclass_joins)
-			clauses = list_concat(clauses,
-								  generate_implied_equalities_for_column(root, rel,
-																		 is_wanted_column, &attnum,
-																		 rel->lateral_referencers));
+			clauses = list_concat(clauses, generate_implied_equalities_for_column(
+											   root, rel, is_wanted_column, &attnum,
+											   rel->lateral_referencers));
 	}
 	foreach(cell, rel->joininfo)
 	{
@@ -210,9 +212,11 @@ parameterizations(PlannerInfo *root, RelOptInfo *rel)
 		found = list_append_unique_ptr(found, get_baserel_parampathinfo(root, rel, outer));
 		for (int i = 0; i < earlier && list_length(found) < MAX_PARAMETERIZATIONS; i++)
 		{
-			Relids both = bms_union(outer, ((ParamPathInfo *) list_nth(found, i))->ppi_req_outer);
+			Relids both =
+				bms_union(outer, ((ParamPathInfo *) list_nth(found, i))->ppi_req_outer);
 
-			found = list_append_unique_ptr(found, get_baserel_parampathinfo(root, rel, both));
+			found =
+				list_append_unique_ptr(found, get_baserel_parampathinfo(root, rel, both));
 		}
 	}
 	return found;

@@ -24,7 +24,8 @@ hb_plan_wrap(const void *data, Size size)
 	SET_VARSIZE(bytes, PAYLOAD_OFFSET + size);
 	if (size > 0)
 		memcpy(bytes + PAYLOAD_OFFSET, data, size);
-	return (Node *) makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false);
+	return (Node *) makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false,
+							  false);
 }
 
 const void *
@@ -43,9 +44,10 @@ hb_plan_pack(const HbPlan *plan, ForeignScan *node)
 				   hb_plan_wrap(plan->conds, sizeof(HbCond) * list_length(plan->args)),
 				   hb_plan_wrap(plan->aggs, sizeof(HbAggSpec) * head->naggs),
 				   plan->output_attnums, plan->qual_attnums);
-	node->fdw_exprs = list_concat(list_make5(plan->args, plan->doubtful, plan->residual,
-											 plan->gate, plan->agg_filters),
-								  list_make3(plan->limit, plan->agg_args, plan->group_columns));
+	node->fdw_exprs =
+		list_concat(list_make5(plan->args, plan->doubtful, plan->residual, plan->gate,
+							   plan->agg_filters),
+					list_make3(plan->limit, plan->agg_args, plan->group_columns));
 }
 
 void

@@ -59,7 +59,8 @@ extern void hb_estimate_init(void);
 extern void hb_refuse_system_columns(Relation rel, const Bitmapset *columns);
 extern void hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 
-extern HbScanEstimate hb_estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbTable *table);
+extern HbScanEstimate hb_estimate_scan(PlannerInfo *root, RelOptInfo *rel,
+									   const HbTable *table);
 
 /* For a scan some of whose arguments come from the other side of a join. */
 extern HbScanEstimate hb_estimate_join_scan(PlannerInfo *root, RelOptInfo *rel,

@@ -138,11 +138,10 @@ match_row_pairs(const Splitter *splitter, const RowCompareExpr *row)
 
 	for (int i = 0; i < list_length(row->opnos); i++)
 	{
-		HbMatch *match = hb_cond_match_operator(splitter->root, splitter->rel, splitter->schema,
-												list_nth_oid(row->opnos, i),
-												list_nth_oid(row->inputcollids, i),
-												list_nth(row->largs, i),
-												list_nth(row->rargs, i));
+		HbMatch *match = hb_cond_match_operator(
+			splitter->root, splitter->rel, splitter->schema, list_nth_oid(row->opnos, i),
+			list_nth_oid(row->inputcollids, i), list_nth(row->largs, i),
+			list_nth(row->rargs, i));
 
 		if (!is_key_match(splitter, match) || !hb_cond_is_inequality(&match->cond))
 			break;

@@ -205,7 +205,8 @@ open_marked_table(EState *estate, const ExecRowMark *mark, HeapTupleHeader row)
 	table = palloc0(sizeof(HbMarkedTable));
 	table->hrel = hb_relation_open(mark->relation, RowShareLock);
 	table->econtext = CreateExprContext(estate);
-	RegisterExprContextCallback(table->econtext, close_marked_table, PointerGetDatum(table));
+	RegisterExprContextCallback(table->econtext, close_marked_table,
+								PointerGetDatum(table));
 
 	desc = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row),
 									   HeapTupleHeaderGetTypMod(row));

@@ -16,7 +16,8 @@
 #define SEEK_WORK 64
 
 void
-hb_skip_offer(HbSkip *skip, const HbSchema *schema, const HbCond *cond, const HbIntervals *set)
+hb_skip_offer(HbSkip *skip, const HbSchema *schema, const HbCond *cond,
+			  const HbIntervals *set)
 {
 	int part = schema->field_of[cond->attnum - 1];
 
@@ -24,7 +25,8 @@ hb_skip_offer(HbSkip *skip, const HbSchema *schema, const HbCond *cond, const Hb
 	{
 		HbRangeSet values = hb_field_ranges(schema, part, set);
 
-		skip->values = part == skip->part ? hb_ranges_intersect(skip->values, values) : values;
+		skip->values =
+			part == skip->part ? hb_ranges_intersect(skip->values, values) : values;
 		skip->part = part;
 	}
 }
@@ -104,7 +106,8 @@ hb_skip_batch(HbSkip *skip, const HbLayout *layout, HbScan *scan, const HbBatch 
 	}
 
 	skip->idle = 0;
-	if (!skip->eager && !hb_slice_equal(prefix, hb_slice(skip->prefix.data, skip->prefix.len)))
+	if (!skip->eager &&
+		!hb_slice_equal(prefix, hb_slice(skip->prefix.data, skip->prefix.len)))
 		return;
 
 	/* A prefix that was long says that the next will be, but not the one after. */

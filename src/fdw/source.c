@@ -75,10 +75,11 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	source->node = &node->ss;
 	source->hrel = hb_relation_open(rel, AccessShareLock);
 	if (plan->head.index > 0)
-		source->index = hb_index_open(source->hrel, plan->head.index, ps->state->es_snapshot);
+		source->index =
+			hb_index_open(source->hrel, plan->head.index, ps->state->es_snapshot);
 	source->wanted = palloc0(sizeof(bool) * source->hrel->schema->layout.ncolumns);
-	source->run_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw scan ranges",
-												ALLOCSET_DEFAULT_SIZES);
+	source->run_context = AllocSetContextCreate(
+		CurrentMemoryContext, "hbase_fdw scan ranges", ALLOCSET_DEFAULT_SIZES);
 
 	/* The node's own slot would form a heap tuple whenever a row is copied. */
 	source->slot = ExecInitExtraTupleSlot(ps->state, desc, &TTSOpsVirtual);
@@ -254,13 +255,15 @@ hb_source_next(HbSource *source, const HbFilter *skip)
 	while (source->ranges.count > 0 && next_batch(source))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if ((skip == NULL || !hb_filter_excludes(skip, &source->batch)) && filter_batch(source))
+		if ((skip == NULL || !hb_filter_excludes(skip, &source->batch)) &&
+			filter_batch(source))
 		{
 			source->skip.idle = 0;
 			return true;
 		}
 		if (source->skip.part > 0)
-			hb_skip_batch(&source->skip, source->hrel->table.layout, source->scan, &source->batch);
+			hb_skip_batch(&source->skip, source->hrel->table.layout, source->scan,
+						  &source->batch);
 	}
 	return false;
 }

@@ -132,7 +132,8 @@ objects_are_observed(const HbTarget *target)
 	TupleDesc desc = RelationGetDescr(target->hrel->rel);
 
 	for (int i = 0; i < layout->ncolumns; i++)
-		if (layout->columns[i].wide && TupleDescAttr(desc, layout->columns[i].id - 1)->attnotnull)
+		if (layout->columns[i].wide &&
+			TupleDescAttr(desc, layout->columns[i].id - 1)->attnotnull)
 			return true;
 	return info->ri_projectReturning != NULL || info->ri_TrigDesc != NULL ||
 		   info->ri_WithCheckOptions != NIL || target->hrel->rel->rd_rel->relispartition ||

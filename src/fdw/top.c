@@ -64,8 +64,8 @@ evaluate_limit(const HbTop *top)
 	foreach(cell, top->limit)
 	{
 		bool isnull;
-		Datum value = ExecEvalExprSwitchContext(lfirst(cell), top->source->node->ps.ps_ExprContext,
-												&isnull);
+		Datum value = ExecEvalExprSwitchContext(
+			lfirst(cell), top->source->node->ps.ps_ExprContext, &isnull);
 
 		if (isnull ? foreach_current_index(cell) == 0 :
 					 pg_add_s64_overflow(sum, DatumGetInt64(value), &sum))

@@ -75,14 +75,15 @@ prepare_functions(HbTransition *transition, Aggref *aggref, Form_pg_aggregate fo
 	int ntypes = get_aggregate_argtypes(aggref, types);
 	Expr *expr;
 
-	build_aggregate_transfn_expr(types, ntypes, 0, aggref->aggvariadic, aggref->aggtranstype,
-								 aggref->inputcollid, form->aggtransfn, InvalidOid, &expr, NULL);
+	build_aggregate_transfn_expr(types, ntypes, 0, aggref->aggvariadic,
+								 aggref->aggtranstype, aggref->inputcollid,
+								 form->aggtransfn, InvalidOid, &expr, NULL);
 	transition->advance = prepare_call(transition, expr);
 
 	if (aggref->aggsplit == AGGSPLIT_SIMPLE && OidIsValid(form->aggfinalfn))
 		build_aggregate_finalfn_expr(types, form->aggfinalextra ? ntypes + 1 : 1,
-									 aggref->aggtranstype,
-									 aggref->aggtype, aggref->inputcollid, form->aggfinalfn, &expr);
+									 aggref->aggtranstype, aggref->aggtype,
+									 aggref->inputcollid, form->aggfinalfn, &expr);
 	else if (aggref->aggsplit != AGGSPLIT_SIMPLE && aggref->aggtranstype == INTERNALOID)
 		build_aggregate_serialfn_expr(form->aggserialfn, &expr);
 	else
@@ -101,7 +102,8 @@ initial_value(HeapTuple aggregate, Oid type)
 
 	getTypeInputInfo(type, &input, &param);
 	if (!initial.isnull)
-		initial.value = OidInputFunctionCall(input, TextDatumGetCString(spelled), param, -1);
+		initial.value =
+			OidInputFunctionCall(input, TextDatumGetCString(spelled), param, -1);
 	return initial;
 }
 
@@ -181,7 +183,8 @@ start_state(const HbTransition *transition, HbAggState *state)
 
 /* For a state that is passed by reference. */
 static Datum
-replace_value(const HbTransition *transition, const HbAggState *state, Datum value, bool isnull)
+replace_value(const HbTransition *transition, const HbAggState *state, Datum value,
+			  bool isnull)
 {
 	value = isnull ? 0 : keep_value(transition, value);
 	if (DatumIsReadWriteExpandedObject(state->value, state->isnull, transition->typlen))

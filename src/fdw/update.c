@@ -165,8 +165,9 @@ mark_changed(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row)
 	{
 		int i = schema->columns[column].attnum - 1;
 
-		target->changed[column] = target->assigned[i] ||
-								  (target->adjusted && attribute_differs(old_row, new_row, i));
+		target->changed[column] =
+			target->assigned[i] ||
+			(target->adjusted && attribute_differs(old_row, new_row, i));
 	}
 }
 

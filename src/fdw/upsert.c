@@ -67,7 +67,8 @@ lock_existing(HbTarget *target)
 	CHECK_FOR_INTERRUPTS();
 	if (target->overwrite != NULL)
 		hb_row_writer_allow_repeats(hb_target_writer(target));
-	result = hb_row_lock(hb_target_writer(target), key, snapshot, mode, LockWaitBlock, &state);
+	result =
+		hb_row_lock(hb_target_writer(target), key, snapshot, mode, LockWaitBlock, &state);
 	if (state.cells == NULL)
 		return false;
 	if (result == TM_SelfModified)
