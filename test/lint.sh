@@ -13,13 +13,15 @@ check() {
 	"$@" || objections+=("$1")
 }
 
-# clang_tidy FILE...: a process per core. Unit tests are frontend code.
+# clang_tidy FILE...: a process per core. Unit tests are frontend code. The
+# analyzer gives up on a function after so many steps, which bounds the time.
 clang_tidy() {
 	local include file
 	include=$("$PG_CONFIG" --includedir-server)
 	for file; do
 		[[ $file == test/* ]] && echo "$file -- -DFRONTEND" || echo "$file --"
 	done | xargs -L1 -P"$(nproc)" clang-tidy-14 --quiet \
+		--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000} \
 		--extra-arg={-Isrc,-isystem"$include",-D_GNU_SOURCE,-DUSE_ASSERT_CHECKING,-fno-caret-diagnostics}
 }
 
