@@ -162,4 +162,14 @@ SELECT hbase.flush('huge'), hbase.major_compact('huge');
 SELECT k, octet_length(mob) AS mob, right(mob, 3), octet_length(plain) AS plain, right(plain, 3)
     FROM huge ORDER BY k;
 
+-- A write reads no large value that it does not need
+CREATE FOREIGN TABLE beside (k int, n int NOT NULL, m int, body bytea)
+    SERVER hbase OPTIONS (rowkey 'k', is_mob 'true', blockcache 'false');
+INSERT INTO beside SELECT i, i, i, noise(i, 1000000) FROM generate_series(1, 3) i;
+SELECT hbase.flush('beside');
+SELECT pages_read('UPDATE beside SET m = m + 1 WHERE k = 1') < 100 AS update_spares_it,
+       pages_read('DELETE FROM beside WHERE k = 2') < 100 AS delete_spares_it,
+       pages_read('UPDATE beside b SET m = length(b::text) WHERE k = 3') > 100 AS whole_row_reads_it;
+SELECT k, n, m, body = noise(k, 1000000) AS intact FROM beside ORDER BY k;
+
 DROP SCHEMA mob_test CASCADE;

@@ -199,7 +199,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	else
 		scan_tlist = narrow_tlist(schema, vars);
 
-	plan.output_attnums = needed_attnums(rel, scan_tlist, output);
+	plan.output_attnums =
+		needed_attnums(rel, scan_tlist, hb_narrow_old_row(root, rel, output));
 	return finish_plan(&plan, rel, tlist, quals, scan_tlist, recheck);
 }
 

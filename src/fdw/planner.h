@@ -135,6 +135,11 @@ extern int hb_match_runs(const RelOptInfo *rel, List *keys);
 extern void hb_add_aggregate_path(PlannerInfo *root, UpperRelationKind stage,
 								  RelOptInfo *input, RelOptInfo *output, void *extra);
 
+/* oldrow.c */
+
+/* exprs, with the columns that a write needs in place of its whole-row Var. */
+extern List *hb_narrow_old_row(PlannerInfo *root, const RelOptInfo *rel, List *exprs);
+
 /* createplan.c */
 
 extern ForeignScan *hb_create_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid,
