@@ -44,7 +44,7 @@ measure_backlog(const HbView *view, size_t appended)
 	Backlog backlog = {
 		.oldest_rank = view->meta.segments[0].rank,
 		.tail_rank = hb_meta_tail(&view->meta)->rank,
-		.excess_depth = view->meta.depth - view->table->layout->blocking_store_files,
+		.excess_depth = view->meta.depth - view->table->layout->compaction.blocking_files,
 	};
 
 	for (int i = 0; i < view->meta.nsegments; i++)

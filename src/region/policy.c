@@ -90,10 +90,10 @@ pays(const HbLayout *layout, const Candidate *candidate, int min)
 	if (candidate->depth >= min)
 		return bytes < SMALL_BYTES ||
 			   (double) largest <=
-				   layout->compaction_ratio * (double) (bytes - largest);
+				   layout->compaction.ratio * (double) (bytes - largest);
 	return bytes < TINY_BYTES ||
 		   (largest < (uint64) layout->max_filesize / SETTLED_SHARE &&
-			2 * bytes >= largest * Max(layout->compaction_max, 3));
+			2 * bytes >= largest * Max(layout->compaction.max, 3));
 }
 
 static bool
@@ -134,12 +134,12 @@ explore(const HbPruner *pruner, const HbRegion *region, int min, int forced_dept
 				continue;
 			if (candidate.depth >= forced_depth && candidate.bytes < smallest.bytes)
 				smallest = candidate;
-			if (candidate.window.count <= table->layout->compaction_max &&
+			if (candidate.window.count <= table->layout->compaction.max &&
 				pays(table->layout, &candidate, min) && is_better(&candidate, &best))
 				best = candidate;
 
 			/* Runs that overlap may have any number of others between them. */
-			if (candidate.window.count >= table->layout->compaction_max &&
+			if (candidate.window.count >= table->layout->compaction.max &&
 				(forced_depth == INT_MAX || candidate.depth >= forced_depth))
 				break;
 		}
@@ -152,7 +152,7 @@ explore(const HbPruner *pruner, const HbRegion *region, int min, int forced_dept
 static bool
 is_blocking(const HbPruner *pruner, const HbRegion *region)
 {
-	int limit = pruner->view.table->layout->blocking_store_files;
+	int limit = pruner->view.table->layout->compaction.blocking_files;
 
 	return list_length(region->runs) > limit && hb_region_depth(region) > limit;
 }
@@ -172,7 +172,7 @@ hb_choose_minor(const HbPruner *pruner, const HbRegion *region, void *arg)
 
 	if (window.count > 0)
 		return window;
-	return explore(pruner, region, pruner->view.table->layout->compaction_min, INT_MAX,
+	return explore(pruner, region, pruner->view.table->layout->compaction.min, INT_MAX,
 				   *(const uint64 *) arg);
 }
 
@@ -265,9 +265,9 @@ is_major_due(const HbPruner *pruner, const HbRegion *region, int nruns)
 	const HbRun *oldest = hb_region_run(region, 0);
 	double spread = 0.75 + murmurhash32((uint32) oldest->head.id) / (2.0 * PG_UINT32_MAX);
 
-	if (layout->major_compaction_period == 0 ||
+	if (layout->compaction.major_period == 0 ||
 		(double) (GetCurrentTimestamp() - oldest->head.created) <
-			spread * (double) layout->major_compaction_period)
+			spread * (double) layout->compaction.major_period)
 		return false;
 	return nruns > 1 || layout->expiring || layout->row_ttl.ttl > 0 ||
 		   hb_run_is_freezable(pruner, oldest);

@@ -73,7 +73,7 @@ hb_upkeep_after_flush(const HbTable *tree)
 
 	if (layout->auto_maintenance && !delegated)
 		compact_tree(tree);
-	else if (tree_depth(tree) > layout->blocking_store_files)
+	else if (tree_depth(tree) > layout->compaction.blocking_files)
 		hb_compact_regions(tree, hb_choose_unblocking, &max_bytes, false);
 }
 

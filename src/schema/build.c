@@ -286,6 +286,27 @@ check_families_exist(const HbLayout *layout, Relation rel, const List *families)
 	}
 }
 
+/* Families are compacted together, so whenever one of them asks for it. */
+static HbCompactionRule
+joint_compaction(const HbLayout *layout)
+{
+	HbCompactionRule joint = layout->families[0].compaction;
+
+	for (int i = 1; i < layout->nfamilies; i++)
+	{
+		const HbCompactionRule *own = &layout->families[i].compaction;
+
+		joint.blocking_files = Min(joint.blocking_files, own->blocking_files);
+		joint.min = Min(joint.min, own->min);
+		joint.max = Max(joint.max, own->max);
+		joint.ratio = Max(joint.ratio, own->ratio);
+		if (joint.major_period == 0 ||
+			(own->major_period > 0 && own->major_period < joint.major_period))
+			joint.major_period = own->major_period;
+	}
+	return joint;
+}
+
 /* Did this transaction write the catalog row? */
 static bool
 changed_here(int cache, Oid relid, int attnum)
@@ -337,6 +358,7 @@ hb_schema_build(Relation rel)
 		build_row_ttl(schema, rel, options.ttl_column);
 	build_columns(schema, rel, &options);
 	check_families_exist(&schema->layout, rel, options.families);
+	schema->layout.compaction = joint_compaction(&schema->layout);
 	hb_splits_build(schema, &options);
 	if (schema->buckets > 0)
 		hb_salt_splits(schema);

@@ -102,11 +102,6 @@ static const Choice never[] = {{"0"}, {NULL}};
 static const HbTableOptions table_defaults = {
 	.layout = {.max_filesize = 256 * MB,
 			   .memstore_flushsize = 32 * MB,
-			   .blocking_store_files = 16,
-			   .compaction_min = 3,
-			   .compaction_max = 10,
-			   .compaction_ratio = 1.2,
-			   .major_compaction_period = 7 * USECS_PER_DAY,
 			   .auto_maintenance = true},
 	.family = {.versions = 1,
 			   .compression = HB_COMPRESSION_LZ4,
@@ -114,7 +109,12 @@ static const HbTableOptions table_defaults = {
 			   .blocksize = 64 * KB,
 			   .bloom = HB_BLOOM_ROW,
 			   .blockcache = true,
-			   .mob_threshold = 100 * KB}};
+			   .mob_threshold = 100 * KB,
+			   .compaction = {.blocking_files = 16,
+							  .min = 3,
+							  .max = 10,
+							  .ratio = 1.2,
+							  .major_period = 7 * USECS_PER_DAY}}};
 
 static void report_invalid(const Option *option, const char *value,
 						   const char *hint) pg_attribute_noreturn();
@@ -385,12 +385,12 @@ static const Option table_options[] = {
 	{"max_filesize", parse_size, TABLE_FIELD(layout.max_filesize), 64 * KB, TB},
 	{"memstore_flushsize", parse_size, TABLE_FIELD(layout.memstore_flushsize), 64 * KB,
 	 1024 * MB},
-	{"blocking_store_files", parse_count, TABLE_FIELD(layout.blocking_store_files), 2},
-	{"compaction_min", parse_count, TABLE_FIELD(layout.compaction_min), 2},
-	{"compaction_max", parse_count, TABLE_FIELD(layout.compaction_max), 2},
-	{"compaction_ratio", parse_ratio, TABLE_FIELD(layout.compaction_ratio), .max = 1000},
+	{"blocking_store_files", parse_count, FAMILY_FIELD(compaction.blocking_files), 2},
+	{"compaction_min", parse_count, FAMILY_FIELD(compaction.min), 2},
+	{"compaction_max", parse_count, FAMILY_FIELD(compaction.max), 2},
+	{"compaction_ratio", parse_ratio, FAMILY_FIELD(compaction.ratio), .max = 1000},
 	{"major_compaction_period", parse_duration,
-	 TABLE_FIELD(layout.major_compaction_period), .choices = never},
+	 FAMILY_FIELD(compaction.major_period), .choices = never},
 	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
 
 	{"replication_scope"},
@@ -556,13 +556,19 @@ move_ttl_to_rows(HbTableOptions *result, bool ttl_given)
 }
 
 static void
-check_versions(const HbFamily *family)
+check_family(const HbFamily *family)
 {
 	if (family->min_versions > family->versions)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("option \"min_versions\" (%d) cannot exceed \"versions\" (%d)",
 					   family->min_versions, family->versions),
+				errhint("Set both options."));
+	if (family->compaction.min > family->compaction.max)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"compaction_min\" (%d) cannot exceed \"compaction_max\" (%d)",
+					   family->compaction.min, family->compaction.max),
 				errhint("Set both options."));
 }
 
@@ -598,16 +604,10 @@ hb_options_parse_table(List *options)
 			apply_family_option(&result, def, dot);
 	}
 
-	check_versions(&result.family);
+	check_family(&result.family);
 	foreach(lc, result.families)
-		check_versions(lfirst(lc));
+		check_family(lfirst(lc));
 	hb_splits_check(&result);
-	if (result.layout.compaction_min > result.layout.compaction_max)
-		ereport(ERROR,
-				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("option \"compaction_min\" (%d) cannot exceed \"compaction_max\" (%d)",
-					   result.layout.compaction_min, result.layout.compaction_max),
-				errhint("Set both options."));
 	return result;
 }
 

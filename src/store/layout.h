@@ -100,6 +100,15 @@ typedef enum HbKeepDeleted
 	HB_KEEP_UNTIL_TTL
 } HbKeepDeleted;
 
+typedef struct HbCompactionRule
+{
+	int blocking_files;
+	int min;
+	int max;
+	double ratio;
+	int64 major_period; /* microseconds; 0 is never */
+} HbCompactionRule;
+
 typedef struct HbFamily
 {
 	const char *name;
@@ -124,6 +133,8 @@ typedef struct HbFamily
 	bool is_mob;
 	int mob_threshold;
 	HbMobPolicy mob_policy;
+
+	HbCompactionRule compaction;
 } HbFamily;
 
 /* Whole rows expire by the time in one part of their key. */
@@ -173,11 +184,7 @@ typedef struct HbLayout
 
 	int64 max_filesize;
 	int64 memstore_flushsize;
-	int blocking_store_files;
-	int compaction_min;
-	int compaction_max;
-	double compaction_ratio;
-	int64 major_compaction_period; /* microseconds; 0 is never */
+	HbCompactionRule compaction; /* the most eager of its families', field by field */
 	bool auto_maintenance;
 	HbRowTtl row_ttl;
 
