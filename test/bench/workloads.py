@@ -119,7 +119,6 @@ WORKLOADS: list[Workload] = [
         "kind, sum(cents) FROM calls WHERE phone = probe.phone GROUP BY kind",
         target=1,
     ),
-    DumpAndRestore("dump and restore"),
     Lookup(
         "IN list of 3 phones",
         "* FROM calls WHERE phone IN (probe.phone, probe.callee, '13900000000')",
@@ -175,6 +174,8 @@ WORKLOADS: list[Workload] = [
     *CELL_WORKLOADS,
     *TRANSACTIONS,
     *(workload.again_after_checkpoint() for workload in TRANSACTIONS),
+    # Dropping the restored database forces a checkpoint, so not before the small writes.
+    DumpAndRestore("dump and restore"),
     Statement("update every row", "UPDATE calls SET cents = cents + 1"),
     Statement("delete every row", "DELETE FROM calls"),
     Indexed("with an index"),
