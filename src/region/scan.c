@@ -132,6 +132,7 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 		hb_insert_publish_pending(scan->table.store, scan->snapshot->curcid);
 		hb_view_open(&scan->view, &scan->table);
 	}
+	Assert(scan->view.manifest != NULL);
 	scan->nblocks += scan->view.manifest->nblocks;
 }
 

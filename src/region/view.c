@@ -125,12 +125,16 @@ note_memstore(const HbMemstore *memstore, HbColumn *census)
 	const HbMemNode *nodes[HB_MEMSTORE_FANOUT];
 	int count = hb_memstore_seek(memstore, hb_slice("", 0), HB_AT_OR_AFTER, nodes);
 
-	for (; count > 0; count = hb_memstore_seek(memstore, hb_memnode_key(nodes[count - 1]),
-											   HB_AFTER, nodes))
+	while (count > 0)
+	{
+		HbSlice last = hb_memnode_key(nodes[count - 1]);
+
 		for (int i = 0; i < count; i++)
 			for (const HbMemEntry *entry = nodes[i]->newest; entry; entry = entry->older)
 				if (hb_xid_status(entry->stamp.xid) != HB_XID_ABORTED)
 					hb_record_columns(entry->record, note_column, census);
+		count = hb_memstore_seek(memstore, last, HB_AFTER, nodes);
+	}
 }
 
 static void

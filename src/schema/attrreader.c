@@ -250,16 +250,15 @@ read_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 	const HbKeyAttr *attr = &reader->schema->key[reader->field];
 	const HbKeyPart *part = &reader->schema->layout.parts[reader->field];
 	HbKeyKind kind = attr->codec->kind;
+	bool direct = !attr->reversed && !attr->nullable;
 
-	if (attr->reversed || attr->nullable)
-		decode_key_part(reader, batch, rows);
-	else if (kind == HB_KEY_NUMBER && attr->exact_column < 0)
+	if (direct && kind == HB_KEY_NUMBER && attr->exact_column < 0)
 		read_numbers(rows, attr->codec->number, attr->descending);
-	else if (kind == HB_KEY_STRING && part->shape == HB_PART_TERMINATED)
+	else if (direct && kind == HB_KEY_STRING && part->shape == HB_PART_TERMINATED)
 		read_bytes(reader, rows, HB_VALUE_STRING, part);
-	else if (kind == HB_KEY_STRING)
+	else if (direct && kind == HB_KEY_STRING)
 		read_column(reader, rows, HB_VALUE_STRING);
-	else if (kind == HB_KEY_UUID && !attr->descending)
+	else if (direct && kind == HB_KEY_UUID && !attr->descending)
 		read_column(reader, rows, HB_VALUE_PLAIN);
 	else
 		decode_key_part(reader, batch, rows);

@@ -93,6 +93,7 @@ descend(const HbMemstore *memstore, HbSlice key, Path *path)
 {
 	MemPage *page = memstore->root;
 
+	Assert(memstore->height >= 1);
 	for (int level = memstore->height - 1; level > 0; level--)
 	{
 		bool equal;
