@@ -24,7 +24,7 @@ PROVE_TESTS = test/t/*.pl
 override with_llvm = no
 
 # These goals install what they need, so they must not depend on PGXS.
-STANDALONE = demo test lint bench
+STANDALONE = demo test lint bench fuzz
 
 ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 
@@ -45,7 +45,9 @@ build/flags: FORCE
 	@echo "$$BUILD_FLAGS" | cmp -s - $@ || echo "$$BUILD_FLAGS" >$@
 
 # Unit tests link the sources that can be compiled without a server.
-PLAIN_OBJS := $(patsubst %.c,build/%.o,$(shell grep -l postgres_fe.h $(SOURCES)))
+PLAIN_SOURCES := $(shell grep -l postgres_fe.h $(SOURCES))
+PLAIN_OBJS := $(PLAIN_SOURCES:%.c=build/%.o)
+PLAIN_LIBS = -L$(pkglibdir) $(LDFLAGS) -lpgcommon -lpgport $(STORE_LIBS) -lm
 
 $(PLAIN_OBJS): build/%.o: %.c $(COMPILE_DEPS)
 	@mkdir -p $(@D)
@@ -53,8 +55,19 @@ $(PLAIN_OBJS): build/%.o: %.c $(COMPILE_DEPS)
 
 build/test/unit/%: test/unit/%.c $(wildcard test/unit/*.h) $(PLAIN_OBJS) $(COMPILE_DEPS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(CPPFLAGS) -DFRONTEND -o $@ $< $(PLAIN_OBJS) \
-		-L$(pkglibdir) $(LDFLAGS) -lpgcommon -lpgport $(STORE_LIBS) -lm
+	$(CC) $(CFLAGS) $(CPPFLAGS) -DFRONTEND -o $@ $< $(PLAIN_OBJS) $(PLAIN_LIBS)
+
+# So do the fuzzers.
+FUZZ_CC = clang-14 -g -O1 -fwrapv -fno-strict-aliasing -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all -Wno-ignored-attributes $(CPPFLAGS) -DFRONTEND -DUSE_ASSERT_CHECKING
+FUZZ_OBJS := $(PLAIN_SOURCES:%.c=build/fuzz/%.o)
+
+$(FUZZ_OBJS): build/fuzz/%.o: %.c $(COMPILE_DEPS)
+	@mkdir -p $(@D)
+	$(FUZZ_CC) -c -o $@ $<
+
+build/fuzz/fuzz_%: test/fuzz/fuzz_%.c $(wildcard test/fuzz/*.h) $(FUZZ_OBJS)
+	$(FUZZ_CC) -o $@ $< $(FUZZ_OBJS) $(PLAIN_LIBS)
 
 PG_PROVE_FLAGS += -I test/lib
 ifeq ($(and $(wildcard $(top_srcdir)/src/test/perl/PostgreSQL/Test),$(shell perl -MIPC::Run -e 'print 1' 2>/dev/null)),)

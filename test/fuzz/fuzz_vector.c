@@ -1,0 +1,81 @@
+/*
+ * fuzz_vector.c
+ *		No encoded vector leads its reader astray.
+ *
+ * The input is a type (one byte), the number of rows less one and a first row
+ * (two bytes each), and the vector.
+ */
+#include "postgres_fe.h"
+
+#include "store/vector.h"
+
+#define HEADER_SIZE 5
+
+extern int LLVMFuzzerTestOneInput(const uint8 *data, size_t size);
+
+static void
+touch(HbSlice slice)
+{
+	static volatile char sink;
+
+	if (slice.len > 0)
+		sink ^= slice.data[0] ^ slice.data[slice.len - 1];
+}
+
+static void
+read_singly(const HbVectorReader *reader)
+{
+	for (int row = 0; row < reader->nrows; row++)
+	{
+		if (!hb_vector_has(reader, row))
+			continue;
+		if (reader->type == HB_NUMBER)
+			hb_vector_number(reader, row);
+		else
+			touch(hb_vector_suffix(reader, row));
+	}
+}
+
+static void
+read_range(const HbVectorReader *reader, int first, int count)
+{
+	int64 nums[HB_BLOCK_ROWS];
+	HbSlice slices[HB_BLOCK_ROWS];
+	bool present[HB_BLOCK_ROWS];
+	HbVector vector = {.nums = nums, .slices = slices, .present = present};
+	StringInfoData text;
+
+	initStringInfo(&text);
+	hb_vector_decode(reader, first, count, &vector, &text);
+	for (int row = first; reader->type == HB_BYTES && row < first + count; row++)
+		if (!reader->has_absent || present[row])
+			touch(slices[row]);
+	hb_vector_codes(reader, first, count, nums);
+	pfree(text.data);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
+{
+	HbVectorReader reader;
+	char *input;
+	int nrows;
+	int first;
+
+	if (size < HEADER_SIZE)
+		return 0;
+	input = palloc0(size + HB_VECTOR_SLACK);
+	memcpy(input, data, size);
+	nrows = hb_load_uint16(input + 1) % HB_BLOCK_ROWS + 1;
+	first = hb_load_uint16(input + 3) % nrows;
+
+	if (hb_vector_open(&reader, data[0] & 1 ? HB_BYTES : HB_NUMBER,
+					   hb_slice(input + HEADER_SIZE, size - HEADER_SIZE), nrows))
+	{
+		read_singly(&reader);
+		read_range(&reader, 0, nrows);
+		read_range(&reader, first, (nrows - first + 1) / 2);
+	}
+	pfree(input);
+	return 0;
+}
