@@ -74,6 +74,13 @@ clean_up() {
 	rm -rf "$sandbox"
 }
 
+# preload_into PROGRAM: makes it, and no other, run with SERVER_PRELOAD.
+preload_into() {
+	mv "$1" "$1.real"
+	printf '#!/bin/sh\nLD_PRELOAD=%q exec %q "$@"\n' "$SERVER_PRELOAD" "$1.real" >"$1"
+	chmod 755 "$1"
+}
+
 # Copies the PostgreSQL of PG_CONFIG into $sandbox and puts it first on the
 # PATH; it finds its files relative to its programs. The server user cannot
 # count on reading the checkout, and gets the directory $work.
@@ -97,6 +104,7 @@ make_sandbox() {
 	mkdir -m 700 "$work"
 	((EUID != 0)) || chown nobody "$work"
 	PATH=$sandbox$bindir:$PATH
+	[[ -z ${SERVER_PRELOAD-} ]] || preload_into "$sandbox$bindir/postgres"
 
 	# PGHOST, PGSERVICE and the like must not lead a client to another server.
 	for variable in "${!PG@}"; do

@@ -1,0 +1,28 @@
+#!/bin/bash
+#
+# "make sanitize": "make test" with the extension built for AddressSanitizer
+# and UBSan. A report from any process fails the run, even if no test notices.
+
+# shellcheck source=test/common.sh
+source "$(dirname "$0")/common.sh"
+shopt -s nullglob
+
+need_packages
+reports=$(mktemp -d -t hbase_fdw.XXXXXX)
+trap 'rm -rf "$reports"' EXIT
+chmod 1733 "$reports"
+
+# The server does not free its memory before it exits.
+export ASAN_OPTIONS="detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=32"
+ASAN_OPTIONS+=":malloc_context_size=8:handle_abort=1:log_path=$reports/report"
+export UBSAN_OPTIONS=abort_on_error=1
+export COPT="-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
+-include test/sanitize.h ${COPT-}"
+
+status=0
+SERVER_PRELOAD=$(gcc -print-file-name=libasan.so) test/test.sh || status=$?
+for report in "$reports"/*; do
+	head -n 60 "$report"
+	status=1
+done
+exit $status
