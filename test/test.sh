@@ -102,7 +102,7 @@ if ! install_extension; then
 	failed=1
 	finish
 fi
-tar -c --exclude='*.o' Makefile @(sql|expected|src|test) | as_server_user tar -x
+tar -c --exclude='*.o' Makefile README.md @(docs|sql|expected|src|test) | as_server_user tar -x
 rm -rf build/results
 
 for file in $(chosen test/unit/test_*.c); do
