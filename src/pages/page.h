@@ -38,7 +38,8 @@ typedef enum HbLockKind
 	HB_LOCK_FLUSH = 1, /* held for the flush of a segment */
 	HB_LOCK_LARGE,	   /* held for compactions that may be large */
 	HB_LOCK_EDIT,	   /* held briefly, to hand out space or swap the manifest */
-	HB_LOCK_REGION	   /* see hb_lock_region */
+	HB_LOCK_REGION,	   /* see hb_lock_region */
+	HB_LOCK_FIRST_ROW  /* from here on, tags are the queues of rows: see row.c */
 } HbLockKind;
 
 static inline char *

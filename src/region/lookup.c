@@ -44,6 +44,7 @@ meet_running(HbLookup *lookup, const HbEntry *entry)
 	{
 		lookup->blocker = entry->xid;
 		lookup->blocker_changed = hb_entry_is_change(entry);
+		lookup->sharing |= lookup->blocker_changed && (entry->flags & HB_ENTRY_CROWDED);
 	}
 	return lookup->blocker_changed;
 }
@@ -105,6 +106,7 @@ read_entries(HbLookup *lookup)
 		if (status == HB_XID_RUNNING || status == HB_XID_ABORTED)
 			continue;
 
+		lookup->sharing |= status == HB_XID_MINE;
 		lookup->held |= status == HB_XID_MINE && hb_entry_lock_mode(entry) >= lookup->mode;
 		locks_known |= !(entry->flags & HB_ENTRY_CROWDED);
 		if (hb_entry_kind(entry) == HB_LOCK)

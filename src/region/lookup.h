@@ -38,6 +38,7 @@ typedef struct HbLookup
 
 	bool crowded; /* others hold locks on it */
 	bool held;	  /* we do, in this mode or a stronger one */
+	bool sharing; /* we may, in any mode */
 
 	bool self_modified; /* we changed it in command cid or later: */
 	CommandId cmax;		/* first in this one */

@@ -240,10 +240,10 @@ write_members(HbRowWriter *writer, HbSlice key, const HbVersion *version, bool t
 	write_member(writer, version->column, key, version, timely);
 }
 
-/* Open the view and look the row up, once nobody is in the way. */
+/* Open the view and look the row up, once nobody is in the way.  Else end the turn. */
 static TM_Result
 await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mode,
-		  HbView *view)
+		  HbView *view, HbTurn *turn)
 {
 	HbLookup *lookup = &writer->lookup;
 
@@ -258,9 +258,11 @@ await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mod
 			return TM_Ok;
 		hb_view_close(view);
 		if (!TransactionIdIsValid(lookup->blocker))
-			return TM_Updated;
-		hb_lookup_wait(lookup);
+			break;
+		hb_row_writer_wait(writer, key, turn);
 	}
+	hb_row_writer_end_turn(writer, turn);
+	return TM_Updated;
 }
 
 /* A copy of the row that was looked up, as SQL sees it; NULL if there is none. */
@@ -303,6 +305,7 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 	const HbCell *before = NULL;
 	HbVersion version;
 	HbVersion own;
+	HbTurn turn = {0};
 	HbView view;
 	int64 floor;
 	bool timely;
@@ -320,13 +323,14 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 		if (await_row(writer, key, snapshot,
 					  version.kind == HB_VERSION_DELETE_ROW ? LockTupleExclusive :
 															  LockTupleNoKeyExclusive,
-					  &view) != TM_Ok)
+					  &view, &turn) != TM_Ok)
 			return TM_Updated;
 		if (modify &&
 			!modify(find_current(writer, key, given, &current) ? &current : NULL,
 					&version, arg))
 		{
 			hb_view_close(&view);
+			hb_row_writer_end_turn(writer, &turn);
 			return TM_Ok;
 		}
 		floor = hb_append_floor(&view);
@@ -336,6 +340,7 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 		if (hb_layout_has_indexes(layout))
 			before = copy_row(writer, writer->lookup.none);
 	} while (!append_version(writer, &writer->lookup, &view, &own, timely, floor));
+	hb_row_writer_end_turn(writer, &turn);
 
 	if (layout->has_wide)
 		write_members(writer, key, &version, timely, latest);
@@ -378,6 +383,7 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 {
 	HbMutator *mutator;
 	MemoryContext old;
+	HbTurn turn = {0};
 	HbView view;
 	int64 floor;
 
@@ -389,13 +395,14 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 		HbEntry *lock;
 		int nentries;
 
-		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, &view) != TM_Ok)
+		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, &view, &turn) != TM_Ok)
 			return TM_Updated;
 		floor = hb_append_floor(&view);
 		nentries = hb_lookup_lock(&writer->lookup, &lock);
 		hb_append_reset(&writer->append, GetCurrentTransactionId(), floor);
 		hb_append_add(&writer->append, writer->table.layout, lock, nentries);
 	} while (!hb_append_commit(&writer->append, &view));
+	hb_row_writer_end_turn(writer, &turn);
 
 	hb_arena_reset(&mutator->arena);
 	*before = copy_row(writer, NULL);

@@ -5,9 +5,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "common/hashfn.h"
 #include "pgstat.h"
 #include "region/publication.h"
 #include "region/rowwriter.h"
+#include "storage/lmgr.h"
 
 typedef enum Action
 {
@@ -61,6 +63,38 @@ void
 hb_row_writer_allow_repeats(HbRowWriter *writer)
 {
 	writer->repeats = true;
+}
+
+/*
+ * As in the heap, waiters line up on a heavyweight lock, so that the end of a
+ * transaction wakes only the first and later ones cannot overtake it.  One who
+ * has a lock on the row already stays out: those in the queue may wait for it.
+ */
+void
+hb_row_writer_wait(HbRowWriter *writer, HbSlice key, HbTurn *turn)
+{
+	static const LOCKMODE modes[] = {[LockTupleKeyShare] = AccessShareLock,
+									 [LockTupleShare] = RowShareLock,
+									 [LockTupleNoKeyExclusive] = ExclusiveLock,
+									 [LockTupleExclusive] = AccessExclusiveLock};
+
+	if (turn->mode == NoLock && !writer->lookup.sharing)
+	{
+		uint64 hash = hash_bytes_extended((const uint8 *) key.data, (int) key.len, 0);
+
+		ItemPointerSet(&turn->tag, (BlockNumber) hash, HB_LOCK_FIRST_ROW + (hash >> 49));
+		turn->mode = modes[writer->lookup.mode];
+		LockTuple(writer->table.store, &turn->tag, turn->mode);
+	}
+	hb_lookup_wait(&writer->lookup);
+}
+
+void
+hb_row_writer_end_turn(HbRowWriter *writer, HbTurn *turn)
+{
+	if (unlikely(turn->mode != NoLock))
+		UnlockTuple(writer->table.store, &turn->tag, turn->mode);
+	turn->mode = NoLock;
 }
 
 static TM_Result
@@ -132,6 +166,7 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 		  HbRowState *state)
 {
 	HbLookup *lookup = &writer->lookup;
+	HbTurn turn = {0};
 	TM_Result result;
 	HbView view;
 
@@ -160,8 +195,14 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 		hb_view_close(&view);
 		if (result != TM_WouldBlock || request->policy != LockWaitBlock)
 			break;
-		hb_lookup_wait(lookup);
+
+		/* An insert must not queue behind those who wait for mere locks. */
+		if (request->action == ACTION_INSERT)
+			hb_lookup_wait(lookup);
+		else
+			hb_row_writer_wait(writer, key, &turn);
 	}
+	hb_row_writer_end_turn(writer, &turn);
 
 	/* As in a btree, a serialization failure comes before a duplicate. */
 	if (result == TM_Updated && request->action == ACTION_INSERT)

@@ -23,6 +23,19 @@ struct HbRowWriter
 	struct HbMutator *mutator; /* set up by the first cell write */
 };
 
+/* A place in the queue for a row.  It starts zeroed, and an ERROR gives it up. */
+typedef struct HbTurn
+{
+	LOCKMODE mode; /* NoLock while it has none */
+	ItemPointerData tag;
+} HbTurn;
+
+/* Wait for the lookup's blocker, behind those who came first.  Hold no view. */
+extern void hb_row_writer_wait(HbRowWriter *writer, HbSlice key, HbTurn *turn);
+
+/* Let the next one try, once the row is written or given up. */
+extern void hb_row_writer_end_turn(HbRowWriter *writer, HbTurn *turn);
+
 /* Publish what is pending, and return the writer's own copy of the key. */
 extern HbSlice hb_row_writer_start(HbRowWriter *writer, HbSlice key);
 
