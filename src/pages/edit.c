@@ -105,7 +105,8 @@ hb_edit_can_reclaim(const HbEdit *edit)
 	uint64 store = hb_store_key(&hb_locator(edit->rel), &edit->meta);
 
 	for (int i = 0; i < edit->image.nleases; i++)
-		if (hb_lease_expired(&edit->image.leases[i], store))
+		if (hb_lease_lacks_xid(&edit->image.leases[i]) ||
+			hb_lease_expired(&edit->image.leases[i], store))
 			return true;
 	return false;
 }
@@ -116,13 +117,20 @@ add_lease(StringInfo out, HbLease lease)
 	appendBinaryStringInfo(out, (char *) &lease, sizeof(lease));
 }
 
+static void
+end_lease(const HbEdit *edit, HbLease *lease)
+{
+	lease->died = edit->meta.generation + 1;
+	lease->oldest_xid = hb_meta_oldest_xid(&edit->meta);
+}
+
 /* Lease out an extent that the metapage is about to stop naming. */
 static void
 add_ended_lease(HbEdit *edit, StringInfo out, HbExtent extent, uint64 born)
 {
 	HbLease lease = {.extent = extent, .born = born};
 
-	hb_lease_end(&lease, edit->meta.generation + 1);
+	end_lease(edit, &lease);
 	add_lease(out, lease);
 }
 
@@ -145,6 +153,8 @@ renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
 			edit->conflict.released = Max(edit->conflict.released, lease.died);
 			continue;
 		}
+		if (hb_lease_lacks_xid(&lease))
+			lease.died_xid = ReadNextFullTransactionId();
 		if (lease.died == 0)
 		{
 			HbExtent *kept = bsearch(&lease.extent, live, nlive, sizeof(HbExtent),
@@ -153,7 +163,7 @@ renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
 			if (kept)
 				known[kept - live] = true;
 			else
-				hb_lease_end(&lease, generation);
+				end_lease(edit, &lease);
 		}
 		add_lease(out, lease);
 	}

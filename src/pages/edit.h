@@ -43,7 +43,7 @@ hb_edit_free_rank(const HbEdit *edit)
 	return hb_meta_tail(&edit->meta)->rank + 1;
 }
 
-/* Would staging free any extent that earlier edits left behind? */
+/* Would staging free any extent that earlier edits left, or bring that nearer? */
 extern bool hb_edit_can_reclaim(const HbEdit *edit);
 
 /* Write the new manifest.  live is every extent that the body refers to. */

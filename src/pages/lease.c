@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "pages/lease.h"
 #include "pages/pin.h"
@@ -64,22 +65,56 @@ standby_xmin(void)
 	return oldest;
 }
 
+static bool
+standby_may_pin(const HbLease *lease)
+{
+	TransactionId xmin = standby_xmin();
+	FullTransactionId next;
+
+	if (!TransactionIdIsValid(xmin))
+		return false;
+	next = ReadNextFullTransactionId();
+
+	/*
+	 * Feedback advances only as IDs are assigned, and near wraparound none is.
+	 * So the lease must not keep relfrozenxid back until then.
+	 */
+	if (TransactionIdIsNormal(lease->oldest_xid) &&
+		(int32) (XidFromFullTransactionId(next) - lease->oldest_xid) > vacuum_failsafe_age)
+		return false;
+	return hb_lease_lacks_xid(lease) ||
+		   FullTransactionIdPrecedesOrEquals(hb_widen_xid(xmin, next), lease->died_xid);
+}
+
 bool
 hb_lease_expired(const HbLease *lease, uint64 store)
 {
 	TransactionId xmin;
 
-	if (lease->died == 0 || hb_pin_holder(store, lease->born, lease->died, &xmin))
-		return false;
-	xmin = standby_xmin();
-	return !TransactionIdIsValid(xmin) ||
-		   FullTransactionIdPrecedes(lease->died_xid,
-									 hb_widen_xid(xmin, ReadNextFullTransactionId()));
+	return lease->died != 0 && !hb_pin_holder(store, lease->born, lease->died, &xmin) &&
+		   !standby_may_pin(lease);
 }
 
-void
-hb_lease_end(HbLease *lease, uint64 generation)
+/*
+ * An ID that reaches the log while an edit is under way is missed by the leases
+ * that it ends, but not by that of the segment, which ends later.
+ */
+TransactionId
+hb_oldest_readable_xid(HbTree tree)
 {
-	lease->died = generation;
-	lease->died_xid = ReadNextFullTransactionId();
+	TransactionId oldest = InvalidTransactionId;
+	HbManifestImage image;
+	HbMeta meta;
+
+	hb_lock(tree.rel, HB_LOCK_EDIT, true);
+	if (hb_meta_read(tree, &meta))
+	{
+		oldest = hb_meta_oldest_xid(&meta);
+		hb_manifest_image_read(tree.rel, &meta, &image);
+		for (int i = 0; i < image.nleases; i++)
+			oldest = hb_older_xid(oldest, image.leases[i].oldest_xid);
+		hb_manifest_image_free(&image);
+	}
+	hb_unlock(tree.rel, HB_LOCK_EDIT);
+	return oldest;
 }

@@ -12,13 +12,21 @@
 #include "lib/stringinfo.h"
 #include "pages/meta.h"
 
-/* An extent that generations born to died - 1 refer to. */
+/*
+ * An extent that generations born to died - 1 refer to.
+ *
+ * A standby's snapshot whose xmin follows died_xid cannot find them.  For that
+ * to hold, the ID must not be assigned until their end is in the WAL, so it is
+ * not the edit that ends a lease which sets it, but the next.
+ */
 typedef struct HbLease
 {
 	HbExtent extent;
 	uint64 born;
 	uint64 died;				/* 0 while the newest generation does */
-	FullTransactionId died_xid; /* the next transaction ID at that time */
+	FullTransactionId died_xid; /* invalid until the edit after that */
+	TransactionId oldest_xid;	/* not frozen in generation died - 1; or invalid */
+	uint32 padding;
 } HbLease;
 
 typedef struct HbManifestImage
@@ -39,7 +47,16 @@ extern void hb_manifest_image_free(HbManifestImage *image);
  */
 extern bool hb_lease_expired(const HbLease *lease, uint64 store);
 
-/* Stamp a lease that the given generation is the first to do without. */
-extern void hb_lease_end(HbLease *lease, uint64 generation);
+static inline bool
+hb_lease_lacks_xid(const HbLease *lease)
+{
+	return lease->died != 0 && !FullTransactionIdIsValid(lease->died_xid);
+}
+
+/*
+ * The oldest transaction ID that a reader of the tree may have to look up, here
+ * or on a standby, in any generation that still has its pages.  Or invalid.
+ */
+extern TransactionId hb_oldest_readable_xid(HbTree tree);
 
 #endif /* HB_LEASE_H */

@@ -23,7 +23,6 @@ typedef struct Pin
 {
 	uint64 store;
 	uint64 generation;
-	TransactionId oldest_xid;
 	uint32 count;
 } Pin;
 
@@ -72,7 +71,6 @@ hb_pin(HbTree tree, HbMeta *meta)
 	HbResource *resource = hb_resource_create();
 	Buffer buffer = hb_meta_lock(tree, BUFFER_LOCK_SHARE, meta);
 	uint64 store;
-	TransactionId oldest_xid;
 	Pin *pin;
 
 	if (!BufferIsValid(buffer))
@@ -82,11 +80,9 @@ hb_pin(HbTree tree, HbMeta *meta)
 	}
 	store = hb_store_key(&hb_locator(tree.rel), meta);
 	pin = find_slot(mine, store, meta->generation);
-	oldest_xid = hb_older_xid(hb_meta_oldest_xid(meta),
-							  pin->count > 0 ? pin->oldest_xid : InvalidTransactionId);
 
 	SpinLockAcquire(&mine->mutex);
-	*pin = (Pin){store, meta->generation, oldest_xid, pin->count + 1};
+	*pin = (Pin){store, meta->generation, pin->count + 1};
 	mine->nslots = Max(mine->nslots, (int) (pin - mine->slots) + 1);
 	SpinLockRelease(&mine->mutex);
 
@@ -95,54 +91,36 @@ hb_pin(HbTree tree, HbMeta *meta)
 	return resource;
 }
 
-/* Count one backend's pins on the given generations, and age *oldest_xid. */
-static int
-count_pins(BackendPins *backend, uint64 store, uint64 born, uint64 died,
-		   TransactionId *oldest_xid)
+static bool
+has_pin(BackendPins *backend, uint64 store, uint64 born, uint64 died)
 {
-	int count = 0;
+	bool found = false;
 
 	SpinLockAcquire(&backend->mutex);
-	for (int i = 0; i < backend->nslots; i++)
+	for (int i = 0; i < backend->nslots && !found; i++)
 	{
 		const Pin *pin = &backend->slots[i];
 
-		if (pin->count > 0 &&
-			(i == OVERFLOW_SLOT ||
-			 (pin->store == store && pin->generation >= born && pin->generation < died)))
-		{
-			*oldest_xid = hb_older_xid(*oldest_xid, pin->oldest_xid);
-			count++;
-		}
+		found = pin->count > 0 &&
+				(i == OVERFLOW_SLOT ||
+				 (pin->store == store && pin->generation >= born && pin->generation < died));
 	}
 	SpinLockRelease(&backend->mutex);
-	return count;
+	return found;
 }
 
 bool
 hb_pin_holder(uint64 store, uint64 born, uint64 died, TransactionId *xmin)
 {
-	TransactionId ignored = InvalidTransactionId;
-
 	for (int i = 0; i < MaxBackends && born < died; i++)
 	{
-		if (count_pins(&backends[i], store, born, died, &ignored) > 0)
+		if (has_pin(&backends[i], store, born, died))
 		{
 			*xmin = GetPGProcByNumber(i)->xmin;
 			return true;
 		}
 	}
 	return false;
-}
-
-TransactionId
-hb_pin_oldest_xid(uint64 store)
-{
-	TransactionId oldest = InvalidTransactionId;
-
-	for (int i = 0; i < MaxBackends; i++)
-		count_pins(&backends[i], store, 0, PG_UINT64_MAX, &oldest);
-	return oldest;
 }
 
 static Size

@@ -23,9 +23,6 @@ extern HbResource *hb_pin(HbTree tree, HbMeta *meta);
  */
 extern bool hb_pin_holder(uint64 store, uint64 born, uint64 died, TransactionId *xmin);
 
-/* The oldest transaction ID in any pinned generation, or invalid. */
-extern TransactionId hb_pin_oldest_xid(uint64 store);
-
 extern void hb_pin_init(void);
 
 #endif /* HB_PIN_H */

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "pages/progress.h"
 #include "pages/shmem.h"
+#include "postmaster/interrupt.h"
 #include "storage/shmem.h"
 #include "storage/spin.h"
 #include "utils/guc.h"
@@ -77,7 +78,14 @@ hb_progress_phase(HbPhase phase)
 	current.phase = phase;
 	publish();
 	while (pause_at == (int) phase)
+	{
 		hb_wait(HB_WAIT_DEBUG, 1000);
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+		}
+	}
 }
 
 void
@@ -165,7 +173,7 @@ hb_progress_init(void)
 	static const HbSharedArea area = {"hbase_progress", 0, slots_size, slots_attach};
 
 	DefineCustomEnumVariable("hbase.debug_pause_at",
-							 "Stops loads and maintenance at a phase until they are canceled.",
+							 "Stops loads and maintenance at a phase while it is set.",
 							 "This is for testing recovery from faults.",
 							 &pause_at, 0, phases, PGC_SUSET, GUC_NOT_IN_SAMPLE,
 							 NULL, NULL, NULL);

@@ -133,6 +133,8 @@ fold_settled(HbPruner *pruner)
 	bool complete = false;
 	bool crowded = true;
 
+	/* Who sees this entry sees those under it, though their IDs may be higher. */
+	hb_revision_note_frozen(pruner->revision, entry->xid);
 	hb_arena_reset(&pruner->fold.arena);
 	hb_fold_start(&pruner->fold, entry->key);
 	do
@@ -141,7 +143,6 @@ fold_settled(HbPruner *pruner)
 
 		if (status == HB_XID_COMMITTED)
 		{
-			hb_revision_note_frozen(pruner->revision, entry->xid);
 			complete = complete || hb_fold_add(&pruner->fold, entry);
 			crowded &= (entry->flags & HB_ENTRY_CROWDED) != 0;
 		}

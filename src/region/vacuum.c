@@ -6,7 +6,7 @@
 
 #include "catalog/storage.h"
 #include "miscadmin.h"
-#include "pages/pin.h"
+#include "pages/lease.h"
 #include "pages/space.h"
 #include "region/maintain.h"
 #include "region/policy.h"
@@ -163,7 +163,7 @@ truncate_free_tail(Relation rel)
 /*
  * What is published after the horizon was taken is no older than it.  What was
  * there before is in the newest generation or, if a reader or a rewrite still
- * needs it, in a pinned one.
+ * needs it, in one whose leases have not been freed.
  */
 static HbVacuumResult
 vacuum_result(const HbTable *table, TransactionId horizon)
@@ -173,17 +173,9 @@ vacuum_result(const HbTable *table, TransactionId horizon)
 	for (int i = 0; i <= table->layout->nsubtrees; i++)
 	{
 		HbTable tree = hb_table_tree(table, i);
-		HbMeta meta;
-		uint64 store;
 
-		if (!hb_meta_read(hb_tree(&tree), &meta))
-			continue;
-		store = hb_store_key(&hb_locator(table->store), &meta);
-		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_pin_oldest_xid(store));
-
-		/* Read it again: a rewrite that pins nothing any more has committed. */
-		hb_meta_read(hb_tree(&tree), &meta);
-		result.frozen_xid = hb_older_xid(result.frozen_xid, hb_meta_oldest_xid(&meta));
+		result.frozen_xid =
+			hb_older_xid(result.frozen_xid, hb_oldest_readable_xid(hb_tree(&tree)));
 	}
 	return result;
 }
