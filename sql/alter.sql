@@ -142,9 +142,9 @@ ALTER TABLE t RENAME v TO old;
 ALTER TABLE t ADD v int DEFAULT 11;
 SELECT options('t');
 SELECT * FROM t;
-SELECT cells, history[:][2:2] AS older FROM t_store;
+SELECT cells, regexp_replace(lines, '\d+-[^,]*\+00', 'T', 'g') AS lines FROM t_store;
 ALTER TABLE t ALTER old OPTIONS (ADD family 'h', SET qualifier 'q');
-SELECT cells, history[:][2:2] AS older FROM t_store;
+SELECT cells, regexp_replace(lines, '\d+-[^,]*\+00', 'T', 'g') AS lines FROM t_store;
 
 -- What would lose versions or reshape the store is refused while it has rows
 ALTER TABLE t ALTER x TYPE text;

@@ -53,7 +53,7 @@ SELECT (SELECT a FROM t WHERE k = i), (SELECT b FROM t WHERE k = i), (SELECT c F
 -- A row that only a file without the wanted column keeps alive is still found
 CREATE FOREIGN TABLE aging (k int, a int, b int)
     SERVER hbase OPTIONS (rowkey 'k', bloomfilter 'rowcol', auto_maintenance 'false');
-INSERT INTO aging_store (rowkey, ts, cells) VALUES ('{1}', '2020-01-01 UTC', '{cf:a,1,cf:b,1}');
+INSERT INTO aging_store VALUES ('load', 'k', 'cf:a,cf:b', 'row,2020-01-01,1,1,1');
 SELECT hbase.flush('aging');
 UPDATE aging SET b = 2;
 SELECT hbase.flush('aging');

@@ -62,9 +62,9 @@ ALTER TABLE a_store SET UNLOGGED;
 ALTER TABLE a_store SET ACCESS METHOD heap;
 ALTER TABLE a_store RENAME TO x;
 ALTER INDEX a_store RENAME TO x;
-ALTER TABLE a_store RENAME ts TO x;
+ALTER TABLE a_store RENAME lines TO x;
 ALTER TABLE a_store SET SCHEMA public;
-CREATE INDEX ON a_store (ts);
+CREATE INDEX ON a_store (lines);
 CREATE TABLE x () INHERITS (a_store);
 ALTER TABLE heap INHERIT a_store;
 CREATE RULE x AS ON INSERT TO a_store DO INSTEAD NOTHING;
@@ -105,9 +105,9 @@ CREATE FOREIGN TABLE r (k int, v int) SERVER hbase OPTIONS (rowkey 'k', store 'a
 CREATE FOREIGN TABLE r (k int, v int) SERVER hbase OPTIONS (rowkey 'k', "f.versions" '2', store 'kept');
 ALTER FOREIGN TABLE ONLY r ALTER COLUMN v OPTIONS (family 'f');
 SELECT * FROM r;
-CREATE TABLE kept (rowkey text[], ts timestamptz, cells text[], history int);
-CREATE TABLE kept (rowkey text[], ts timestamptz, cells text[], history text[]);
-INSERT INTO kept VALUES ('{5}', '2020-01-01', '{f:v,50}');
+CREATE TABLE kept (action text, rowkey text, cells text, lines int);
+CREATE TABLE kept (action text, rowkey text, cells text, lines text);
+INSERT INTO kept VALUES ('load', 'k', 'cf:v', 'row,now,5,50');
 SELECT * FROM r;
 -- Without the option, a table whose store never came gets an empty one
 CREATE FOREIGN TABLE lost (k int) SERVER hbase OPTIONS (rowkey 'k', store 'gone');

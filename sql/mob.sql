@@ -125,8 +125,8 @@ BEGIN
     EXECUTE format('CREATE FOREIGN TABLE dated (k int, v text) SERVER hbase OPTIONS (rowkey ''k'',
         is_mob ''true'', compression ''none'', mob_compact_partition_policy %L)', policy);
     FOREACH day IN ARRAY '{6,7,13}'::int[] LOOP
-        INSERT INTO dated_store (rowkey, ts, cells)
-            VALUES (ARRAY[day], make_timestamptz(2020, 1, day, 12, 0, 0, 'UTC'), ARRAY['cf:v', repeat('x', 1000000)]);
+        INSERT INTO dated_store VALUES ('load', 'k', 'cf:v',
+            format('row,2020-01-%s 12:00,%1$s,%s', day, repeat('x', 1000000)));
         PERFORM hbase.flush('dated');
     END LOOP;
     megabytes := megabytes_logged($q$SELECT hbase.major_compact('dated')$q$);

@@ -46,7 +46,7 @@ ALTER TABLE p RENAME k TO id;
 ALTER TABLE p RENAME v TO w;
 SELECT tableoid::regclass, *, pg_typeof(w) FROM p ORDER BY id;
 SELECT ftoptions FROM pg_foreign_table WHERE ftrelid = 'p2'::regclass;
-SELECT cells FROM p2_store;
+SELECT cells, regexp_replace(lines, '\d+-[^,]*\+00', 'T', 'g') AS lines FROM p2_store;
 ALTER TABLE p DROP w;
 TRUNCATE p;
 SELECT count(*) FROM p;

@@ -33,7 +33,7 @@ TRUNCATE t_store;
 LOCK t;
 ALTER TABLE t ALTER secret TYPE int USING secret::int;
 ALTER TABLE t RENAME TO u;
-CREATE TABLE awaited (rowkey text[], ts timestamptz, cells text[], history text[]);
+CREATE TABLE awaited (action text, rowkey text, cells text, lines text);
 
 -- Grants on the table reach the store, and so do revokes
 SET ROLE regress_hb_owner;
@@ -67,7 +67,7 @@ UPDATE pg_class SET relacl = relacl || '=arD/regress_hb_owner'::aclitem WHERE oi
 SET ROLE regress_hb_reader;
 SELECT cells FROM t_store;
 COPY t_store TO stdout;
-INSERT INTO t_store VALUES ('{2}', now(), '{}');
+INSERT INTO t_store VALUES ('load', 'k', '', 'row,now,2');
 TRUNCATE t_store;
 SET ROLE regress_hb_owner;
 REVOKE ALL ON t FROM PUBLIC;

@@ -11,18 +11,18 @@ CREATE FOREIGN TABLE t (v int, k text, n int, note text OPTIONS (family 'extra')
     SERVER hbase OPTIONS (rowkey 'k, n desc', versions '3');
 SELECT count(*) FROM t_store;
 
--- A row per table row, in key order
-INSERT INTO t VALUES (1, 'b', 1, 'x, "y"'), (NULL, 'b', 2, NULL), (3, 'a', 1, 'NULL');
-SELECT rowkey, cells, history, ts BETWEEN now() - interval '1 hour' AND clock_timestamp() AS recent
-    FROM t_store;
+-- Lines in key order, without what the line above has
+CREATE FUNCTION undated(lines text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT regexp_replace(line, '^(\w*),[^,]+', '\1,T') FROM string_to_table(lines, E'\n') line
+$$;
+INSERT INTO t VALUES (1, 'b', 1, 'x, "y"'), (NULL, 'b', 2, NULL), (3, 'a', 1, '');
+SELECT action, rowkey, cells, undated(lines) FROM t_store;
 
 -- Older versions, and cells that are older than their row
 UPDATE t SET v = 4 WHERE k = 'a';
 UPDATE t SET v = 5 WHERE k = 'a';
 DELETE FROM t WHERE n = 2;
-SELECT rowkey, cells, history[i][1] AS kind, history[i][2] AS name,
-       history[i][3]::timestamptz < ts AS earlier, history[i][5] AS value
-    FROM t_store, generate_subscripts(history, 1) i;
+SELECT undated(lines) FROM t_store;
 
 -- Housekeeping does not show
 CREATE TABLE saved AS TABLE t_store;
@@ -41,11 +41,11 @@ SELECT * FROM t ORDER BY k, n;
 
 TRUNCATE t_store;
 COPY t_store FROM stdin;
-{z,1}	2020-01-03 00:00+00	{cf:v,3}	{{put,extra:note,2020-01-02,"",new},{put,extra:note,2020-01-01,"",old},{put,cf:v,2020-01-02,"",2},{put,cf:v,2020-01-01,"",1}}
-{w,1}	\N	{}	{{put,cf:v,2020-01-01,9000000000000000,1},{put,extra:note,2020-01-01,1,expired}}
-{v,1}	\N	{}	{{put,cf:v,2020-01-01,"",1},{delete_family,cf,2020-01-01,"",""}}
-{y,1}	2020-01-01 00:00+00	{}	\N
-{x,1}	2999-01-01 00:00+00	{cf:v,7}	{}
+load	k,n	cf:v	put,2020-01-02,z,1,extra:note,new\n,2020-01-01,,,extra:note,old\n,2020-01-02,,,cf:v,2\n,2020-01-01,,,cf:v,1\nrow,2020-01-03,,,3
+load	k,n	\N	put,2020-01-01,w,1,cf:v,1,9000000000000000\r\n\r\n,,,,extra:note,expired,1\r\n
+load	k,n	\N	put,2020-01-01,v,1,cf:v,1\ndelete_family,,,,cf
+load	k,"n"	extra:note,cf:v	row,2020-01-01 00:00+00,y,1,,\n,2999-01-01,x,,"two\nlines",7
+load	k,n	\N	\N
 \.
 TABLE t_store;
 
@@ -55,15 +55,15 @@ SELECT * FROM t ORDER BY k, n;
 
 -- Loading rolls back, and sees its own rows
 BEGIN;
-INSERT INTO t_store VALUES ('{r,1}', now(), '{cf:v,1}');
+INSERT INTO t_store VALUES ('load', 'k,n', 'cf:v', 'row,now,r,1,1');
 SAVEPOINT s;
-COPY t_store (rowkey, ts) FROM stdin;
-{s,1}	2020-01-01 00:00+00
-{s}	2020-01-01 00:00+00
+COPY t_store (action, rowkey, lines) FROM stdin;
+load	k,n	row,2020-01-01,s,1
+load	k,n	row,2020-01-01,s
 \.
 ROLLBACK TO s;
-COPY t_store (rowkey, ts) FROM stdin;
-{s,2}	2020-01-01 00:00+00
+COPY t_store (action, rowkey, lines) FROM stdin;
+load	k,n	row,2020-01-01,s,2
 \.
 SELECT k, n FROM t ORDER BY k, n;
 ROLLBACK;
@@ -82,42 +82,48 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 \pset format unaligned
 \pset tuples_only on
-SELECT refusal(format('INSERT INTO t_store VALUES (%L, %L, %L)', k, ts, cells)) FROM (VALUES
-    ('{z,1}', '2020-01-01', '{}'),
-    (NULL, '2020-01-01', '{}'),
-    ('{a,1,1}', '2020-01-01', '{}'),
-    ('{{a},{1}}', '2020-01-01', '{}'),
-    ('{a,NULL}', '2020-01-01', '{}'),
-    ('{a,one}', '2020-01-01', '{}'),
-    ('{a,1}', NULL, '{}'),
-    ('{a,1}', NULL, '{cf:v,1}'),
-    ('{a,1}', '-infinity', '{}'),
-    ('{a,1}', '294276-12-31', '{}'),
-    ('{a,1}', '2020-01-01', '{cf:v}'),
-    ('{a,1}', '2020-01-01', '{NULL,1}'),
-    ('{a,1}', '2020-01-01', '{cf:v,NULL}'),
-    ('{a,1}', '2020-01-01', '{cf:v,1,cf:v,2}'),
-    ('{a,1}', '2020-01-01', '{cf:note,1}'),
-    ('{a,1}', '2020-01-01', '{cf:k,b}')) bad (k, ts, cells);
-SELECT refusal(format($$INSERT INTO t_store VALUES ('{a,1}', '2020-01-05', '{cf:v,1}', %L)$$, history)) FROM (VALUES
-    ('{put,cf:v,2020-01-01,"",1}'),
-    ('{{put,cf:v,2020-01-01,1}}'),
-    ('{{put,cf:v,2020-01-01,NULL,1}}'),
-    ('{{tombstone,cf:v,2020-01-01,"",""}}'),
-    ('{{put,cf:w,2020-01-01,"",1}}'),
-    ('{{put,cf,2020-01-01,"",1}}'),
-    ('{{put,cf:v,"","",1}}'),
-    ('{{put,cf:v,-infinity,"",1}}'),
-    ('{{put,cf:v,2020-01-01,0,1}}'),
-    ('{{put,cf:v,2020-01-01,1 day,1}}'),
-    ('{{put,cf:v,2020-01-01,"",""}}'),
-    ('{{delete_column,cf:v,2020-01-01,"",1}}'),
-    ('{{delete_version,cf:v,2020-01-01,1,""}}'),
-    ('{{delete_family,cf:v,2020-01-01,"",""}}'),
-    ('{{delete_row,cf,2020-01-01,"",""}}')) bad (history);
-COPY t_store (rowkey, ts) FROM stdin;
-{twice,1}	2020-01-01 00:00+00
-{twice,1}	2020-01-02 00:00+00
+SELECT refusal(format($$INSERT INTO t_store VALUES (%L, %L, %L, 'row,2020-01-01,a,1,1,1')$$, action, k, cells)) FROM (VALUES
+    (NULL, 'k,n', 'cf:v,extra:note'),
+    ('load', NULL, 'cf:v,extra:note'),
+    ('load', 'n,k', 'cf:v,extra:note'),
+    ('load', 'k,n,v', 'extra:note'),
+    ('load', 'k,n', 'cf:v,'),
+    ('load', 'k,n', E'cf:v\nextra:note'),
+    ('load', 'k,n', 'cf:v,cf:v'),
+    ('load', 'k,n', 'cf:v,cf:note'),
+    ('load', 'k,n', 'cf:v,cf:k')) bad (action, k, cells);
+SELECT line, refusal(format($$INSERT INTO t_store VALUES ('load', 'k,n', 'cf:v', %L)$$, line)) FROM (VALUES
+    ('row,2020-01-01,z,1,'),
+    ('row,2020-01-01,a,1'),
+    ('row,2020-01-01,a,,1'),
+    (',2020-01-01,a,1,1'),
+    ('row,,a,1,1'),
+    ('row,2020-01-01,a,one,1'),
+    ('row,2020-01-01,a,1,2147483648'),
+    ('row,2020-01-01,a,1,-'),
+    ('row,2020-01-01,"a,1,1'),
+    ('row,2020-01-01,"a"b,1,1'),
+    ('row,2020-01-01,a"b,1,1'),
+    ('row,-infinity,a,1,1'),
+    ('row,294276-12-31,a,1,1'),
+    ('row,2021-02-29 00:00:00+00,a,1,1'),
+    ('row,2020-01-01 00:61:00+00,a,1,1'),
+    ('row,2020-01-01,a,1,1,extra:note'),
+    ('row,2020-01-01,a,1,1,cf:v,2'),
+    ('insert,2020-01-01,a,1,1'),
+    ('tombstone,2020-01-01,a,1,cf:v'),
+    ('put,2020-01-01,a,1,cf:w,1'),
+    ('put,2020-01-01,a,1,cf,1'),
+    ('put,2020-01-01,a,1,cf:v,1,0'),
+    ('put,2020-01-01,a,1,cf:v,1,1 day'),
+    ('put,2020-01-01,a,1,cf:v,'),
+    ('put,2020-01-01,a,1,cf:v,""'),
+    ('delete_column,2020-01-01,a,1,cf:v,1'),
+    ('delete_family,2020-01-01,a,1,cf:v'),
+    ('delete_row,2020-01-01,a,1,cf')) bad (line);
+COPY t_store (action, rowkey, lines) FROM stdin;
+load	k,n	row,2020-01-01,twice,1
+load	k,n	row,2020-01-02,twice,1
 \.
 
 -- Constraints hold for the current row, unless they are NOT VALID
@@ -127,23 +133,23 @@ CREATE TABLE parent (k int NOT NULL, a int NOT NULL CHECK (a > 0), d small, s va
 CREATE FOREIGN TABLE part PARTITION OF parent FOR VALUES FROM (0) TO (10)
     SERVER hbase OPTIONS (rowkey 'k', versions '2');
 ALTER FOREIGN TABLE part ADD CONSTRAINT lenient CHECK (a > 100) NOT VALID;
-SELECT refusal(format('INSERT INTO part_store VALUES (%L, now(), %L, %L)', k, cells, history)) FROM (VALUES
-    ('{1}', '{cf:d,1}', NULL),
-    ('{1}', '{cf:a,0,cf:d,1}', NULL),
-    ('{1}', '{cf:a,1}', NULL),
-    ('{1}', '{cf:a,1,cf:d,10}', NULL),
-    ('{1}', '{cf:a,1,cf:d,1,cf:s,abc}', NULL),
-    ('{10}', '{cf:a,1,cf:d,1}', NULL),
-    ('{1}', '{cf:a,1,cf:d,1}', '{{put,cf:a,2999-01-01,"",0}}'),
-    ('{1}', '{cf:d,1}', '{{put,cf:a,2020-01-01,1,1}}'),
-    ('{1}', '{cf:a,1,cf:d,1}', '{{put,cf:a,2020-01-01,"",0},{put,cf:d,2020-01-01,"",10}}'),
-    ('{2}', '{cf:d,1}', '{{put,cf:a,2020-01-01,"",2}}')) r (k, cells, history);
+SELECT refusal(format($$INSERT INTO part_store VALUES ('load', 'k', 'cf:a,cf:d,cf:s', %L)$$, lines)) FROM (VALUES
+    ('row,now,1,,1,'),
+    ('row,now,1,0,1,'),
+    ('row,now,1,1,,'),
+    ('row,now,1,1,10,'),
+    ('row,now,1,1,1,abc'),
+    ('row,now,10,1,1,'),
+    (E'put,2999-01-01,1,cf:a,0\nrow,now,1,1,1,'),
+    (E'put,2020-01-01,1,cf:a,1,1\nrow,now,1,,1,'),
+    (E'put,2020-01-01,1,cf:a,0\n,,,cf:d,10\nrow,now,1,1,1,'),
+    (E'put,2020-01-01,2,cf:a,2\nrow,now,2,,1,')) r (lines);
 TABLE parent;
 
 -- A key without a row has nothing to check
 CREATE FOREIGN TABLE kept (k int, a int NOT NULL CHECK (a > 0))
     SERVER hbase OPTIONS (rowkey 'k', keep_deleted_cells 'true');
-INSERT INTO kept_store VALUES ('{1}', NULL, NULL, '{{put,cf:a,2020-01-01,"",0},{delete_row,"",2020-01-02,"",""}}');
+INSERT INTO kept_store VALUES ('load', 'k', '', E'put,2020-01-01,1,cf:a,0\ndelete_row,2020-01-02,1');
 SELECT count(*) FROM kept;
 SELECT col, ts, value FROM hbase.scan('kept', max_ts => '2020-01-02');
 TABLE kept_store;
@@ -152,19 +158,18 @@ TABLE kept_store;
 CREATE FOREIGN TABLE wide (k numeric, m int, w jsonb OPTIONS (qualifier '*') CHECK (NOT w ? 'no'))
     SERVER hbase OPTIONS (rowkey 'k');
 INSERT INTO wide VALUES (1.50, 1, '{"": "", "a": "text", "b": "\\x00\\xFF", "\\xFF": "\\x5Cx"}');
-SELECT rowkey, unnest(cells) FROM wide_store;
+SELECT cells, undated(lines) FROM wide_store;
 UPDATE wide SET w = w - 'a' - 'b' - '' || '{"c": 1}';
-SELECT rowkey, cells, history[i][2], history[i][5] FROM wide_store, generate_subscripts(history, 1) i;
-SELECT refusal(format($$INSERT INTO wide_store VALUES ('{2}', now(), %L, %L)$$, cells, history)) FROM (VALUES
-    ('{cf:a,1,cf:a,2}', NULL),
-    ('{cf:b,1,cf:a,2}', NULL),
-    ('{cf:m,1,"cf:\\x6D",2}', NULL),
-    ('{cf:a,"\\x0"}', NULL),
-    ('{cf:no,1}', NULL),
-    ('{cf:' || repeat('q', 70000) || ',1}', NULL),
-    ('{1,2.0}', NULL),
-    ('{}', '{{put,1,2020-01-01,"",3.0}}'),
-    ('{}', '{{put,1,2020-01-01,"",2.00},{put,cf:no,2020-01-01,"",1},{delete_version,cf:no,2020-01-01,"",""}}')) r (cells, history);
+SELECT undated(lines) FROM wide_store;
+SELECT refusal(format($$INSERT INTO wide_store VALUES ('load', 'k', '', %L)$$, lines)) FROM (VALUES
+    ('row,now,2,cf:m,1,cf:\x6D,2'),
+    ('row,now,2,cf:a,\x0'),
+    ('row,now,2,cf:no,1'),
+    ('row,now,2,cf:' || repeat('q', 70000) || ',1'),
+    ('row,now,2,1,2.0'),
+    ('put,2020-01-01,2,1,3.0'),
+    ('row,now,3,cf:b,1,cf:a,2,cf:b,3'),
+    (E'put,2020-01-01,2,1,2.00\n,,,cf:no,1\ndelete_version,,,cf:no\nrow,now,')) r (lines);
 TABLE wide;
 
 -- The session's settings change nothing, and are not changed
@@ -179,14 +184,37 @@ SET LOCAL IntervalStyle = sql_standard;
 SET LOCAL extra_float_digits = -5;
 SET LOCAL bytea_output = escape;
 SET LOCAL array_nulls = off;
-INSERT INTO typed_store SELECT '{2.0}', ts, cells FROM typed_store;
-SELECT rowkey, cells, current_setting('DateStyle') FROM typed_store;
+INSERT INTO typed_store SELECT action, rowkey, cells, replace(lines, ',1.50,', ',2.0,') FROM typed_store;
+SELECT undated(lines), current_setting('DateStyle') FROM typed_store;
 COMMIT;
 
+-- The shortcuts for common types agree with the types' own functions
+CREATE TABLE edges (k serial, a int2, b int4, c int8, d date, t timestamp, z timestamptz,
+                    r timestamptz(1), f float4, g float8, s varchar);
+INSERT INTO edges (a, b, c, f, g, s) VALUES
+    (-32768, -2147483648, -9223372036854775808, '-0', 'NaN', ''),
+    (32767, 2147483647, 9223372036854775807, '-Infinity', 1e300, E'\r'),
+    (-1, 0, -999999999999999999, 0.1, 5e-324, '""');
+INSERT INTO edges (d, t, z, r) SELECT v::date, v::timestamp, v::timestamptz, v::timestamptz FROM unnest(ARRAY[
+    'infinity', '-infinity', '0001-01-01', '0001-12-31 23:59:59.999999 BC', '4713-01-01 BC', '1999-12-31 23:59:59.5',
+    '2000-02-29 01:02:03.000001', '9999-12-31 23:59:59.12345', '10000-01-01']) v;
+CREATE FOREIGN TABLE quick (k int, a int2, b int4, c int8, d date, t timestamp, z timestamptz,
+                            r timestamptz(1), f float4, g float8, s varchar) SERVER hbase OPTIONS (rowkey 'k');
+INSERT INTO quick TABLE edges;
+CREATE TABLE quick_dump AS TABLE quick_store;
+SELECT substr(lines, strpos(lines, '+00,') + 4) =
+       (SELECT string_agg(concat_ws(',', k, concat(a), concat(b), concat(c), concat(d), concat(t), concat(z),
+                                    concat(r), concat(f), concat(g), concat('"' || replace(s, '"', '""') || '"')),
+                          E'\n,,' ORDER BY k) FROM edges)
+    FROM quick_dump;
+TRUNCATE quick;
+INSERT INTO quick_store TABLE quick_dump;
+SELECT count(*), count(*) FILTER (WHERE q::text = e::text) FROM quick q FULL JOIN edges e USING (k);
+
 -- Rescans, and parallel plans, which must give each row once
-INSERT INTO t SELECT i, 'many', i FROM generate_series(1, 2500) i;
-SELECT i, (SELECT count(*) FROM (SELECT FROM t_store WHERE rowkey[2]::int > i LIMIT 2000) s)
-    FROM (VALUES (0), (2000), (1)) v (i);
+INSERT INTO t SELECT i, 'many', i FROM generate_series(1, 9000) i;
+SELECT i, (SELECT count(*) FROM (SELECT FROM t_store LIMIT i) s)
+    FROM (VALUES (1), (2000), (2)) v (i);
 BEGIN;
 SET LOCAL parallel_setup_cost = 0;
 SET LOCAL parallel_tuple_cost = 0;
@@ -200,7 +228,7 @@ ROLLBACK;
 
 -- All else is refused
 SELECT refusal(command) FROM (VALUES
-    ('UPDATE t_store SET ts = now()'),
+    ('UPDATE t_store SET lines = NULL'),
     ('DELETE FROM t_store'),
     ('SELECT FROM t_store FOR UPDATE'),
     ('SELECT FROM t_store TABLESAMPLE system (50)'),
@@ -212,8 +240,8 @@ FETCH PRIOR FROM c;
 ROLLBACK;
 BEGIN;
 TRUNCATE t;
-COPY t_store (rowkey, ts) FROM stdin (FREEZE);
-{f,1}	2020-01-01 00:00+00
+COPY t_store (action, rowkey, lines) FROM stdin (FREEZE);
+load	k,n	row,2020-01-01,f,1
 \.
 ROLLBACK;
 
@@ -222,14 +250,14 @@ CREATE ROLE regress_store_loader;
 GRANT USAGE ON SCHEMA store_test TO regress_store_loader;
 GRANT INSERT ON t TO regress_store_loader;
 SET ROLE regress_store_loader;
-INSERT INTO t_store VALUES ('{loader,1}', now());
+INSERT INTO t_store VALUES ('load', 'k,n', '', 'row,now,loader,1');
 RESET ROLE;
 CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 CREATE TRIGGER veto BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION veto();
 SET ROLE regress_store_loader;
-INSERT INTO t_store VALUES ('{loader,2}', now());
+INSERT INTO t_store VALUES ('load', 'k,n', '', 'row,now,loader,2');
 RESET ROLE;
-INSERT INTO t_store VALUES ('{loader,3}', now());
+INSERT INTO t_store VALUES ('load', 'k,n', '', 'row,now,loader,3');
 SELECT n FROM t WHERE k = 'loader' ORDER BY n;
 
 DROP SCHEMA store_test CASCADE;

@@ -87,7 +87,7 @@ BEGIN
     END LOOP;
 
     INSERT INTO restored_store TABLE original_store;
-    INSERT INTO kinds SELECT history[i][1] FROM original_store, generate_subscripts(history, 1) i;
+    INSERT INTO kinds SELECT m[1] FROM original_store, regexp_matches(lines, '^\w+', 'gn') m;
     COMMIT;
     PERFORM expect_same('TABLE @_store', stage);
     PERFORM expect_same_answers(stage);

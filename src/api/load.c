@@ -12,7 +12,7 @@
  */
 #include "postgres.h"
 
-#include "api/dumpform.h"
+#include "api/parse.h"
 #include "api/store.h"
 #include "executor/executor.h"
 #include "lib/ilist.h"
@@ -44,7 +44,7 @@ typedef struct Loader
 	bool busy; /* a constraint may run any SQL, even another COPY */
 
 	HbRelation *hrel;
-	HbDumpParser *parser;
+	HbParser *parser;
 	HbInserter *inserter;
 	MemoryContext batch_context;
 
@@ -170,7 +170,7 @@ begin_load(Relation store, CommandId cid)
 	loader->batch_context = AllocSetContextCreate(CurrentMemoryContext, "hbase load batch",
 												  ALLOCSET_DEFAULT_SIZES);
 	loader->hrel = open_table(store);
-	loader->parser = hb_dump_parser_create(loader->hrel);
+	loader->parser = hb_parser_create(loader->hrel);
 	prepare_constraints(loader);
 
 	options = palloc(sizeof(HbInsertOptions));
@@ -212,36 +212,37 @@ find_loader(Relation store)
 	return NULL;
 }
 
-/* Make the row's values those that it will be read with.  False if it will not. */
-static bool
-settle_values(const HbRelation *hrel, HbParsedRow *row)
+/* The row that a key is loaded with, as it will be read; NULL if there is none. */
+static const HbCell *
+loaded_row(const HbTable *table, const HbKeyWrite *write)
 {
-	const HbLayout *layout = hrel->table.layout;
-	const HbCell *cells;
+	const HbLayout *layout = table->layout;
+	HbCell *cells;
 
-	if (row->plain && !layout->expiring)
-		return !hb_key_expired(layout, row->key, GetCurrentStatementStartTimestamp());
-	cells = hb_preview_versions(&hrel->table, row->key, row->versions, row->nversions);
-	if (cells != NULL)
-		hb_tuple_from_cells(hrel, row->key, cells, row->values, row->isnull);
-	return cells != NULL;
+	if (write->kind != HB_VERSION_ROW || !write->plain || layout->expiring)
+		return hb_preview_versions(table, write->key, write->versions, write->nversions);
+	if (hb_key_expired(layout, write->key, GetCurrentStatementStartTimestamp()))
+		return NULL;
+	cells = palloc0(layout->ncolumns * sizeof(HbCell));
+	for (int i = 0; i < write->nversions - 1; i++)
+		cells[write->versions[i].column] = write->versions[i].cell;
+	return cells;
 }
 
 /* Only the current row is checked: older versions may predate a constraint. */
 static void
-check_row(Loader *loader, const HbParsedRow *row)
+check_row(Loader *loader, HbSlice key, const HbCell *cells)
 {
 	Relation rel = loader->hrel->rel;
 	TupleTableSlot *slot = ExecClearTuple(loader->slot);
 
+	hb_tuple_from_cells(loader->hrel, key, cells, slot->tts_values, slot->tts_isnull);
 	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
 	{
 		Domain *domain = &loader->domains[i];
 
-		slot->tts_values[i] = row->values[i];
-		slot->tts_isnull[i] = row->isnull[i];
 		if (OidIsValid(domain->type))
-			domain_check(row->values[i], row->isnull[i], domain->type,
+			domain_check(slot->tts_values[i], slot->tts_isnull[i], domain->type,
 						 &domain->cache, loader->estate->es_query_cxt);
 	}
 	ExecStoreVirtualTuple(slot);
@@ -252,38 +253,44 @@ check_row(Loader *loader, const HbParsedRow *row)
 		ExecPartitionCheck(loader->target, slot, loader->estate, true);
 }
 
+static void
+load_key(Loader *loader, const HbKeyWrite *write)
+{
+	if (loader->constrained)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
+		const HbCell *cells = loaded_row(&loader->hrel->table, write);
+
+		if (cells != NULL)
+			check_row(loader, write->key, cells);
+		MemoryContextSwitchTo(caller);
+		ResetPerTupleExprContext(loader->estate);
+	}
+	hb_insert_versions(loader->inserter, write->key, write->versions, write->nversions);
+}
+
 /* Constraints see the session's settings, as they do when a heap is restored. */
 static void
 load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
 {
 	MemoryContext caller = MemoryContextSwitchTo(loader->batch_context);
-	HbParsedRow *rows = palloc(nslots * sizeof(HbParsedRow));
-	int level;
 
 	loader->busy = true;
-	level = hb_settings_pin();
-	for (int i = 0; i < nslots; i++)
-		hb_dump_parse(loader->parser, slots[i], &rows[i]);
-	hb_settings_unpin(level);
-
 	for (int i = 0; i < nslots; i++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		if (loader->constrained)
+		HbParsedRow row = hb_parse(loader->parser, slots[i]);
+
+		if (row.change)
+			hb_am_refuse(loader->hrel->table.store, "apply changes to");
+		for (int j = 0; j < row.nwrites; j++)
 		{
-			MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
-			if (settle_values(loader->hrel, &rows[i]))
-				check_row(loader, &rows[i]);
-			MemoryContextSwitchTo(loader->batch_context);
-			ResetPerTupleExprContext(loader->estate);
+			CHECK_FOR_INTERRUPTS();
+			load_key(loader, &row.writes[j]);
 		}
-		hb_insert_versions(loader->inserter, rows[i].key, rows[i].versions,
-						   rows[i].nversions);
+		MemoryContextReset(loader->batch_context);
 	}
 	loader->busy = false;
-
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(loader->batch_context);
 }
 
 void

@@ -1,24 +1,24 @@
 /*
  * parse.c
- *		Reading the dump form: one row of a store into versions.
+ *		Reading a row of a store into the writes that it holds.
  *
  * The input is anyone's text.  Whatever passes is a series of writes that the
- * engine could have been given: a whole key, cells that the table has, values
+ * engine could have been given: whole keys, cells that the table has, values
  * of their types, and finite timestamps.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "api/dumpform.h"
+#include "api/parse.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
 #include "miscadmin.h"
+#include "schema/csv.h"
 #include "schema/escape.h"
 #include "schema/keycodec.h"
+#include "schema/textcodec.h"
 #include "schema/tuple.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
@@ -29,37 +29,40 @@
  */
 #define MAX_LEAD (USECS_PER_SEC * SECS_PER_YEAR * 8000)
 
-/* How to read one attribute's base type. */
-typedef struct Input
-{
-	FmgrInfo function;
-	Oid ioparam;
-	int32 typmod;
-} Input;
-
-struct HbDumpParser
+struct HbParser
 {
 	const HbRelation *hrel;
-	Input *inputs;	 /* by attnum - 1 */
+	const HbLayout *layout;
+	HbTextCodec *codecs; /* by attnum - 1 */
+	HbTextCodec ts_codec;
 	HbSlice *names;	 /* per column */
 	int last_column; /* the one named last */
 	StringInfoData key;
-	StringInfoData string;
-	const HbVersion **members; /* per wide column, the last in "cells" */
+
+	/* For one row of the store */
+	HbTextPin pin;
+	HbCsvReader csv;
+	List *listed; /* an HbVersion for each name in "cells" */
+	HbParsedRow row;
+	int max_writes;
+	HbVersion *versions; /* of all writes, end to end */
+	int nversions;
+	int max_versions;
+
+	/* The current line, whose empty fields keep what the one above had */
+	int line;
+	int kind;
+	int64 ts;
+	Datum *values; /* the key's, by attnum - 1 */
+	bool *isnull;
+	int *given; /* per column, the last line that had a value for it */
+	bool has_members;
 };
 
-/* What is left of an array of text. */
-typedef struct Elements
-{
-	const char *next;
-	int count;
-} Elements;
-
-static void malformed(const HbDumpParser *parser, const char *detail)
-	pg_attribute_noreturn();
+static void malformed(const HbParser *parser, const char *detail) pg_attribute_noreturn();
 
 static void
-malformed(const HbDumpParser *parser, const char *detail)
+malformed(const HbParser *parser, const char *detail)
 {
 	ereport(ERROR,
 			errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
@@ -70,84 +73,152 @@ malformed(const HbDumpParser *parser, const char *detail)
 					RelationGetRelationName(parser->hrel->rel)));
 }
 
-HbDumpParser *
-hb_dump_parser_create(const HbRelation *hrel)
+static void
+report_line(void *arg)
+{
+	const HbParser *parser = arg;
+
+	if (parser->line > 0)
+		errcontext("line %d of a row for store \"%s\"", parser->line,
+				   RelationGetRelationName(parser->hrel->table.store));
+}
+
+HbParser *
+hb_parser_create(const HbRelation *hrel)
 {
 	const HbSchema *schema = hrel->schema;
-	HbDumpParser *parser = palloc0(sizeof(HbDumpParser));
+	HbParser *parser = palloc0(sizeof(HbParser));
 
 	parser->hrel = hrel;
-	parser->inputs = palloc(schema->natts * sizeof(Input));
+	parser->layout = &schema->layout;
+	parser->codecs = palloc(schema->natts * sizeof(HbTextCodec));
 	for (int i = 0; i < schema->natts; i++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(hrel->rel), i);
-		Input *input = &parser->inputs[i];
-		Oid function;
+		int32 typmod = attr->atttypmod;
+		Oid type;
 
 		if (schema->field_of[i] < 0)
 			continue;
-		input->typmod = attr->atttypmod;
-		getTypeInputInfo(getBaseTypeAndTypmod(attr->atttypid, &input->typmod),
-						 &function, &input->ioparam);
-		fmgr_info(function, &input->function);
+		type = getBaseTypeAndTypmod(attr->atttypid, &typmod);
+		hb_text_codec_init(&parser->codecs[i], type, typmod);
 	}
-
-	parser->names = hb_dumpform_names(schema);
-	parser->members = palloc(schema->layout.ncolumns * sizeof(HbVersion *));
+	hb_text_codec_init(&parser->ts_codec, TIMESTAMPTZOID, -1);
+	parser->names = hb_lines_names(schema);
+	parser->values = palloc(schema->natts * sizeof(Datum));
+	parser->isnull = palloc(schema->natts * sizeof(bool));
+	parser->given = palloc(schema->layout.ncolumns * sizeof(int));
 	initStringInfo(&parser->key);
-	initStringInfo(&parser->string);
 	return parser;
 }
 
-/* A NULL array has no elements.  With a width, it must have two dimensions. */
-static Elements
-get_elements(const HbDumpParser *parser, TupleTableSlot *slot, HbStoreColumn attr,
-			 int width)
+static const char *
+as_string(HbSlice text)
 {
-	ArrayType *array =
-		slot->tts_isnull[attr] ? NULL : DatumGetArrayTypeP(slot->tts_values[attr]);
+	return hb_slice_copy(text).data;
+}
 
-	if (array == NULL || ARR_NDIM(array) == 0)
-		return (Elements){0};
-	if (width == 0 && ARR_NDIM(array) != 1)
-		malformed(parser, "\"rowkey\" and \"cells\" must have one dimension.");
-	if (width > 0 && (ARR_NDIM(array) != 2 || ARR_DIMS(array)[1] != width))
-		malformed(
-			parser,
-			"\"history\" must hold arrays of a kind, a name, a timestamp, a time to live and a value.");
-	if (array_contains_nulls(array))
-		malformed(parser, "Arrays must not contain nulls.");
-	return (Elements){ARR_DATA_PTR(array), ARR_DIMS(array)[0] * Max(width, 1)};
+static bool
+spells(HbSlice text, const char *word)
+{
+	return hb_slice_equal(text, hb_slice(word, strlen(word)));
+}
+
+static inline HbSlice
+next_field(HbParser *parser)
+{
+	HbSlice field;
+
+	if (!parser->csv.more)
+		malformed(parser, "The line has too few fields.");
+	if (!hb_csv_next_field(&parser->csv, &field))
+		malformed(parser, "A quote is out of place, or not closed.");
+	return field;
 }
 
 static HbSlice
-take_element(Elements *elements)
+required_field(HbParser *parser)
 {
-	const char *element = elements->next;
+	HbSlice field = next_field(parser);
 
-	elements->next += INTALIGN(VARSIZE_ANY(element));
-	elements->count--;
-	return hb_slice(VARDATA_ANY(element), VARSIZE_ANY_EXHDR(element));
+	if (field.data == NULL)
+		malformed(parser, "A name or a value is missing.");
+	return field;
 }
 
-/* Valid until the next call. */
-static char *
-as_string(HbDumpParser *parser, HbSlice text)
+/* -1 if there is none. */
+static int
+find_family(const HbLayout *layout, HbSlice name)
 {
-	resetStringInfo(&parser->string);
-	appendBinaryStringInfo(&parser->string, text.data, (int) text.len);
-	return parser->string.data;
+	int family = layout->nfamilies;
+
+	while (--family >= 0)
+		if (spells(name, layout->families[family].name))
+			break;
+	return family;
 }
 
-static Datum
-parse_datum(HbDumpParser *parser, AttrNumber attnum, HbSlice text)
+/* For a name that is not a column's, at least as we would spell it. */
+static HbVersion
+find_qualifier(HbParser *parser, HbSlice name, HbVersionKind kind)
 {
-	Input *input = &parser->inputs[attnum - 1];
+	const HbLayout *layout = parser->layout;
+	const char *colon = memchr(name.data, ':', name.len);
+	int family = colon ? find_family(layout, hb_slice(name.data, colon - name.data)) : -1;
 
-	if (input->function.fn_oid == F_TEXTIN)
-		return PointerGetDatum(cstring_to_text_with_len(text.data, (int) text.len));
-	return InputFunctionCall(&input->function, as_string(parser, text), input->ioparam,
-							 input->typmod);
+	if (family >= 0)
+	{
+		HbSlice qualifier =
+			hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
+		int column = hb_layout_find_column(layout, family, qualifier);
+
+		hb_wide_check_qualifier(qualifier);
+		if (column < 0)
+			column = hb_layout_find_wide(layout, family);
+		if (column >= 0)
+			return (HbVersion){kind, family, column, qualifier, .cell.ts = parser->ts};
+	}
+	ereport(ERROR,
+			errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("no column of foreign table \"%s\" holds cell \"%s\"",
+				   RelationGetRelationName(parser->hrel->rel), as_string(name)),
+			errhint("A cell's name is \"family:qualifier\". Add a column with that family and qualifier."));
+}
+
+/* Names come in the columns' order, so the search starts where it last ended. */
+static HbVersion
+parse_name(HbParser *parser, HbVersionKind kind)
+{
+	const HbLayout *layout = parser->layout;
+	HbSlice name = required_field(parser);
+
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		int c = parser->last_column =
+			parser->last_column + 1 < layout->ncolumns ? parser->last_column + 1 : 0;
+
+		if (!layout->columns[c].wide && hb_slice_equal(parser->names[c], name))
+			return hb_column_version(layout, kind, c, parser->ts);
+	}
+	return find_qualifier(parser, name, kind);
+}
+
+static inline HbVersion *
+add_version(HbParser *parser, const HbVersion *version)
+{
+	HbVersion *added;
+
+	if (parser->nversions == parser->max_versions)
+	{
+		parser->max_versions *= 2;
+		parser->versions =
+			repalloc_huge(parser->versions, parser->max_versions * sizeof(HbVersion));
+	}
+	added = &parser->versions[parser->nversions++];
+	*added = *version;
+	added->cell.ts = parser->ts;
+	return added;
 }
 
 static HbSlice
@@ -162,298 +233,356 @@ parse_member_value(HbSlice text)
 									  text.len - HB_HEX_PREFIX_LENGTH, bytes));
 }
 
-/* -1 if there is none. */
-static int
-find_family(const HbLayout *layout, HbSlice name)
+/* A part of the key as it was spelled is read instead of the key, so has to equal it. */
+static void
+check_exact_part(HbParser *parser, int column, Datum value)
 {
-	int family = layout->nfamilies;
+	Datum *part = &parser->values[parser->hrel->schema->columns[column].attnum - 1];
+	Datum given = *part;
+	StringInfoData key;
 
-	while (--family >= 0)
-		if (hb_slice_equal(name, hb_slice(layout->families[family].name,
-										  strlen(layout->families[family].name))))
-			break;
-	return family;
-}
-
-/* For a name that is not a column's, at least as we would spell it. */
-static HbVersion
-find_qualifier(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
-{
-	const HbLayout *layout = &parser->hrel->schema->layout;
-	const char *colon = memchr(name.data, ':', name.len);
-	int family = colon ? find_family(layout, hb_slice(name.data, colon - name.data)) : -1;
-
-	if (family >= 0)
-	{
-		HbSlice qualifier =
-			hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
-		int column = hb_layout_find_column(layout, family, qualifier);
-
-		hb_wide_check_qualifier(qualifier);
-		if (column < 0)
-			column = hb_layout_find_wide(layout, family);
-		if (column >= 0)
-			return (HbVersion){kind, family, column, qualifier, .cell.ts = ts};
-	}
-	ereport(ERROR,
-			errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("no column of foreign table \"%s\" holds cell \"%s\"",
-				   RelationGetRelationName(parser->hrel->rel), as_string(parser, name)),
-			errhint("A cell's name is \"family:qualifier\". Add a column with that family and qualifier."));
-}
-
-/* Names come in the columns' order, so the search starts where it last ended. */
-static HbVersion
-find_cell(HbDumpParser *parser, HbSlice name, HbVersionKind kind, int64 ts)
-{
-	const HbLayout *layout = &parser->hrel->schema->layout;
-
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		int c = parser->last_column =
-			parser->last_column + 1 < layout->ncolumns ? parser->last_column + 1 : 0;
-
-		if (!layout->columns[c].wide && hb_slice_equal(parser->names[c], name))
-			return hb_column_version(layout, kind, c, ts);
-	}
-	return find_qualifier(parser, name, kind, ts);
-}
-
-/* Give a put that is not a member's its value, and return that. */
-static Datum
-parse_value(HbDumpParser *parser, HbVersion *put, HbSlice text)
-{
-	const HbColumnAttr *column = &parser->hrel->schema->columns[put->column];
-	Datum value = parse_datum(parser, column->attnum, text);
-
-	hb_value_encode(column->codec, value, &put->cell);
-	return value;
-}
-
-static bool
-is_member(const HbDumpParser *parser, const HbVersion *version)
-{
-	return parser->hrel->schema->layout.columns[version->column].wide;
+	initStringInfo(&key);
+	*part = value;
+	hb_tuple_to_key(parser->hrel, parser->values, parser->isnull, &key);
+	*part = given;
+	if (!hb_slice_equal(hb_slice(key.data, key.len),
+						hb_slice(parser->key.data, parser->key.len)))
+		malformed(parser, psprintf("The value for part %s of the key differs from the key.",
+								   parser->names[column].data));
+	pfree(key.data);
 }
 
 static void
-parse_key(HbDumpParser *parser, Elements parts, HbParsedRow *row)
+parse_value(HbParser *parser, HbVersion *put, HbSlice text)
 {
-	const HbSchema *schema = parser->hrel->schema;
+	const HbColumnAttr *column = &parser->hrel->schema->columns[put->column];
+	HbTextCodec *codec = &parser->codecs[column->attnum - 1];
+	Datum value;
 
-	if (parts.count != schema->layout.nparts)
-		malformed(parser,
-				  psprintf("The number of parts in \"rowkey\" is %d, but must be %d.",
-						   parts.count, schema->layout.nparts));
-	for (int p = 0; p < schema->layout.nparts; p++)
+	put->cell.present = true;
+	if (parser->layout->columns[put->column].wide)
 	{
-		AttrNumber attnum = schema->key[p].attnum;
-
-		row->values[attnum - 1] = parse_datum(parser, attnum, take_element(&parts));
-		row->isnull[attnum - 1] = false;
+		put->cell.bytes = parse_member_value(text);
+		parser->has_members = true;
 	}
-	hb_tuple_to_key(parser->hrel, row->values, row->isnull, &parser->key);
-	row->key = hb_slice_copy(hb_slice(parser->key.data, parser->key.len));
+	else if (hb_text_is_verbatim(codec) && column->qualifier != NULL)
+		put->cell.bytes = text;
+	else
+	{
+		value = hb_text_parse(codec, text, &parser->pin);
+		hb_value_encode(column->codec, value, &put->cell);
+		if (column->qualifier == NULL)
+			check_exact_part(parser, put->column, value);
+	}
+}
+
+/* The next field is the value of this cell, in a line that may have many. */
+static void
+parse_cell(HbParser *parser, const HbVersion *cell)
+{
+	HbSlice text = next_field(parser);
+
+	if (parser->given[cell->column] == parser->line &&
+		!parser->layout->columns[cell->column].wide)
+		malformed(parser, psprintf("Cell \"%s\" is given twice.",
+								   parser->names[cell->column].data));
+	parser->given[cell->column] = parser->line;
+	if (text.data != NULL)
+		parse_value(parser, add_version(parser, cell), text);
+	else if (parser->kind == HB_LINE_UPDATE)
+		add_version(parser, cell)->kind = HB_VERSION_DELETE_COLUMN;
+}
+
+static void
+parse_pairs(HbParser *parser)
+{
+	while (parser->csv.more)
+	{
+		HbVersion cell = parse_name(parser, HB_VERSION_PUT);
+
+		parse_cell(parser, &cell);
+	}
 }
 
 /* Keep the parts of the key as they were given, where the key alone would not. */
 static void
-add_exact_parts(const HbSchema *schema, int64 ts, HbParsedRow *row)
+add_exact_parts(HbParser *parser)
 {
+	const HbSchema *schema = parser->hrel->schema;
+
 	for (const HbKeyAttr *attr = schema->key; attr < schema->key + schema->layout.nparts;
 		 attr++)
 	{
-		Datum value = row->values[attr->attnum - 1];
-		HbVersion *put = &row->versions[row->nversions];
+		Datum value = parser->values[attr->attnum - 1];
+		HbVersion put;
 
-		if (attr->exact_column < 0 || !hb_key_is_inexact(attr, value))
+		if (attr->exact_column < 0)
 			continue;
-		*put = hb_column_version(&schema->layout, HB_VERSION_PUT, attr->exact_column, ts);
-		hb_value_encode(schema->columns[attr->exact_column].codec, value, &put->cell);
-		row->nversions++;
+		parser->given[attr->exact_column] = parser->line;
+		if (!hb_key_is_inexact(attr, value))
+			continue;
+		put = hb_column_version(parser->layout, HB_VERSION_PUT, attr->exact_column, 0);
+		put.cell.present = true;
+		hb_value_encode(schema->columns[attr->exact_column].codec, value, &put.cell);
+		add_version(parser, &put);
 	}
 }
 
-/* Such a part is read instead of the key, so it has to be equal to it. */
 static void
-check_exact_part(HbDumpParser *parser, int column, Datum value, HbParsedRow *row)
+parse_whole_row(HbParser *parser)
 {
-	Datum *part = &row->values[parser->hrel->schema->columns[column].attnum - 1];
-	Datum given = *part;
+	HbVersion marker = hb_row_version(HB_VERSION_ROW, parser->ts);
+	ListCell *cell;
 
-	*part = value;
-	hb_tuple_to_key(parser->hrel, row->values, row->isnull, &parser->key);
-	*part = given;
-	if (!hb_slice_equal(row->key, hb_slice(parser->key.data, parser->key.len)))
-		malformed(
-			parser,
-			psprintf("Part %s of the key differs between \"history\" and \"rowkey\".",
-					 parser->names[column].data));
-}
-
-static void
-parse_cell(HbDumpParser *parser, HbSlice name, HbSlice value, int64 ts, HbParsedRow *row)
-{
-	HbVersion *put = &row->versions[row->nversions++];
-	int index;
-
-	*put = find_cell(parser, name, HB_VERSION_PUT, ts);
-	if (is_member(parser, put))
-	{
-		const HbVersion *previous = parser->members[put->column];
-
-		if (previous && hb_slice_compare(previous->qualifier, put->qualifier) >= 0)
-			malformed(
-				parser,
-				psprintf("Cell \"%s\" is given twice, or not in the order of qualifiers.",
-						 as_string(parser, name)));
-		parser->members[put->column] = put;
-		put->cell.bytes = parse_member_value(value);
-		row->plain = false;
-		return;
-	}
-
-	index = parser->hrel->schema->columns[put->column].attnum - 1;
-	if (!row->isnull[index])
-		malformed(parser, psprintf("Cell \"%s\" is given twice.", as_string(parser, name)));
-	row->values[index] = parse_value(parser, put, value);
-	row->isnull[index] = false;
+	add_exact_parts(parser);
+	foreach(cell, parser->listed)
+		parse_cell(parser, lfirst(cell));
+	parse_pairs(parser);
+	if (parser->kind == HB_VERSION_ROW)
+		add_version(parser, &marker);
 }
 
 static int64
-check_timestamp(const HbDumpParser *parser, Datum timestamp)
+parse_ttl(HbParser *parser)
 {
-	TimestampTz ts = DatumGetTimestampTz(timestamp);
+	int64 ttl = pg_strtoint64(as_string(required_field(parser)));
+
+	if (ttl <= 0)
+		malformed(parser, "A time to live must be a positive number of microseconds.");
+	return ttl;
+}
+
+/* A put or a marker. */
+static void
+parse_version(HbParser *parser, HbVersionKind kind)
+{
+	HbVersion version = hb_row_version(kind, parser->ts);
+
+	if (kind == HB_VERSION_DELETE_FAMILY || kind == HB_VERSION_DELETE_FAMILY_VERSION)
+	{
+		HbSlice name = required_field(parser);
+
+		version.family = find_family(parser->layout, name);
+		if (version.family < 0)
+			malformed(parser, psprintf("The table has no family \"%s\".", as_string(name)));
+	}
+	else if (kind != HB_VERSION_DELETE_ROW)
+		version = parse_name(parser, kind);
+
+	if (kind == HB_VERSION_PUT)
+		parse_value(parser, &version, required_field(parser));
+	if (kind == HB_VERSION_PUT && parser->csv.more)
+		version.ttl = parse_ttl(parser);
+	add_version(parser, &version);
+}
+
+/* False for an empty field, which repeats the line above. */
+static inline bool
+next_leading_field(HbParser *parser, HbSlice *field)
+{
+	*field = next_field(parser);
+	if (field->data == NULL && parser->line == 1)
+		malformed(parser, "The first line must have its kind, timestamp and key in full.");
+	return field->data != NULL;
+}
+
+static int
+parse_kind(HbParser *parser, HbSlice name)
+{
+	int kind = HB_NLINE_KINDS - 1;
+
+	while (kind >= 0 && !spells(name, hb_line_kinds[kind]))
+		kind--;
+	if (kind < 0)
+		malformed(parser,
+				  psprintf("\"%s\" is not a kind of line that this version of hbase_fdw knows.",
+						   as_string(name)));
+	if (parser->row.change ? kind == HB_VERSION_ROW : kind > HB_VERSION_ROW)
+		malformed(parser, psprintf("A line of kind \"%s\" does not go with this action.",
+								   hb_line_kinds[kind]));
+	return kind;
+}
+
+static int64
+parse_timestamp(HbParser *parser, HbSlice text)
+{
+	TimestampTz ts =
+		DatumGetTimestampTz(hb_text_parse(&parser->ts_codec, text, &parser->pin));
 
 	if (TIMESTAMP_NOT_FINITE(ts) || ts > GetCurrentStatementStartTimestamp() + MAX_LEAD)
 		malformed(parser, "Timestamps must be finite, and at most 8000 years from now.");
 	return ts;
 }
 
-static HbVersionKind
-parse_kind(HbDumpParser *parser, HbSlice text)
+static void
+parse_leading_fields(HbParser *parser)
 {
-	const char *name = as_string(parser, text);
+	const HbSchema *schema = parser->hrel->schema;
+	HbSlice field;
 
-	for (int kind = HB_VERSION_PUT; kind >= 0; kind--)
-		if (strcmp(name, hb_history_kinds[kind]) == 0)
-			return kind;
-	malformed(
-		parser,
-		psprintf("\"%s\" is not a kind of history that this version of hbase_fdw knows.",
-				 name));
+	if (next_leading_field(parser, &field))
+		parser->kind = parse_kind(parser, field);
+	if (next_leading_field(parser, &field))
+		parser->ts = parse_timestamp(parser, field);
+	for (int p = 0; p < schema->layout.nparts; p++)
+	{
+		int i = schema->key[p].attnum - 1;
+
+		if (next_leading_field(parser, &field))
+			parser->values[i] = hb_text_parse(&parser->codecs[i], field, &parser->pin);
+		parser->isnull[i] = false;
+	}
+	hb_tuple_to_key(parser->hrel, parser->values, parser->isnull, &parser->key);
 }
 
-/* What an item is and whom it concerns. */
-static HbVersion
-parse_target(HbDumpParser *parser, const HbSlice *item)
+/* Puts and markers of one key go together, and with the "row" that ends them. */
+static HbKeyWrite *
+write_for_line(HbParser *parser)
 {
-	HbVersionKind kind = parse_kind(parser, item[HB_HISTORY_KIND]);
-	HbSlice name = item[HB_HISTORY_NAME];
-	Datum ts = DirectFunctionCall3(
-		timestamptz_in, CStringGetDatum(as_string(parser, item[HB_HISTORY_TS])),
-		ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
-	HbVersion version = hb_row_version(kind, check_timestamp(parser, ts));
+	HbParsedRow *row = &parser->row;
+	HbSlice key = hb_slice(parser->key.data, parser->key.len);
+	HbKeyWrite *write = row->nwrites > 0 ? &row->writes[row->nwrites - 1] : NULL;
 
-	if (kind == HB_VERSION_DELETE_ROW)
+	if (write && write->kind < HB_VERSION_ROW && parser->kind <= HB_VERSION_ROW &&
+		hb_slice_equal(write->key, key))
+		return write;
+	if (row->nwrites == parser->max_writes)
 	{
-		if (name.len > 0)
-			malformed(parser, "The deletion of a row has no name.");
+		parser->max_writes *= 2;
+		row->writes = repalloc_huge(row->writes, parser->max_writes * sizeof(HbKeyWrite));
 	}
-	else if (kind == HB_VERSION_DELETE_FAMILY || kind == HB_VERSION_DELETE_FAMILY_VERSION)
-	{
-		version.family = find_family(&parser->hrel->schema->layout, name);
-		if (version.family < 0)
-			malformed(parser, psprintf("The table has no family \"%s\".",
-									   as_string(parser, name)));
-	}
-	else
-		version = find_cell(parser, name, kind, version.cell.ts);
-	return version;
+	write = &row->writes[row->nwrites++];
+	*write = (HbKeyWrite){.key = hb_slice_copy(key)};
+	return write;
 }
 
 static void
-parse_item(HbDumpParser *parser, Elements *history, HbParsedRow *row)
+parse_line(HbParser *parser)
 {
-	HbVersion *version = &row->versions[row->nversions++];
-	HbSlice item[HB_HISTORY_NFIELDS];
+	int first = parser->nversions;
+	HbKeyWrite *write;
 
-	for (int i = 0; i < HB_HISTORY_NFIELDS; i++)
-		item[i] = take_element(history);
-	*version = parse_target(parser, item);
-	if (version->kind != HB_VERSION_PUT)
-	{
-		if (item[HB_HISTORY_TTL].len > 0 || item[HB_HISTORY_VALUE].len > 0)
-			malformed(parser, "A deletion has no time to live and no value.");
-		return;
-	}
+	CHECK_FOR_INTERRUPTS();
+	parser->line++;
+	parser->has_members = false;
+	parse_leading_fields(parser);
+	if (parser->kind == HB_VERSION_ROW || parser->kind == HB_LINE_INSERT)
+		parse_whole_row(parser);
+	else if (parser->kind == HB_LINE_UPDATE)
+		parse_pairs(parser);
+	else if (parser->kind != HB_LINE_DELETE)
+		parse_version(parser, parser->kind);
+	if (parser->csv.more)
+		malformed(parser, "The line has too many fields.");
 
-	if (item[HB_HISTORY_TTL].len > 0)
-	{
-		version->ttl = pg_strtoint64(as_string(parser, item[HB_HISTORY_TTL]));
-		if (version->ttl <= 0)
-			malformed(parser, "A time to live must be a positive number of microseconds.");
-	}
-	if (is_member(parser, version))
-		version->cell.bytes = parse_member_value(item[HB_HISTORY_VALUE]);
-	else
-	{
-		Datum value = parse_value(parser, version, item[HB_HISTORY_VALUE]);
-
-		if (version->qualifier.data == NULL)
-			check_exact_part(parser, version->column, value, row);
-	}
+	write = write_for_line(parser);
+	write->kind = parser->kind;
+	write->ts = parser->ts;
+	write->plain = write->nversions == 0 && !parser->has_members;
+	write->nversions += parser->nversions - first;
 }
 
-/* What was written at ts. */
+/* NULL is as good as empty. */
+static HbSlice
+column_text(TupleTableSlot *slot, HbStoreColumn column)
+{
+	return slot->tts_isnull[column] ? hb_slice("", 0) :
+									  hb_varlena_payload(slot->tts_values[column]);
+}
+
 static void
-parse_latest(HbDumpParser *parser, Elements cells, int64 ts, HbParsedRow *row)
+start_list(HbParser *parser, HbSlice text)
 {
-	const HbSchema *schema = parser->hrel->schema;
-
-	if (cells.count % 2 != 0)
-		malformed(parser, "\"cells\" must hold pairs of a name and a value.");
-	memset(parser->members, 0, schema->layout.ncolumns * sizeof(HbVersion *));
-	while (cells.count > 0)
-	{
-		HbSlice name = take_element(&cells);
-
-		CHECK_FOR_INTERRUPTS();
-		parse_cell(parser, name, take_element(&cells), ts, row);
-	}
-	add_exact_parts(schema, ts, row);
-	row->versions[row->nversions++] = hb_row_version(HB_VERSION_ROW, ts);
+	parser->csv = hb_csv_reader(text);
+	(void) hb_csv_next_line(&parser->csv);
 }
 
-void
-hb_dump_parse(HbDumpParser *parser, TupleTableSlot *slot, HbParsedRow *row)
+static void
+end_list(HbParser *parser)
 {
-	const HbSchema *schema = parser->hrel->schema;
-	Elements cells;
-	Elements history;
-	size_t room;
+	if (hb_csv_next_line(&parser->csv))
+		malformed(parser, "\"rowkey\" and \"cells\" must each be one line.");
+}
+
+/* Keys of the same types may yet have their columns in another order. */
+static void
+check_key_names(HbParser *parser, HbSlice names)
+{
+	const HbRelation *hrel = parser->hrel;
+	bool same = true;
+
+	start_list(parser, names);
+	for (int p = 0; p < parser->layout->nparts && same; p++)
+		same = parser->csv.more &&
+			   spells(required_field(parser),
+					  NameStr(TupleDescAttr(RelationGetDescr(hrel->rel),
+											hrel->schema->key[p].attnum - 1)
+								  ->attname));
+	if (!same || parser->csv.more)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+				errmsg("row key of foreign table \"%s\" is not (%s)",
+					   RelationGetRelationName(hrel->rel), as_string(names)),
+				errhint("Give the table's key the same columns, by name and in order, as that of the table that the rows are from."));
+	end_list(parser);
+}
+
+static void
+parse_cell_names(HbParser *parser, HbSlice names)
+{
+	parser->listed = NIL;
+	parser->row.listed = palloc0(parser->layout->ncolumns * sizeof(bool));
+	start_list(parser, names);
+	while (parser->csv.more)
+	{
+		HbVersion *cell = palloc(sizeof(HbVersion));
+
+		*cell = parse_name(parser, HB_VERSION_PUT);
+		parser->listed = lappend(parser->listed, cell);
+		parser->row.listed[cell->column] = true;
+	}
+	end_list(parser);
+}
+
+static void
+start_row(HbParser *parser, TupleTableSlot *slot)
+{
+	HbSlice action = column_text(slot, HB_STORE_ACTION);
+
+	parser->row = (HbParsedRow){.change = spells(action, HB_ACTION_CHANGE)};
+	if (!parser->row.change && !spells(action, HB_ACTION_LOAD))
+		malformed(parser, "\"action\" must be \"load\" or \"change\".");
+	check_key_names(parser, column_text(slot, HB_STORE_ROWKEY));
+	parse_cell_names(parser, column_text(slot, HB_STORE_CELLS));
+
+	parser->line = parser->nversions = 0;
+	parser->max_writes = parser->max_versions = 16;
+	parser->row.writes = palloc(parser->max_writes * sizeof(HbKeyWrite));
+	parser->versions = palloc(parser->max_versions * sizeof(HbVersion));
+	memset(parser->given, 0, parser->layout->ncolumns * sizeof(int));
+	parser->csv = hb_csv_reader(column_text(slot, HB_STORE_LINES));
+}
+
+HbParsedRow
+hb_parse(HbParser *parser, TupleTableSlot *slot)
+{
+	ErrorContextCallback context = {error_context_stack, report_line, parser};
+	HbVersion *versions;
 
 	slot_getallattrs(slot);
-	cells = get_elements(parser, slot, HB_STORE_CELLS, 0);
-	history = get_elements(parser, slot, HB_STORE_HISTORY, HB_HISTORY_NFIELDS);
-	if (slot->tts_isnull[HB_STORE_TS] && (cells.count > 0 || history.count == 0))
-		malformed(parser, "A row without \"ts\" must have \"history\" and no \"cells\".");
+	start_row(parser, slot);
+	error_context_stack = &context;
+	while (hb_csv_next_line(&parser->csv))
+		parse_line(parser);
+	error_context_stack = context.previous;
+	hb_text_release(&parser->pin);
 
-	room = (size_t) history.count / HB_HISTORY_NFIELDS + cells.count / 2 +
-		   schema->layout.nparts + 1;
-	*row = (HbParsedRow){.plain = history.count == 0};
-	row->versions = MemoryContextAllocHuge(CurrentMemoryContext, room * sizeof(HbVersion));
-	row->values = palloc0(schema->natts * sizeof(Datum));
-	row->isnull = palloc(schema->natts * sizeof(bool));
-	memset(row->isnull, true, schema->natts * sizeof(bool));
-
-	parse_key(parser, get_elements(parser, slot, HB_STORE_ROWKEY, 0), row);
-	while (history.count > 0)
+	/* Only now has the array stopped moving. */
+	versions = parser->versions;
+	for (int i = 0; i < parser->row.nwrites; i++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		parse_item(parser, &history, row);
+		parser->row.writes[i].versions = versions;
+		versions += parser->row.writes[i].nversions;
 	}
-	if (!slot->tts_isnull[HB_STORE_TS])
-		parse_latest(parser, cells,
-					 check_timestamp(parser, slot->tts_values[HB_STORE_TS]), row);
+	return parser->row;
 }

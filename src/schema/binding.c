@@ -31,10 +31,10 @@
 #include "utils/syscache.h"
 
 const HbStoreColumnDef hb_store_columns[HB_STORE_NATTS] = {
-	[HB_STORE_ROWKEY] = {"rowkey", TEXTARRAYOID},
-	[HB_STORE_TS] = {"ts", TIMESTAMPTZOID},
-	[HB_STORE_CELLS] = {"cells", TEXTARRAYOID},
-	[HB_STORE_HISTORY] = {"history", TEXTARRAYOID},
+	[HB_STORE_ACTION] = {"action", TEXTOID},
+	[HB_STORE_ROWKEY] = {"rowkey", TEXTOID},
+	[HB_STORE_CELLS] = {"cells", TEXTOID},
+	[HB_STORE_LINES] = {"lines", TEXTOID},
 };
 
 Oid

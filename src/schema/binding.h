@@ -17,10 +17,10 @@
 /* Every store has these columns; the values are attnum - 1. */
 typedef enum HbStoreColumn
 {
+	HB_STORE_ACTION,
 	HB_STORE_ROWKEY,
-	HB_STORE_TS,
 	HB_STORE_CELLS,
-	HB_STORE_HISTORY,
+	HB_STORE_LINES,
 	HB_STORE_NATTS
 } HbStoreColumn;
 

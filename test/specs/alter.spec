@@ -14,7 +14,7 @@ step snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS one; }
 step read     { SELECT * FROM t ORDER BY k; }
 step insert   { INSERT INTO t VALUES (2, NULL); }
 step lock     { LOCK TABLE t_store IN ACCESS SHARE MODE; }
-step dump     { SELECT rowkey, cells FROM t_store; }
+step dump     { SELECT cells, split_part(lines, '+00,', 2) AS line FROM t_store; }
 step end      { COMMIT; }
 
 session ddl

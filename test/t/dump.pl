@@ -67,8 +67,8 @@ sub is_copy
 
 is( $node->safe_psql(
 		'postgres', <<~'SQL'),
-		SELECT count(*), count(*) FILTER (WHERE history[1][2] = 'cf:v')
-		FROM tuned_store
+		SELECT (SELECT count(*) FROM tuned), count(*) FILTER (WHERE line LIKE '%,cf:v,%')
+		FROM tuned_store, string_to_table(lines, E'\n') line
 		SQL
 	'5916|103',
 	'the sample has versions to lose');

@@ -72,12 +72,13 @@ sql(<<~'SQL');
 	SQL
 my $bytes = sql("SELECT store_bytes FROM hbase.stat_tables WHERE relname = 't'");
 my $size = sql("SELECT pg_relation_size('t_store')");
+my $store_rows = sql('SELECT count(*) FROM t_store');
 my $dump = open_session($node,
 	'BEGIN ISOLATION LEVEL REPEATABLE READ; DECLARE c CURSOR FOR TABLE t_store; MOVE 10 IN c');
 sql(join '', map { "UPDATE t SET v = 'new' WHERE k % 500 = $_; SELECT hbase.major_compact('t');" } 1 .. 25);
 cmp_ok(sql("SELECT pg_relation_size('t_store')"),
 	'<', $size + 3 * $bytes, '25 rewrites beside a long dump take the space of a few');
-is($dump->query_safe("MOVE ALL IN c;\n\\echo :ROW_COUNT"), 39_990, 'the dump reads on');
+is($dump->query_safe("MOVE ALL IN c;\n\\echo :ROW_COUNT"), $store_rows - 10, 'the dump reads on');
 is($dump->query_safe("SELECT count(*) FROM t WHERE v = 'new'"), 0, 'and sees the old rows');
 $dump->quit;
 

@@ -45,7 +45,7 @@ for my $ddl (
 			'postgres',
 			"SELECT count(*) > 0 FROM pg_locks WHERE relation = 't_store'::regclass AND NOT granted"),
 		"$ddl waits for the store");
-	is($holder->query_safe('SELECT count(*) FROM t_store; COMMIT'),
+	is($holder->query_safe(q{SELECT count(*) FROM t_store, string_to_table(lines, E'\n'); COMMIT}),
 		$rows, 'which can be read meanwhile');
 	$changer->query_safe("INSERT INTO t VALUES ($rows, 0)");
 	$rows++;
