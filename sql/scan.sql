@@ -34,13 +34,13 @@ TABLE differences;
 CALL flush(compact => true);
 TABLE differences;
 
--- Rows have no physical identity.
-SELECT ctid FROM t;
+-- Rows have no transaction columns.
+SELECT cmin FROM t;
 SELECT k FROM t WHERE xmin::text = '1';
-DELETE FROM t WHERE ctid = '(0,1)';
+DELETE FROM t WHERE xmax::text = '0';
 CREATE TABLE parent (k int, v int) PARTITION BY RANGE (k);
 CREATE FOREIGN TABLE child PARTITION OF parent DEFAULT SERVER hbase OPTIONS (rowkey 'k');
-SELECT ctid FROM parent;
+SELECT xmin FROM parent;
 
 -- A cursor keeps its snapshot, and can scroll.
 BEGIN;

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "fdw/ctid.h"
 #include "fdw/indexscan.h"
 #include "fdw/planner.h"
 #include "nodes/makefuncs.h"
@@ -114,6 +115,7 @@ start_plan(const HbPathInfo *path, const HbSchema *schema, const HbPushdown *pus
 	plan.conds = hb_matches_conds(matches);
 	foreach(cell, matches)
 		plan.args = lappend(plan.args, ((HbMatch *) lfirst(cell))->arg);
+	plan.ctids = pushdown->ctids;
 	plan.doubtful = extract_actual_clauses(pushdown->doubtful, false);
 	return plan;
 }
@@ -180,12 +182,18 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	List *recheck = NIL;
 
 	plan.head.fan_in =
-		path->path.pathkeys != NIL && hb_pushdown_fans_out(pushdown, scanned);
+		path->path.pathkeys != NIL && info->mode != HB_MODE_SORTED &&
+		hb_pushdown_fans_out(pushdown, scanned);
+	if (info->mode == HB_MODE_SORTED)
+	{
+		plan.head.nsort = list_length(path->path.pathkeys);
+		plan.sort = hb_sort_keys(rel, path->path.pathkeys);
+	}
 	if (info->mode == HB_MODE_TOP)
 		plan.limit = hb_query_limit(root);
 
 	/* A row may stand in for others only if it is really going to be returned. */
-	if (info->mode == HB_MODE_TOP || info->distinct_parts > 0)
+	if (hb_mode_is_best_first(info->mode) || info->distinct_parts > 0)
 	{
 		plan.residual = quals;
 		quals = NIL;
@@ -193,6 +201,13 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 
 	/* tlist may have columns that nothing reads, or be filled in later. */
 	output = list_concat_copy(path->path.pathtarget->exprs, quals);
+	if (((HbRelInfo *) rel->fdw_private)->ctid && hb_mentions_ctid(rel, (Node *) output))
+	{
+		plan.head.ctid = true;
+		plan.head.ctid_in_quals = hb_mentions_ctid(rel, (Node *) quals);
+		for (int part = 0; part < schema->layout.nparts; part++)
+			output = lappend(output, hb_key_var(rel, part));
+	}
 	vars = own_vars(rel, list_make3(tlist, output, inner_quals(&plan)));
 	if (root->parse->commandType != CMD_SELECT || root->rowMarks != NIL)
 		recheck = extract_actual_clauses(pushdown->enforced, false);

@@ -10,17 +10,16 @@
 
 #include <math.h>
 
-#include "access/sysattr.h"
 #include "access/table.h"
-#include "catalog/heap.h"
+#include "catalog/pg_type.h"
 #include "compat.h"
-#include "fdw/keyrange.h"
+#include "fdw/ctid.h"
 #include "fdw/planner.h"
 #include "fdw/skip.h"
 #include "foreign/fdwapi.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_relation.h"
 #include "store/vector.h"
 #include "utils/selfuncs.h"
 
@@ -72,7 +71,11 @@ guess_ranges(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown)
 	Ranges ranges = {guess_range_count(root, pushdown->key), rel->tuples,
 					 info->table.total_regions};
 
-	if (pushdown->equal_parts == info->schema->layout.nparts)
+	if (pushdown->ctids != NULL)
+		ranges.count = exprType((Node *) pushdown->ctids) == TIDARRAYOID ?
+						   hb_estimate_array_length(root, (Node *) pushdown->ctids) :
+						   1;
+	if (pushdown->equal_parts == info->schema->layout.nparts || pushdown->ctids != NULL)
 		ranges.rows = Min(ranges.rows, ranges.count);
 	else
 		ranges.rows *= selectivity(root, rel, pushdown->ranging);
@@ -119,7 +122,8 @@ measure_ranges(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
 	HbRangeSet set;
 	HbEstimate found;
 
-	if (pushdown->key == NIL || hb_pushdown_single_row(pushdown, info->schema) ||
+	if (pushdown->key == NIL || pushdown->ctids != NULL ||
+		hb_pushdown_single_row(pushdown, info->schema) ||
 		!known_ranges(root, info->schema, pushdown->key, &set))
 		return guess;
 	if (set.count == 0)
@@ -244,34 +248,6 @@ hb_estimate_best_share(const HbScanEstimate *scan, double n)
 	return Min(1, n * Max(HB_BLOCK_ROWS / scan->scanned, 10 / scan->rows));
 }
 
-/*
- * Every row would have the same ctid and xmin, which misleads whoever trusts
- * them.  The columns are numbered as in an RTE.
- */
-void
-hb_refuse_system_columns(Relation rel, const Bitmapset *columns)
-{
-	for (AttrNumber attnum = SelfItemPointerAttributeNumber;
-		 attnum > TableOidAttributeNumber; attnum--)
-		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns))
-			ereport(ERROR,
-					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("system column \"%s\" is not available in hbase_fdw table \"%s\"",
-						   NameStr(SystemAttributeDefinition(attnum)->attname),
-						   RelationGetRelationName(rel)),
-					errhint("Identify rows by their row key."));
-}
-
-/* Those that the user refers to, in the table or through a parent. */
-static const Bitmapset *
-selected_columns(PlannerInfo *root, Index relid)
-{
-	while (root->append_rel_array != NULL && root->append_rel_array[relid] != NULL &&
-		   OidIsValid(root->append_rel_array[relid]->parent_reloid))
-		relid = root->append_rel_array[relid]->parent_relid;
-	return hb_selected_columns(root->parse, root->simple_rte_array[relid]);
-}
-
 void
 hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
@@ -279,7 +255,9 @@ hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	HbRelation *hrel = hb_relation_open(foreign, AccessShareLock);
 	HbRelInfo *info = palloc0(sizeof(HbRelInfo));
 
-	hb_refuse_system_columns(foreign, selected_columns(root, rel->relid));
+	/* Only the backend that hands a ctid out knows what it stands for. */
+	info->ctid = hb_check_system_columns(root, rel, foreign);
+	rel->consider_parallel &= !info->ctid;
 
 	info->schema = hrel->schema;
 	info->table = hb_table_estimate(&hrel->table, NULL, 0);

@@ -32,6 +32,8 @@ begin_scan(ForeignScanState *node, int eflags)
 
 	if (source->plan.head.mode == HB_MODE_TOP)
 		state->top = hb_top_create(source);
+	else if (source->plan.head.mode == HB_MODE_SORTED)
+		state->sorted = hb_sorted_create(source, state->output);
 	else if (source->plan.head.grouping.nkeys > 0)
 		state->groups = hb_groups_create(source);
 	else if (source->plan.head.mode == HB_MODE_AGGREGATE)
@@ -40,6 +42,8 @@ begin_scan(ForeignScanState *node, int eflags)
 		state->fan_in = hb_fan_in_create(source);
 	else if (source->plan.head.distinct_parts > 0)
 		state->distinct = hb_distinct_create(source);
+	if (source->plan.head.ctid)
+		state->ctids = hb_ctid_begin(node, source->plan.head.ctid_in_quals);
 	node->fdw_state = state;
 }
 
@@ -51,6 +55,8 @@ start_rows(HbExecState *state)
 		hb_fetch_start(state->fetch);
 	if (state->top != NULL)
 		hb_top_start(state->top);
+	else if (state->sorted != NULL)
+		hb_sorted_start(state->sorted);
 	else if (state->fan_in != NULL)
 		hb_fan_in_start(state->fan_in);
 	else if (state->distinct != NULL)
@@ -90,6 +96,8 @@ advance(HbExecState *state)
 		state->finished = !hb_groups_next(state->groups);
 	else if (state->fan_in != NULL)
 		state->finished = !hb_fan_in_next(state->fan_in);
+	else if (state->sorted != NULL)
+		state->finished = !hb_sorted_next(state->sorted);
 	else if (select_rows(state))
 	{
 		state->finished = source->plan.head.single_row;
@@ -137,6 +145,10 @@ end_scan(ForeignScanState *node)
 
 	if (state->fetch != NULL)
 		hb_fetch_end(state->fetch);
+	if (state->sorted != NULL)
+		hb_sorted_end(state->sorted);
+	if (state->ctids != NULL)
+		hb_ctid_end(state->ctids);
 	hb_source_end(&state->source);
 }
 

@@ -5,10 +5,12 @@
 #ifndef HB_EXEC_H
 #define HB_EXEC_H
 
+#include "fdw/ctid.h"
 #include "fdw/source.h"
 #include "foreign/fdwapi.h"
 
 typedef struct HbTop HbTop;
+typedef struct HbSorted HbSorted;
 typedef struct HbFetch HbFetch;
 typedef struct HbDistinct HbDistinct;
 typedef struct HbFanIn HbFanIn;
@@ -23,11 +25,13 @@ typedef struct HbExecState
 	bool started; /* since the last rescan */
 	bool finished;
 	HbTop *top;				  /* for HB_MODE_TOP */
+	HbSorted *sorted;		  /* for HB_MODE_SORTED */
 	HbDistinct *distinct;	  /* if the plan has distinct_parts */
 	HbAggregates *aggregates; /* for HB_MODE_AGGREGATE, without grouping ... */
 	HbGroups *groups;		  /* ... or with */
 	HbFanIn *fan_in;		  /* if it has fan_in; that then sees to distinct_parts */
 	HbFetch *fetch;			  /* if the plan says so */
+	HbCtidScan *ctids;		  /* likewise */
 } HbExecState;
 
 /* exec.c, parallel.c, explain.c and analyze.c each fill in their callbacks. */
@@ -39,6 +43,7 @@ extern void hb_analyze_routines(FdwRoutine *routine);
 /* top.c: hb_top_next leaves the next rows in the source's selection. */
 extern HbTop *hb_top_create(HbSource *source);
 extern void hb_top_start(HbTop *top);
+extern void hb_top_start_with(HbTop *top, int64 limit);
 extern bool hb_top_next(HbTop *top);
 
 /* distinct.c: likewise. */
@@ -51,7 +56,13 @@ extern HbFanIn *hb_fan_in_create(HbSource *source);
 extern void hb_fan_in_start(HbFanIn *fan_in);
 extern bool hb_fan_in_next(HbFanIn *fan_in);
 
-/* fetch.c: likewise, but they are the table's, as is the filler that it makes. */
+/* sorted.c: likewise. */
+extern HbSorted *hb_sorted_create(HbSource *source, HbFiller *output);
+extern void hb_sorted_start(HbSorted *sorted);
+extern bool hb_sorted_next(HbSorted *sorted);
+extern void hb_sorted_end(HbSorted *sorted);
+
+/* fetch.c: as top.c, but they are the table's, as is the filler that it makes. */
 extern HbFetch *hb_fetch_create(HbSource *source, HbFiller **output);
 extern void hb_fetch_start(HbFetch *fetch);
 extern bool hb_fetch_next(HbFetch *fetch);

@@ -146,8 +146,9 @@ show_mode(const HbSource *source, ExplainState *es)
 		ExplainPropertyText("Scan Direction", "Backward", es);
 	if (head->fan_in)
 		ExplainPropertyInteger("Buckets Merged", NULL, source->hrel->schema->buckets, es);
-	if (head->mode == HB_MODE_TOP)
-		ExplainPropertyText("Pushed Top-N",
+	if (hb_mode_is_best_first(head->mode))
+		ExplainPropertyText(head->mode == HB_MODE_TOP ? "Pushed Top-N" :
+														"Sorted Best First",
 							psprintf("%s%s", column_name(source, head->top.attnum),
 									 head->top.descending ? " DESC" : ""),
 							es);
@@ -201,6 +202,9 @@ explain_scan(ForeignScanState *node, ExplainState *es)
 							source->index->spec->name, es);
 	show_conditions(source->index ? "Index Ranges" : "Row Key Ranges", source, 0,
 					head->nkey, es);
+	if (source->plan.ctids != NULL)
+		ExplainPropertyText("Row Keys of ctid", deparse(source, source->plan.ctids, es),
+							es);
 	show_regions(source, &stats, es);
 	show_conditions("Pushed Filter", source, head->nkey, head->nkey + head->nfilters, es);
 	show_members(source, es);

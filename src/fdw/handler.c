@@ -6,6 +6,7 @@
 
 #include "fdw/exec.h"
 #include "fdw/handler.h"
+#include "fdw/handles.h"
 #include "fdw/modify.h"
 #include "fdw/parallel.h"
 #include "fdw/planner.h"
@@ -39,6 +40,7 @@ hb_fdw_init(void)
 							 &hb_enable_pushdown, true, PGC_USERSET, GUC_EXPLAIN,
 							 NULL, NULL, NULL);
 	hb_estimate_init();
+	hb_handles_init();
 	hb_parallel_init();
 	hb_source_init_module();
 }

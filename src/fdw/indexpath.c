@@ -27,7 +27,8 @@ hb_index_covers(const HbSchema *index, const RelOptInfo *rel, Node *exprs)
 	{
 		AttrNumber attnum = i + FirstLowInvalidHeapAttributeNumber;
 
-		if (attnum == InvalidAttrNumber || (attnum > 0 && index->field_of[attnum - 1] < 0))
+		if (attnum == InvalidAttrNumber || attnum == SelfItemPointerAttributeNumber ||
+			(attnum > 0 && index->field_of[attnum - 1] < 0))
 			return false;
 	}
 	return true;

@@ -11,9 +11,8 @@
 #include "access/xact.h"
 #include "commands/copy.h"
 #include "executor/executor.h"
-#include "fdw/planner.h"
+#include "fdw/ctid.h"
 #include "fdw/target.h"
-#include "optimizer/optimizer.h"
 #include "utils/rel.h"
 
 static HbOnDuplicate
@@ -137,17 +136,6 @@ begin_buffering(HbTarget *target)
 	hb_statement_add_inserter(target);
 }
 
-/* An INSERT plans no scan of its table, which is what would refuse them. */
-static void
-refuse_returned_system_columns(const HbTarget *target)
-{
-	Bitmapset *columns = NULL;
-
-	pull_varattnos((Node *) target->info->ri_returningList,
-				   target->mtstate->resultRelInfo->ri_RangeTableIndex, &columns);
-	hb_refuse_system_columns(target->hrel->rel, columns);
-}
-
 /*
  * This waits for the first row, because core sets up RETURNING, check options
  * and ON CONFLICT after it has called the wrapper to begin.
@@ -159,8 +147,10 @@ prepare_insert(HbTarget *target)
 	const ResultRelInfo *info = target->info;
 	const TriggerDesc *triggers = info->ri_TrigDesc;
 
+	/* An INSERT plans no scan of its table, which is what would check this. */
 	if (info->ri_returningList != NIL)
-		refuse_returned_system_columns(target);
+		hb_check_returning(target->hrel->rel, info->ri_returningList,
+						   target->mtstate->resultRelInfo->ri_RangeTableIndex);
 
 	/* COPY checks partition bounds itself. */
 	target->check_partition = info->ri_RelationDesc->rd_rel->relispartition &&

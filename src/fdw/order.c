@@ -14,6 +14,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "schema/rowkey.h"
 #include "schema/tuple.h"
 #include "utils/lsyscache.h"
@@ -203,17 +204,13 @@ may_be_null(const HbRelInfo *info, AttrNumber attnum)
 	return info->schema->field_of[attnum - 1] >= info->schema->layout.nparts;
 }
 
-bool
-hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
+static bool
+describe_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 {
 	const HbRelInfo *info = rel->fdw_private;
-	const PathKey *pathkey;
-	const Var *var;
+	const PathKey *pathkey = linitial(root->sort_pathkeys);
+	const Var *var = pathkey_column(rel, pathkey);
 
-	if (!is_plain_top_query(root))
-		return false;
-	pathkey = linitial(root->sort_pathkeys);
-	var = pathkey_column(rel, pathkey);
 	if (var == NULL)
 		return false;
 
@@ -225,4 +222,49 @@ hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 	top->ties = list_length(root->sort_pathkeys) > 1 ||
 				root->parse->limitOption == LIMIT_OPTION_WITH_TIES;
 	return hb_attr_order(info->schema, top->attnum, top->collation).ranked;
+}
+
+bool
+hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
+{
+	return is_plain_top_query(root) && describe_top(root, rel, top);
+}
+
+HbSortKey *
+hb_sort_keys(RelOptInfo *rel, List *pathkeys)
+{
+	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	HbSortKey *keys = palloc0(list_length(pathkeys) * sizeof(HbSortKey));
+	ListCell *cell;
+
+	foreach(cell, pathkeys)
+	{
+		const PathKey *pathkey = lfirst(cell);
+		const Var *var = pathkey_column(rel, pathkey);
+		HbSortKey *key = &keys[foreach_current_index(cell)];
+		const TypeCacheEntry *type;
+
+		if (var == NULL)
+			return NULL;
+		type = column_ordering(schema, var->varattno);
+		key->attnum = var->varattno;
+		key->op = hb_pathkey_descends(pathkey) ? type->gt_opr : type->lt_opr;
+		key->collation = pathkey->pk_eclass->ec_collation;
+		key->nulls_first = pathkey->pk_nulls_first;
+	}
+	return keys;
+}
+
+/* The quals may be checked several times for a row, and must not change their mind. */
+bool
+hb_order_for_cursor(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
+{
+	Node *quals;
+
+	if (root->tuple_fraction <= 0 || root->parse->limitCount != NULL ||
+		root->sort_pathkeys == NIL || !is_plain_query(root))
+		return false;
+	quals = (Node *) extract_actual_clauses(rel->baserestrictinfo, false);
+	return !contain_volatile_functions(quals) && !contain_subplans(quals) &&
+		   hb_sort_keys(rel, root->sort_pathkeys) != NULL && describe_top(root, rel, top);
 }

@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "compat.h"
+#include "fdw/ctid.h"
 #include "fdw/planner.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -106,6 +107,16 @@ add_merge_paths(PlannerInfo *root, RelOptInfo *rel)
 		add_ordered_path(root, rel, backward, true);
 }
 
+/* A path that leaves rows out must check the quals first, when there is no ctid yet. */
+static bool
+may_leave_rows_out(const RelOptInfo *rel)
+{
+	return bms_is_empty(rel->lateral_relids) &&
+		   !(((HbRelInfo *) rel->fdw_private)->ctid &&
+			 hb_mentions_ctid(
+				 rel, (Node *) extract_actual_clauses(rel->baserestrictinfo, false)));
+}
+
 /*
  * This path lacks rows, which hb_order_for_top has made sure that nothing
  * misses.  A partition's is sorted here and now: that makes the planner
@@ -119,7 +130,7 @@ add_top_path(PlannerInfo *root, RelOptInfo *rel)
 	double wanted = root->limit_tuples > 0 ? root->limit_tuples : scan.rows / 10;
 	Path *path;
 
-	if (!bms_is_empty(rel->lateral_relids) || !hb_order_for_top(root, rel, &info.top))
+	if (!may_leave_rows_out(rel) || !hb_order_for_top(root, rel, &info.top))
 		return;
 
 	scan.run *= hb_estimate_best_share(&scan, wanted);
@@ -128,6 +139,28 @@ add_top_path(PlannerInfo *root, RelOptInfo *rel)
 	if (IS_OTHER_REL(rel) && list_length(root->sort_pathkeys) == 1)
 		path = (Path *) create_sort_path(root, rel, path, root->sort_pathkeys,
 										 root->limit_tuples);
+	add_path(rel, path);
+}
+
+/* It costs a little more than a Sort, but the first rows come at once. */
+static void
+add_sorted_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	HbPathInfo info = {HB_MODE_SORTED};
+	const HbScanEstimate *scan = &((HbRelInfo *) rel->fdw_private)->scan;
+	Path *path;
+	Cost first;
+
+	if (scan->rows <= HB_FIRST_SORTED_ROWS || !may_leave_rows_out(rel) ||
+		!hb_order_for_cursor(root, rel, &info.top))
+		return;
+
+	path = make_path(root, rel, info, scan, NIL, NULL);
+	first = scan->run * hb_estimate_best_share(scan, HB_FIRST_SORTED_ROWS);
+	path->total_cost =
+		first + create_sort_path(root, rel, path, root->sort_pathkeys, -1)->path.total_cost;
+	path->startup_cost += first;
+	path->pathkeys = root->sort_pathkeys;
 	add_path(rel, path);
 }
 
@@ -141,7 +174,7 @@ add_distinct_path(PlannerInfo *root, RelOptInfo *rel, List *pathkeys, bool backw
 	double runs;
 
 	info.distinct_parts = hb_order_for_distinct(root, rel, pathkeys);
-	if (info.distinct_parts == 0 || !bms_is_empty(rel->lateral_relids))
+	if (info.distinct_parts == 0 || !may_leave_rows_out(rel))
 		return;
 
 	for (int part = 0; part < info.distinct_parts; part++)
@@ -158,6 +191,8 @@ is_wanted_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
 {
 	const Var *var = hb_cond_column(rel, member->em_expr);
 
+	if (*(AttrNumber *) attnum == SelfItemPointerAttributeNumber)
+		return IsA(member->em_expr, Var) && hb_mentions_ctid(rel, (Node *) member->em_expr);
 	return var != NULL && var->varattno == *(AttrNumber *) attnum;
 }
 
@@ -165,14 +200,16 @@ is_wanted_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
 static List *
 key_join_clauses(PlannerInfo *root, RelOptInfo *rel)
 {
-	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
+	const HbRelInfo *info = rel->fdw_private;
+	const HbSchema *schema = info->schema;
 	Bitmapset *key_columns = NULL;
 	List *clauses = NIL;
 	ListCell *cell;
 
-	for (int part = 0; part < schema->layout.nparts; part++)
+	for (int part = 0; part < schema->layout.nparts + info->ctid; part++)
 	{
-		AttrNumber attnum = schema->key[part].attnum;
+		AttrNumber attnum = part < schema->layout.nparts ? schema->key[part].attnum :
+														   SelfItemPointerAttributeNumber;
 
 		key_columns =
 			bms_add_member(key_columns, attnum - FirstLowInvalidHeapAttributeNumber);
@@ -236,7 +273,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel)
 																  params->ppi_clauses));
 		HbScanEstimate scan;
 
-		if (list_length(pushdown->ranging) == list_length(info->pushdown->ranging) ||
+		if ((list_length(pushdown->ranging) == list_length(info->pushdown->ranging) &&
+			 pushdown->ctids == info->pushdown->ctids) ||
 			!hb_index_is_complete(info->schema, pushdown))
 			continue;
 		scan = hb_estimate_join_scan(root, rel, pushdown);
@@ -286,7 +324,10 @@ hb_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 		add_distinct_path(root, rel, pathkeys, backward);
 	}
 	else
+	{
 		add_top_path(root, rel);
+		add_sorted_path(root, rel);
+	}
 
 	if (rel->joininfo != NIL || rel->has_eclass_joins)
 	{

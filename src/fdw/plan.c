@@ -44,10 +44,12 @@ hb_plan_pack(const HbPlan *plan, ForeignScan *node)
 				   hb_plan_wrap(plan->conds, sizeof(HbCond) * list_length(plan->args)),
 				   hb_plan_wrap(plan->aggs, sizeof(HbAggSpec) * head->naggs),
 				   plan->output_attnums, plan->qual_attnums);
-	node->fdw_exprs =
-		list_concat(list_make5(plan->args, plan->doubtful, plan->residual, plan->gate,
-							   plan->agg_filters),
-					list_make3(plan->limit, plan->agg_args, plan->group_columns));
+	node->fdw_private = lappend(node->fdw_private,
+								hb_plan_wrap(plan->sort, sizeof(HbSortKey) * head->nsort));
+	node->fdw_exprs = list_concat(
+		list_make5(plan->args, plan->doubtful, plan->residual, plan->gate,
+				   plan->agg_filters),
+		list_make4(plan->limit, plan->agg_args, plan->group_columns, plan->ctids));
 }
 
 void
@@ -58,6 +60,7 @@ hb_plan_unpack(const ForeignScan *node, HbPlan *plan)
 	plan->aggs = hb_plan_unwrap(list_nth(node->fdw_private, 2));
 	plan->output_attnums = list_nth(node->fdw_private, 3);
 	plan->qual_attnums = list_nth(node->fdw_private, 4);
+	plan->sort = hb_plan_unwrap(list_nth(node->fdw_private, 5));
 
 	plan->args = list_nth(node->fdw_exprs, 0);
 	plan->doubtful = list_nth(node->fdw_exprs, 1);
@@ -67,4 +70,5 @@ hb_plan_unpack(const ForeignScan *node, HbPlan *plan)
 	plan->limit = list_nth(node->fdw_exprs, 5);
 	plan->agg_args = list_nth(node->fdw_exprs, 6);
 	plan->group_columns = list_nth(node->fdw_exprs, 7);
+	plan->ctids = list_nth(node->fdw_exprs, 8);
 }

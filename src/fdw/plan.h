@@ -12,11 +12,18 @@ typedef enum HbScanMode
 {
 	HB_MODE_FORWARD,
 	HB_MODE_BACKWARD,
-	HB_MODE_TOP, /* in no order, rows among which are the first n by a column */
+	HB_MODE_TOP,	/* in no order, rows among which are the first n by a column */
+	HB_MODE_SORTED, /* by columns, of which the first is as for HB_MODE_TOP */
 	HB_MODE_AGGREGATE
 } HbScanMode;
 
-/* The leading key of an ORDER BY that has a LIMIT. */
+static inline bool
+hb_mode_is_best_first(HbScanMode mode)
+{
+	return mode == HB_MODE_TOP || mode == HB_MODE_SORTED;
+}
+
+/* The leading key of an ORDER BY whose first rows are wanted. */
 typedef struct HbTopSpec
 {
 	AttrNumber attnum;
@@ -26,6 +33,18 @@ typedef struct HbTopSpec
 	bool nullable; /* can a row that passes the quals be null in it? */
 	bool ties;	   /* does it matter which of the equal rows are returned? */
 } HbTopSpec;
+
+/* A column that the scan sorts by itself. */
+typedef struct HbSortKey
+{
+	AttrNumber attnum;
+	Oid op;
+	Oid collation;
+	bool nulls_first;
+} HbSortKey;
+
+/* So many of those rows come cheaply: more than postgres_fdw fetches at once. */
+#define HB_FIRST_SORTED_ROWS 128
 
 typedef enum HbAggKind
 {
@@ -77,6 +96,7 @@ typedef struct HbPlanHead
 	int nfilters; /* ... the next are filters ... */
 	int nmembers; /* ... and the rest name the members of wide columns to read */
 	int naggs;	  /* their results are the first columns of the scan tuple */
+	int nsort;	  /* for HB_MODE_SORTED */
 	int regions;  /* that the planner expects to be scanned */
 	HbTopSpec top;
 	HbGroupSpec grouping;
@@ -86,6 +106,9 @@ typedef struct HbPlanHead
 
 	int index;	/* 0 for the table itself; otherwise which of its indexes, from 1 */
 	bool fetch; /* the index only leads to the rows */
+
+	bool ctid;			/* rows come with one ... */
+	bool ctid_in_quals; /* ... which the node's quals look at */
 } HbPlanHead;
 
 typedef struct HbPlan
@@ -93,6 +116,7 @@ typedef struct HbPlan
 	HbPlanHead head;
 	const HbCond *conds;
 	const HbAggSpec *aggs;
+	const HbSortKey *sort;
 
 	/* For each column of the scan tuple, the attnum to put there, or zero. */
 	List *output_attnums;
@@ -106,6 +130,7 @@ typedef struct HbPlan
 	List *agg_filters; /* for each aggregate, a list of quals */
 	List *limit;	   /* for HB_MODE_TOP: LIMIT, and OFFSET if there is one */
 	List *agg_args;	   /* for each aggregate, its arguments if it is HB_AGG_OTHER */
+	Expr *ctids;	   /* see hb_ctid_argument */
 
 	/* Taken from a group's first row.  In the scan tuple they follow the aggregates. */
 	List *group_columns;

@@ -25,6 +25,7 @@ typedef struct HbRelInfo
 	const HbSchema *schema;
 	HbEstimate table;
 	bool analyzed;
+	bool ctid;			  /* the user refers to that column */
 	HbPushdown *pushdown; /* of its baserestrictinfo */
 	HbScanEstimate scan;
 	int index;	/* as in HbPlanHead */
@@ -56,7 +57,6 @@ typedef enum HbAggPathItem
 /* estimate.c */
 
 extern void hb_estimate_init(void);
-extern void hb_refuse_system_columns(Relation rel, const Bitmapset *columns);
 extern void hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid);
 
 extern HbScanEstimate hb_estimate_scan(PlannerInfo *root, RelOptInfo *rel,
@@ -103,6 +103,12 @@ extern List *hb_order_for_merging(PlannerInfo *root, RelOptInfo *rel, bool backw
 
 /* Does the query want only the first rows of rel by a column that has ranks? */
 extern bool hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top);
+
+/* Does it have no LIMIT, but may be read no further than those? */
+extern bool hb_order_for_cursor(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top);
+
+/* A palloc'd array, or NULL unless all the pathkeys are columns of rel. */
+extern HbSortKey *hb_sort_keys(RelOptInfo *rel, List *pathkeys);
 
 /*
  * If, in the order of pathkeys, the query wants only the first of the rows that

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "fdw/ctid.h"
 #include "fdw/filter.h"
 #include "fdw/indexscan.h"
 #include "fdw/members.h"
@@ -349,6 +350,8 @@ hb_pushdown_split(PlannerInfo *root, RelOptInfo *rel, const HbSchema *schema,
 			push_choice(result, &clauses[i], i + 1);
 
 	file_clauses(schema, result, clauses, count);
+	if (hb_enable_pushdown && schema->layout.indexer == NULL)
+		result->ctids = hb_ctid_argument(root, rel, result->local);
 	if (hb_enable_pushdown && schema->layout.has_wide)
 		result->members = hb_members_used(root, rel, schema);
 	return result;

@@ -23,6 +23,8 @@ typedef struct HbPushdown
 	List *doubtful; /* the enforced clauses that may need that recheck */
 	List *ranging;	/* the clauses that narrow the ranges, enforced or not */
 
+	Expr *ctids; /* see hb_ctid_argument */
+
 	int equal_parts;	/* leading key parts that equalities or lists cover */
 	uint32 fixed_parts; /* a bit for each part that has one value in the scan */
 } HbPushdown;

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "fdw/ctid.h"
 #include "fdw/indexscan.h"
 #include "fdw/members.h"
 #include "fdw/source.h"
@@ -87,6 +88,7 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	memset(source->slot->tts_isnull, true, sizeof(bool) * desc->natts);
 
 	init_conditions(source);
+	source->ctids = ExecInitExpr(plan->ctids, ps);
 	source->gate = ExecInitQual(plan->gate, ps);
 	source->doubtful = ExecInitQual(plan->doubtful, ps);
 	source->residual = ExecInitQual(plan->residual, ps);
@@ -97,7 +99,7 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 
 	/* A plain lookup never narrows its selection, and can do without the buffer. */
 	if (plan->head.nfilters > 0 || plan->qual_attnums != NIL ||
-		plan->head.mode == HB_MODE_TOP || plan->head.distinct_parts > 0)
+		hb_mode_is_best_first(plan->head.mode) || plan->head.distinct_parts > 0)
 		source->selection = hb_selection_create();
 }
 
@@ -132,6 +134,10 @@ evaluate_conditions(HbSource *source)
 	for (int i = 0; i < nkey; i++)
 		sets[i] = evaluate_condition(source, i);
 	source->ranges = hb_key_ranges(schema, plan->conds, sets, nkey, &source->exact);
+	if (source->ctids != NULL)
+		source->ranges = hb_ranges_intersect(
+			source->ranges,
+			hb_ctid_ranges(schema->relid, source->ctids, source->node->ps.ps_ExprContext));
 
 	source->skip.part = 0;
 	source->filters = palloc(sizeof(HbFilter) * plan->head.nfilters);

@@ -25,6 +25,7 @@ typedef struct HbSource
 	bool *wanted;					 /* to be completed before hb_source_start */
 
 	ExprState **args; /* NULL for a constant */
+	ExprState *ctids;
 	ExprState *gate;
 	ExprState *doubtful;
 	ExprState *residual;

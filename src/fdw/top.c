@@ -107,7 +107,13 @@ start_walk(HbTop *top, bool nulls)
 void
 hb_top_start(HbTop *top)
 {
-	top->needed = evaluate_limit(top);
+	hb_top_start_with(top, evaluate_limit(top));
+}
+
+void
+hb_top_start_with(HbTop *top, int64 limit)
+{
+	top->needed = limit;
 	top->last_walk = !top->spec->nullable;
 	start_walk(top, top->spec->nullable && top->spec->nulls_first);
 }
