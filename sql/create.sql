@@ -107,7 +107,7 @@ ALTER FOREIGN TABLE ONLY r ALTER COLUMN v OPTIONS (family 'f');
 SELECT * FROM r;
 CREATE TABLE kept (action text, rowkey text, cells text, lines int);
 CREATE TABLE kept (action text, rowkey text, cells text, lines text);
-INSERT INTO kept VALUES ('load', 'k', 'cf:v', 'row,now,5,50');
+INSERT INTO kept VALUES ('load', 'k', 'f:v', 'row,now,5,50');
 SELECT * FROM r;
 -- Without the option, a table whose store never came gets an empty one
 CREATE FOREIGN TABLE lost (k int) SERVER hbase OPTIONS (rowkey 'k', store 'gone');
