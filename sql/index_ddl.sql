@@ -60,6 +60,15 @@ CREATE FOREIGN TABLE wide (rowkey text COLLATE "C", a int, rest jsonb OPTIONS (q
 SELECT hbase.put('wide', 'r', 'cf:x', '1', ttl => '1 hour'), hbase.put('wide', 'r', 'cf:y', '2');
 CREATE INDEX ON wide (a);
 
+-- Nor can a member with a ttl of its own be loaded or uncovered later.
+CREATE FOREIGN TABLE hidden (rowkey text COLLATE "C", a int, rest jsonb OPTIONS (qualifier '*'))
+    SERVER hbase OPTIONS (versions '2');
+SELECT hbase.put('hidden', 'h', 'cf:x', '1', now() - interval '1 s', ttl => '1 hour'), hbase.put('hidden', 'h', 'cf:x', '2');
+CREATE INDEX ON hidden (a);
+SELECT hbase.delete('hidden', 'h', 'cf:x', exact => true);
+INSERT INTO hidden_store SELECT * FROM wide_store;
+DROP FOREIGN TABLE hidden;
+
 -- Options by hand: only a new table can be given an index so.
 ALTER FOREIGN TABLE t OPTIONS (index_8000000000000000 'mine (a)');
 ALTER FOREIGN TABLE t OPTIONS (index_5 'mine (a)');

@@ -63,4 +63,15 @@ INSERT INTO w (rowkey, other) SELECT 'big', jsonb_object_agg(i, i) FROM generate
 SELECT pg_temp.line(c) FROM hbase.get('w', 'big', '{o:19999,o:2,o:0}') c;
 SELECT count(*) FROM w, jsonb_each(other);
 
+-- A row that was only cells leaves nothing behind once they are all deleted.
+TRUNCATE w;
+SELECT count(hbase.put('w', r::bytea, c, 'v'))
+FROM unnest(ARRAY['a', 'b']) r, unnest(ARRAY['cf:name', 'cf:x', 'cf:y', 'o:z']) c;
+SELECT count(hbase.delete('w', rowkey, col)) FROM hbase.scan('w') WHERE (rowkey, col) <> ('b', 'o:z');
+SELECT hbase.major_compact('w');
+SELECT * FROM w;
+SELECT hbase.delete('w', 'b', 'o:z');
+SELECT hbase.major_compact('w');
+SELECT count(*) FROM hbase.store_files('w');
+
 DROP FOREIGN TABLE w;

@@ -196,13 +196,16 @@ hb_compact_runs(HbPruner *pruner, const HbRegion *region, HbWindow window)
 	hb_prune_merge(pruner, window.first == 0 && rank < pruner->view.meta.segments[0].rank);
 }
 
-/* What the log still deletes would survive a major compaction, so that flushes. */
+/*
+ * What the log still deletes would survive a major compaction, so that flushes.
+ * Subtrees go first, since a row's anchors stay while it has members there.
+ */
 void
 hb_compact(const HbTable *table, bool major)
 {
 	if (major)
 		hb_flush(table);
-	for (int i = 0; i <= table->layout->nsubtrees; i++)
+	for (int i = table->layout->nsubtrees; i >= 0; i--)
 	{
 		HbTable tree = hb_table_tree(table, i);
 

@@ -159,6 +159,15 @@ write_member(HbRowWriter *writer, int column, HbSlice key, const HbVersion *vers
 	do
 		lookup = look_up_member(writer, column, key, &view);
 	while (!append_version(writer, lookup, &view, &own, timely, hb_append_floor(&view)));
+
+	/* A row may exist by the older version that this has uncovered. */
+	if (own.kind != HB_VERSION_PUT && hb_layout_has_indexes(writer->table.layout))
+	{
+		lookup = look_up_member(writer, column, key, &view);
+		hb_view_close(&view);
+		if (lookup->row.transient)
+			hb_derive_refuse_transient();
+	}
 }
 
 static bool
@@ -395,7 +404,8 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 		HbEntry *lock;
 		int nentries;
 
-		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, &view, &turn) != TM_Ok)
+		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, &view, &turn) !=
+			TM_Ok)
 			return TM_Updated;
 		floor = hb_append_floor(&view);
 		nentries = hb_lookup_lock(&writer->lookup, &lock);

@@ -10,6 +10,7 @@
 
 #include "region/prune.h"
 #include "region/visibility.h"
+#include "region/wide.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -54,6 +55,8 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 	pruner->merge->rewriting = pruner->block->rewriting = true;
 	pruner->revision = hb_revision_begin(target, layout);
 	pruner->newer = hb_merge_create(table->store, layout, false);
+	pruner->members = palloc0(table->layout->nsubtrees * sizeof(HbMerge *));
+	hb_arena_init(&pruner->ranges);
 	hb_fold_init(&pruner->fold, layout, true);
 	if (hb_layout_expires(layout) && layout->settled)
 	{
@@ -156,6 +159,59 @@ fold_settled(HbPruner *pruner)
 	return crowded;
 }
 
+/* Does the wide column's subtree hold anything of the row, visible or not? */
+static bool
+has_members(HbPruner *pruner, HbSlice key, int column)
+{
+	const HbTable *table = pruner->view.table;
+	int number = hb_wide_tree(table->layout, column);
+	HbTable tree = hb_table_tree(table, number);
+	HbMerge **merge = &pruner->members[number - 1];
+	HbRange *range;
+	HbView view;
+	int nranges;
+	bool found = false;
+
+	if (*merge == NULL)
+		*merge = hb_merge_create(tree.store, tree.layout, false);
+	hb_arena_reset(&pruner->ranges);
+	range = hb_wide_ranges(table->layout, key, NULL, &nranges, &pruner->ranges);
+	hb_view_open(&view, &tree);
+	for (int i = hb_manifest_find(view.manifest, range->start);
+		 !found && i < list_length(view.manifest->regions); i++)
+	{
+		const HbRegion *region = hb_manifest_region(view.manifest, i);
+		HbRange piece = hb_range_intersect(*range, region->range);
+
+		if (hb_range_is_empty(&piece))
+			break;
+		hb_view_merge(&view, region, *merge, &piece, false);
+		found = hb_merge_next(*merge) == HB_MERGE_KEY;
+	}
+	hb_view_close(&view);
+	return found;
+}
+
+/*
+ * Are these settled entries what is left of a row whose cells were deleted one
+ * by one?  Members that are yet to be published come with an anchor of their own.
+ */
+static bool
+amount_to_nothing(HbPruner *pruner, const HbEntry *entries, int nentries)
+{
+	const HbLayout *layout = pruner->fold.layout;
+
+	for (int i = 0; i < nentries; i++)
+		if (!(entries[i].flags & HB_ENTRY_HOLLOW))
+			return false;
+	for (int i = 0; i < nentries; i++)
+		for (int column = 0; column < layout->ncolumns; column++)
+			if (entries[i].cells[column].present &&
+				(!pruner->rule.major || has_members(pruner, entries[i].key, column)))
+				return false;
+	return true;
+}
+
 static void
 prune_key(HbPruner *pruner)
 {
@@ -186,6 +242,8 @@ prune_key(HbPruner *pruner)
 	if (hb_key_expired(layout, entry->key, rule->now))
 		return;
 	nentries = hb_fold_entries(&pruner->fold, rule, &entries);
+	if (rule->bottom && amount_to_nothing(pruner, entries, nentries))
+		return;
 	for (int i = 0; i < nentries; i++)
 	{
 		entries[i].flags |= rule->bottom ? 0 : flags;

@@ -22,8 +22,10 @@ typedef struct HbPruner
 	const HbTable *target;
 	HbFold fold;
 	HbPruneRule rule;
-	bool copied;	/* some entry of the key was too recent to fold */
-	HbMerge *newer; /* for looking into sources that are not being rewritten */
+	bool copied;	   /* some entry of the key was too recent to fold */
+	HbMerge *newer;	   /* for looking into sources that are not being rewritten */
+	HbMerge **members; /* the same for each subtree; NULL until needed */
+	HbArena ranges;
 	MemoryContext context;
 	MemoryContext caller_context;
 } HbPruner;

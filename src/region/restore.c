@@ -6,6 +6,7 @@
 
 #include "access/transam.h"
 #include "miscadmin.h"
+#include "region/derive.h"
 #include "region/restore.h"
 #include "region/wide.h"
 #include "utils/timestamp.h"
@@ -18,6 +19,7 @@ struct HbRestorer
 	HbPruneRule rule;
 	HbArena arena;
 	HbHistory **histories; /* per tree; NULL for an index */
+	HbFold *folds;		   /* likewise */
 	StringInfoData key;
 	HbEntry plain;
 	const HbVersion **latest; /* per wide column, the member to be anchored */
@@ -40,10 +42,15 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 	restorer->latest = palloc0(layout->ncolumns * sizeof(HbVersion *));
 	restorer->histories = palloc0((layout->nsubtrees + 1) * sizeof(HbHistory *));
 	restorer->histories[0] = hb_history_create(layout, &restorer->arena);
+	restorer->folds = palloc((layout->nsubtrees + 1) * sizeof(HbFold));
 	for (int i = 0; i < layout->nsubtrees; i++)
-		if (layout->subtrees[i]->source_column >= 0)
-			restorer->histories[i + 1] =
-				hb_history_create(layout->subtrees[i], &restorer->arena);
+	{
+		if (layout->subtrees[i]->source_column < 0)
+			continue;
+		restorer->histories[i + 1] =
+			hb_history_create(layout->subtrees[i], &restorer->arena);
+		hb_fold_init(&restorer->folds[i + 1], layout->subtrees[i], false);
+	}
 	return restorer;
 }
 
@@ -71,6 +78,21 @@ add_to_member(HbHistory *history, const HbVersion *version)
 	HbVersion own = hb_member_version(version);
 
 	hb_history_add_version(history, &own, HB_UNSTAMPED);
+}
+
+/* No member is indexed, but a row may exist by one alone. */
+static void
+refuse_transient(HbRestorer *restorer, int tree, const HbEntry *entries, int nentries)
+{
+	HbFold *fold = &restorer->folds[tree];
+	int64 now = restorer->rule.now;
+
+	hb_arena_reset(&fold->arena);
+	hb_fold_start(fold, entries->key);
+	for (int i = 0; i < nentries && !hb_fold_add(fold, &entries[i]); i++)
+		;
+	if (hb_fold_row(fold, &now).transient)
+		hb_derive_refuse_transient();
 }
 
 /*
@@ -114,6 +136,8 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position,
 
 	key = hb_wide_key(restorer->layout, key, first->qualifier, &restorer->key);
 	nentries = hb_history_entries(history, &restorer->rule, key, &entries);
+	if (nentries > 0 && hb_layout_has_indexes(restorer->layout))
+		refuse_transient(restorer, tree, entries, nentries);
 	if (nentries > 0)
 		restorer->sink(restorer->arg, tree, entries, nentries);
 	return position;
