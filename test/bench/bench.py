@@ -1,85 +1,45 @@
-"""Run the workloads on a heap table, then on ours, and print a Markdown table.
+"""Run the suites, and print each one's Markdown table when it is done.
 
-Usage: bench.py DATA ROWS [PATTERN...]
+A suite is a file in suites/ with a function run(Suite); the first line of its docstring is
+its title. It starts in an empty database, on a server with the settings of test/bench.sh.
 
-The tables take turns, so that each has the whole buffer pool, and neither's background
-work is charged to the other. The exit status is 1 if a workload fails or the answers
-differ; a missed target is only reported.
+SUITES names those to run, in order; the default is all but those named in SKIP. WORKLOADS
+has patterns that choose within them. ROWS sets the size of everything. The exit status is 1
+if a workload fails or answers differ; a missed target is only reported.
 """
 
+import importlib
 import os
 import platform
 import re
 import signal
-import subprocess
 import sys
+import time
+import traceback
 from pathlib import Path
 
-from measure import PROBES, Figure, Result, Table, Workload, sql
-from workloads import CREATE_HBASE, CREATE_HEAP, LOAD, WORKLOADS
+from report import Report
+from server import SIDES, restart, shell, sql
+from suite import HERE, ROWS, Suite, use_database
 
-UNITS: dict[str, list[tuple[float, str]]] = {
-    "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
-    "B": [(2**20, "MB"), (2**10, "kB"), (1, "B")],
-}
-
-Results = dict[str, Result]
+RESULTS = Path(f"build/bench-{ROWS}")
 
 
-def progress(table: Table, workload: Workload) -> None:
-    print(f"{table.relation}: {workload.name}", file=sys.stderr)
+def words(variable: str) -> list[str]:
+    return os.environ.get(variable, "").split()
 
 
-def run_workloads(table: Table, workloads: list[Workload]) -> Results:
-    """Leave out those that fail; the client has printed why."""
-    sql(f"""
-        SELECT pg_prewarm('{table.relation}');
-        SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = '{table.relation}'::regclass
-    """)
-    results = {}
-    for workload in workloads:
-        progress(table, workload)
-        try:
-            results[workload.name] = workload.measure(table)
-        except subprocess.CalledProcessError:
-            continue
-    return results
+def choose_suites() -> list[str]:
+    known = sorted(path.stem for path in HERE.glob("suites/*.py"))
+    for name in words("SUITES") + words("SKIP"):
+        if name not in known:
+            sys.exit(f'There is no suite "{name}". The suites are: {" ".join(known)}')
+    if words("WORKLOADS") and not words("SUITES"):
+        sys.exit(f"WORKLOADS chooses within SUITES, so name some of: {' '.join(known)}")
+    return [name for name in words("SUITES") or known if name not in words("SKIP")]
 
 
-def load(table: Table, create: str) -> Results:
-    progress(table, LOAD)
-    sql(create)
-    return {LOAD.name: LOAD.measure(table)}
-
-
-def sample_probes(rows: int) -> None:
-    sql(
-        "SELECT setseed(0)",
-        f"""CREATE TABLE probes AS
-            SELECT row_number() OVER (ORDER BY random())::int - 1 AS n, *
-            FROM calls TABLESAMPLE BERNOULLI ({min(100 * PROBES / rows, 100)}) REPEATABLE (1)""",
-        "ALTER TABLE probes ADD PRIMARY KEY (n)",
-        "CLUSTER probes USING probes_pkey",
-        "VACUUM ANALYZE probes",
-    )
-
-
-def show(figure: Figure) -> str:
-    units = UNITS[figure.unit]
-    scale, unit = next((u for u in units if figure.value >= u[0]), units[-1])
-    value = figure.value / scale
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
-
-
-def report_line(heap: Figure, hbase: Figure) -> str:
-    ratio = heap.value / hbase.value if hbase.value else float("inf")
-    target = ""
-    if heap.target is not None:
-        target = f"{heap.target}x, {'met' if ratio >= heap.target else '**missed**'}"
-    return f"| {heap.name} | {show(heap)} | {show(hbase)} | {ratio:,.2f}x | {target} |"
-
-
-def describe_machine(rows: int) -> str:
+def describe_machine() -> str:
     cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     versions = sql("""
@@ -87,51 +47,54 @@ def describe_machine(rows: int) -> str:
                       current_setting('server_version'), current_setting('shared_buffers'))
         FROM pg_extension WHERE extname = 'hbase_fdw'""")
     return (
-        f"{rows:,} rows; {versions}; {cpu[1] if cpu else platform.machine()}, "
+        f"{ROWS:,} rows; {versions}; {cpu[1] if cpu else platform.machine()}, "
         f"{os.cpu_count()} cores, {memory:.0f} GB, {platform.system()} {platform.release()}."
     )
 
 
-def report(names: list[str], heap: Results, hbase: Results) -> bool:
-    """Print the table, and return whether every workload ran and agreed."""
-    agreed = 0
-    print("| workload | heap | hbase_fdw | ratio | target |\n|---|--:|--:|--:|---|")
-    for name in names:
-        if name not in heap or name not in hbase:
-            print(f"| {name} | | | | **failed** |")
-        elif heap[name].answer != hbase[name].answer:
-            print(f"| {name} | | | | **answers differ** |")
-            print(f"{name}: {heap[name].answer} against {hbase[name].answer}", file=sys.stderr)
-        else:
-            print(*map(report_line, heap[name].figures, hbase[name].figures), sep="\n")
-            agreed += 1
-    print(f"\n{agreed} of {len(names)} workloads gave the same answer on both tables.")
-    return agreed == len(names)
+def run_suite(name: str, machine: str) -> bool:
+    """Return whether every workload ran and agreed."""
+    module = importlib.import_module(f"suites.{name}")
+    report = Report(str(module.__doc__).splitlines()[0], machine)
+    chosen = re.compile("|".join(words("WORKLOADS")), re.IGNORECASE)
+    suite = Suite(report, RESULTS / f"{name}.json", chosen)
+
+    print(f"{name}:", file=sys.stderr)
+    start = time.perf_counter()
+    try:
+        restart()
+        use_database("scratch", template="empty")
+        module.run(suite)
+    except Exception:
+        traceback.print_exc()
+        suite.fail("the rest of the suite")
+    if suite.failed:
+        shell('echo "The log of the server ends:" >&2; tail -n 20 "$work/server.log" >&2')
+    report.seconds = time.perf_counter() - start
+    report.save(suite.path)
+    print(f"{name} took {report.seconds:.0f} s", file=sys.stderr)
+    print(report, flush=True)
+    return not suite.failed
 
 
-def main(data: str, rows: int, patterns: list[str]) -> int:
-    chosen = re.compile("|".join(patterns), re.IGNORECASE)
-    workloads = [w for w in WORKLOADS if chosen.search(w.name)]
-    if not workloads and not chosen.search(LOAD.name):
-        sys.exit("No workload matches. Their names: " + "; ".join(w.name for w in WORKLOADS))
-    sql("CREATE EXTENSION hbase_fdw", "CREATE EXTENSION pg_prewarm")
-    machine = describe_machine(rows)
-
-    table = Table("calls", data, rows)
-    heap = load(table, CREATE_HEAP)
-    sql("VACUUM ANALYZE calls")
-    sample_probes(rows)
-    heap |= run_workloads(table, workloads)
-    sql("DROP TABLE calls")
-
-    table = Table("calls_store", data, rows)
-    hbase = load(table, CREATE_HBASE)
-    hbase |= run_workloads(table, workloads)
-
-    print(f"\n{machine}\n")
-    return 0 if report([w.name for w in [LOAD, *workloads]], heap, hbase) else 1
+def main() -> None:
+    names = choose_suites()
+    if ROWS < 1000:
+        sys.exit("ROWS must be 1000 or more.")
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    use_database("empty", template="template0")
+    sql(
+        "CREATE EXTENSION hbase_fdw",
+        "CREATE EXTENSION pg_prewarm",
+        *(f"CREATE SCHEMA {side.schema}" for side in SIDES),
+    )
+    machine = describe_machine()
+    print(f"{machine}\n", flush=True)
+    failed = [name for name in names if not run_suite(name, machine)]
+    if failed:
+        sys.exit(f"A workload failed, or answers differed, in: {' '.join(failed)}")
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3:]))
+    main()

@@ -1,25 +1,23 @@
-"""Random-key writes for minutes on end, beside reads, on a table larger than the buffer pool.
+"""Sustained writes
 
-Usage: sustained.py load heap|hbase DATA ROWS
-       sustained.py run heap|hbase DATA ROWS SECONDS >RESULT
-       sustained.py report HEAP_RESULT HBASE_RESULT
-
-The server has to be restarted between load and run, for shared_buffers to take effect.
+Random-key writes for minutes on end, beside reads, on a table larger than the buffer pool.
+Each table is written for DURATION seconds, or the heap table for HEAP_DURATION.
 """
 
-import json
+import os
 import statistics
 import subprocess
-import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from bench import sample_probes
-from measure import PSQL, run, sql, wal_position
-from workloads import CREATE_HBASE, CREATE_HEAP
+from records import create_calls
+from report import Line, verdict
+from server import PGBENCH, SIDES, Side, restart, sql, wal_position
+from suite import PROBES, ROWS, Suite, calls_file, create_probes
 
-RELATIONS = {"heap": "calls", "hbase": "calls_store"}
+DURATION = int(os.environ.get("DURATION") or 600)
+HEAP_DURATION = int(os.environ.get("HEAP_DURATION") or DURATION)
 BATCH = 100
 READS_PER_SECOND = 500
 INTERVALS = 10
@@ -59,37 +57,21 @@ class Outcome:
     rewrites: float | None
 
 
-def size(side: str) -> int:
-    return int(sql(f"SELECT pg_total_relation_size('{RELATIONS[side]}')"))
+def load(side: Side) -> None:
+    restart()
+    create_calls(side)
+    side.sql(f"COPY calls FROM '{calls_file()}'", "VACUUM ANALYZE calls")
+    create_probes(f"{side.schema}.calls", calls_file(), ROWS)
+    buffers = f"{max(side.size('calls') // 5 // 1024, 1024)}kB"
+    restart({"shared_buffers": buffers, "max_wal_size": "4GB", "checkpoint_timeout": "5min"})
 
 
-def load(side: str, data: str, rows: int) -> None:
-    sql(
-        "SET client_min_messages = warning",
-        "CREATE EXTENSION IF NOT EXISTS hbase_fdw",
-        "DROP EXTENSION hbase_fdw CASCADE",
-        "DROP TABLE IF EXISTS calls",
-        "CREATE EXTENSION hbase_fdw",
-        CREATE_HEAP if side == "heap" else CREATE_HBASE,
-    )
-    run([*PSQL, f"--set=data={data}"], "COPY calls FROM :'data'; VACUUM ANALYZE calls")
-    if side == "heap":
-        sql("SET client_min_messages = warning", "DROP TABLE IF EXISTS probes")
-        sample_probes(rows)
-    sql(
-        f"ALTER SYSTEM SET shared_buffers = '{max(size(side) // 5 // 1024, 1024)}kB'",
-        "ALTER SYSTEM SET max_wal_size = '4GB'",
-        "ALTER SYSTEM SET checkpoint_timeout = '5min'",
-    )
-
-
-def start_client(script: str, log: Path, *options: str) -> subprocess.Popen[bytes]:
+def start_client(side: Side, script: str, log: Path, *options: str) -> subprocess.Popen[bytes]:
     log.with_suffix(".sql").write_text(script)
-    probes = sql("SELECT count(*) FROM probes")
-    command = ["pgbench", "--no-vacuum", "--protocol=prepared", "--random-seed=1", "--log"]
-    command += ["--define=serial=0", f"--define=probes={probes}", f"--log-prefix={log}-log"]
+    command = [*PGBENCH, "--random-seed=1", "--log"]
+    command += ["--define=serial=0", f"--define=probes={PROBES}", f"--log-prefix={log}-log"]
     command += [f"--file={log}.sql", *options]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, env=side.env)
 
 
 def read_log(log: Path) -> tuple[list[float], list[float]]:
@@ -115,42 +97,42 @@ def p99(latencies: list[float]) -> float:
     return statistics.quantiles(latencies, n=100, method="inclusive")[-1]
 
 
-def measure(side: str, data: str, rows: int, seconds: int) -> Outcome:
-    first_size = size(side)
+def measure(side: Side, seconds: int) -> Outcome:
+    first_size = side.size("calls")
     wal = wal_position()
     with tempfile.TemporaryDirectory() as directory:
         writes, reads = Path(directory, "writes"), Path(directory, "reads")
         clients = [
-            start_client(WRITE, writes, f"--time={seconds}"),
-            start_client(READ, reads, f"--time={seconds}", f"--rate={READS_PER_SECOND}"),
+            start_client(side, WRITE, writes, f"--time={seconds}"),
+            start_client(side, READ, reads, f"--time={seconds}", f"--rate={READS_PER_SECOND}"),
         ]
         statuses = [client.wait() for client in clients]
         if any(statuses):
-            sys.exit("pgbench failed.")
+            raise RuntimeError("pgbench failed.")
         ends, write_latencies = read_log(writes)
         _, read_latencies = read_log(reads)
 
     wal = wal_position() - wal
-    last_size = size(side)
+    last_size = side.size("calls")
     written = len(ends) * BATCH
     rewrites = sql(
         "SELECT 1 + compacted_bytes::float8 / nullif(flushed_bytes, 0) FROM hbase.stat_tables"
     )
-    if int(sql("SELECT count(*) FROM calls")) != rows + written:
-        sys.exit(f"The {side} table does not have the rows that were written.")
-    sql("VACUUM FULL calls")
+    if int(side.sql("SELECT count(*) FROM calls")) != ROWS + written:
+        raise RuntimeError(f"{side.schema}.calls does not have the rows that were written.")
+    side.sql("VACUUM FULL calls")
     return Outcome(
         seconds=seconds,
         buffers=int(sql("SELECT pg_size_bytes(current_setting('shared_buffers'))")),
         first_size=first_size,
         last_size=last_size,
-        compacted_size=size(side),
+        compacted_size=side.size("calls"),
         rates=rates_over_time(ends, seconds),
         write_p99=p99(write_latencies),
         write_worst=max(write_latencies),
         read_p99=p99(read_latencies),
         read_worst=max(read_latencies),
-        wal_per_byte=wal / (written * Path(data).stat().st_size / rows),
+        wal_per_byte=wal / (written * calls_file().stat().st_size / ROWS),
         rewrites=float(rewrites) if rewrites else None,
     )
 
@@ -178,29 +160,21 @@ def describe(outcome: Outcome) -> dict[str, str]:
     }
 
 
-def report(heap: Outcome, hbase: Outcome) -> None:
+def report(suite: Suite, heap: Outcome, hbase: Outcome) -> None:
     targets = {
         "rows a second": ("3x the heap", sum(hbase.rates) >= 3 * sum(heap.rates)),
         "last tenth against the second": ("80%", hbase.rates[-1] >= 0.8 * hbase.rates[1]),
         "worst write": ("1,000 ms", hbase.write_worst <= 1000),
         "size against compacted size": ("1.5x", hbase.last_size <= 1.5 * hbase.compacted_size),
     }
-    print("\n| sustained writes | heap | hbase_fdw | target |")
-    print("|---|--:|--:|---|")
     for (name, theirs), ours in zip(describe(heap).items(), describe(hbase).values(), strict=True):
-        target, met = targets.get(name, ("", False))
-        verdict = f"{target}, {'met' if met else '**missed**'}" if target else ""
-        print(f"| {name} | {theirs} | {ours} | {verdict} |")
+        suite.add(Line(name, theirs, ours, verdict(*targets[name]) if name in targets else ""))
 
 
-def main(command: str, *args: str) -> None:
-    if command == "report":
-        report(*(Outcome(**json.loads(Path(path).read_text())) for path in args))
-    elif command == "load":
-        load(args[0], args[1], int(args[2]))
-    else:
-        print(json.dumps(asdict(measure(args[0], args[1], int(args[2]), int(args[3])))))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def run(suite: Suite) -> None:
+    outcomes = []
+    for side in SIDES:
+        load(side)
+        outcomes.append(measure(side, HEAP_DURATION if side.is_heap else DURATION))
+        side.drop("calls")
+    report(suite, *outcomes)
