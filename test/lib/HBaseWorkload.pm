@@ -8,11 +8,11 @@ package HBaseWorkload;
 use strict;
 use warnings FATAL => 'all';
 
+use Exporter qw(import);
 use HBaseTest qw(digest_query);
 use List::Util qw(pairkeys pairmap pairvalues);
 
-my $KEYS = 30_000;
-my $BULK_ROWS = 7000;
+our @EXPORT_OK = qw(below pick fill);
 
 # The table is named t, and has a column "v int CHECK (v > -5000)".  It is
 # described by:
@@ -20,19 +20,22 @@ my $BULK_ROWS = 7000;
 #                and for values of a number {s} that differs by statement
 #   move         an assignment that takes keys away, and those it applies to
 #   filters      conditions on the key, in terms of {n}
-# The file is scratch space for COPY.
+# and optionally by how many keys are in use, how many rows make a bulk load, and
+# the widest of the strides between those rows.  The file is scratch space
+# for COPY.
 sub new
 {
 	my ($class, $table, $file) = @_;
+	my %defaults = (keys => 30_000, bulk_rows => 7000, strides => 3);
 
-	return bless { %$table, file => $file }, $class;
+	return bless { %defaults, %$table, file => $file }, $class;
 }
 
 sub below { my ($limit) = @_; return int rand $limit; }
 sub pick { my @choices = @_; return $choices[ below(scalar @choices) ]; }
 
 # Half of the work falls on a few rows, so that they gather history.
-sub row_number { return below(pick(60, $KEYS)); }
+sub row_number { my ($self) = @_; return below(pick(60, $self->{keys})); }
 
 sub fill
 {
@@ -64,7 +67,7 @@ sub key_range
 {
 	my ($self) = @_;
 	my ($column, $expression) = @{ $self->{key} };
-	my $n = row_number();
+	my $n = $self->row_number;
 
 	return join ' AND ',
 	  fill("$column " . pick('>', '>=') . " $expression", $n),
@@ -75,8 +78,8 @@ sub key_range
 sub condition
 {
 	my ($self) = @_;
-	my $on_key = pick($self->key_equals(row_number()),
-		$self->key_range, fill(pick(@{ $self->{filters} }), row_number()));
+	my $on_key = pick($self->key_equals($self->row_number),
+		$self->key_range, fill(pick(@{ $self->{filters} }), $self->row_number));
 	my $on_value = pick('v > ' . below(1000),
 		'v % 3 = 0', pick($self->value_columns) . ' IS NULL');
 
@@ -107,7 +110,7 @@ sub insert_values
 {
 	my ($self) = @_;
 	my $rows = join ', ',
-	  map { '(' . $self->row(row_number()) . ')' } 0 .. below(pick(1, 1, 8));
+	  map { '(' . $self->row($self->row_number) . ')' } 0 .. below(pick(1, 1, 8));
 
 	return "INSERT INTO t VALUES $rows" . $self->on_conflict . returning();
 }
@@ -116,7 +119,7 @@ sub insert_values
 sub insert_odd
 {
 	my ($self) = @_;
-	my @key = map { fill($_, row_number()) } pairvalues @{ $self->{key} };
+	my @key = map { fill($_, $self->row_number) } pairvalues @{ $self->{key} };
 
 	$key[ below(scalar @key) ] = 'NULL' if below(4) == 0;
 	return sprintf 'INSERT INTO t (%s, v) VALUES (%s, %s)', $self->key_list,
@@ -127,9 +130,9 @@ sub insert_odd
 sub source
 {
 	my ($self) = @_;
-	my $count = pick(20, 300, $BULK_ROWS);
-	my $from = row_number();
-	my $stride = 1 + below(3);
+	my $count = pick(20, 300, $self->{bulk_rows});
+	my $from = $self->row_number;
+	my $stride = 1 + below($self->{strides});
 	my $to = $from + $count * $stride;
 	my $fresh =
 	  'WHERE NOT EXISTS (SELECT FROM t WHERE ' . $self->key_equals('n') . ')';
@@ -152,7 +155,8 @@ sub copy
 	my ($self) = @_;
 
 	return 'COPY (' . $self->source . ") TO '$self->{file}'",
-	  "COPY t FROM '$self->{file}'";
+	  sprintf "COPY t (%s) FROM '$self->{file}'",
+	  join ', ', $self->key_columns, $self->value_columns;
 }
 
 sub update
@@ -163,7 +167,7 @@ sub update
 	my $assignment = pick(
 		'v = v + 1', 'v = v - 7',
 		"$column = NULL",
-		fill("$column = $values{$column}", row_number()));
+		fill("$column = $values{$column}", $self->row_number));
 
 	return "UPDATE t SET $assignment WHERE " . $self->condition . returning();
 }
@@ -173,10 +177,10 @@ sub update_key
 	my ($self) = @_;
 	my ($move, $movable) = @{ $self->{move} };
 	my $target =
-	  fill(join(', ', pairmap { "$a = $b" } @{ $self->{key} }), row_number());
+	  fill(join(', ', pairmap { "$a = $b" } @{ $self->{key} }), $self->row_number);
 
 	return pick(
-		"UPDATE t SET $target WHERE " . $self->key_equals(row_number()),
+		"UPDATE t SET $target WHERE " . $self->key_equals($self->row_number),
 		"UPDATE t SET $move WHERE $movable AND " . $self->condition
 	) . returning();
 }
@@ -185,7 +189,7 @@ sub update_key
 sub write_joined
 {
 	my ($self) = @_;
-	my $from = row_number();
+	my $from = $self->row_number;
 	my $join = "generate_series($from * 2, $from * 2 + 40) n WHERE "
 	  . $self->key_equals('n / 2');
 
@@ -222,7 +226,7 @@ sub query
 	my $column = pick('v', $self->key_columns, @{ $self->{ordered} });
 
 	return pick(
-		'SELECT * FROM t WHERE ' . $self->key_equals(row_number()),
+		'SELECT * FROM t WHERE ' . $self->key_equals($self->row_number),
 		digest_query("(SELECT * FROM t WHERE $where)"),
 		digest_query("(SELECT $column FROM t WHERE $where)"),
 		"SELECT max($column) FROM t WHERE $where",
