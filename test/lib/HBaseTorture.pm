@@ -274,12 +274,17 @@ sub alter
 	return @{ pick(@rarely) } if below(15) == 0;
 	return ["$alter ALTER hits TYPE bigint USING hits + 0"]
 	  if $self->{options} !~ /versions/ && below(8) == 0;
+
+	# Cell writes apply no defaults, so this one does not stay.
+	return 'ALTER TABLE t ADD IF NOT EXISTS spare int DEFAULT 7',
+	  'ALTER TABLE t ALTER spare DROP DEFAULT'
+	  if below(7) == 0;
 	return pick(
 		["$alter OPTIONS (SET $option)"],
 		["CREATE INDEX IF NOT EXISTS $self->{name}_hits ON t (hits, v DESC)"],
 		["DROP INDEX IF EXISTS $self->{name}_hits"],
 		['REINDEX TABLE t'],
-		'ALTER TABLE t ADD IF NOT EXISTS spare int' . pick('', ' DEFAULT 7'),
+		'ALTER TABLE t ADD IF NOT EXISTS spare int',
 		'ALTER TABLE t DROP IF EXISTS spare');
 }
 

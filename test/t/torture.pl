@@ -73,7 +73,10 @@ sub own_transaction
 	my $table = pick(@TABLES);
 	my ($begin, @work) = workload($table, $lane)->transaction;
 	my $ending = pop @work;
-	my $meanwhile = "SET lock_timeout = 20 \\; SELECT hbase.flush('$table') \\; RESET lock_timeout";
+
+	# DDL may be waiting for the prepared transaction, which makes an unseen deadlock.
+	my $meanwhile = 'SET LOCAL lock_timeout = 20 \; '
+	  . pick("SELECT hbase.major_compact('$table')", 'SELECT pg_sleep(0.03)');
 
 	return $client->transaction(
 		$begin,
@@ -298,7 +301,9 @@ my @FAULTS = (
 	{
 		name => 'full shared memory',
 		client => \&hog_memory,
-		excused => qr/out of shared memory/
+
+		# PostgreSQL warns on releasing a savepoint whose ID it could not lock.
+		excused => qr/out of shared memory|don't own a lock of type ExclusiveLock/
 	});
 
 # Start the clients.  Return once a writer is done or, to show that none hangs,
