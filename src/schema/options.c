@@ -110,6 +110,7 @@ static const HbTableOptions table_defaults = {
 			   .bloom = HB_BLOOM_ROW,
 			   .blockcache = true,
 			   .mob_threshold = 100 * KB,
+			   .replication_scope = 1,
 			   .compaction = {.blocking_files = 16,
 							  .min = 3,
 							  .max = 10,
@@ -393,7 +394,7 @@ static const Option table_options[] = {
 	 FAMILY_FIELD(compaction.major_period), .choices = never},
 	{"auto_maintenance", parse_boolean, TABLE_FIELD(layout.auto_maintenance)},
 
-	{"replication_scope"},
+	{"replication_scope", parse_count, FAMILY_FIELD(replication_scope), 0, 1},
 	{NULL}};
 
 static const Option column_options[] = {
@@ -402,7 +403,7 @@ static const Option column_options[] = {
 	{"encoding", parse_switch, COLUMN_FIELD(as_string), .choices = encoding_choices},
 	{NULL}};
 
-/* Suggest the nearest supported name if one is near, or else list them all. */
+/* Suggest the nearest name if one is near, or else list them all. */
 static int
 errhint_valid_names(const Option *options, const char *name)
 {
@@ -417,8 +418,6 @@ errhint_valid_names(const Option *options, const char *name)
 		int distance = varstr_levenshtein(lower, (int) strlen(lower), option->name,
 										  (int) strlen(option->name), 1, 1, 1, true);
 
-		if (option->parse == NULL)
-			continue;
 		append_name(&valid, option->name);
 		if (distance < least)
 		{
@@ -444,11 +443,6 @@ find_option(const Option *options, const char *name)
 				errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 				errmsg("invalid option \"%s\"", name),
 				errhint_valid_names(options, name));
-	if (option->parse == NULL)
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("option \"%s\" is not supported yet", name),
-				errhint("Leave the option out."));
 	return option;
 }
 

@@ -135,6 +135,7 @@ typedef struct HbFamily
 	HbMobPolicy mob_policy;
 
 	HbCompactionRule compaction;
+	int replication_scope; /* 0 keeps it out of logical replication */
 } HbFamily;
 
 /* Whole rows expire by the time in one part of their key. */
@@ -197,6 +198,10 @@ typedef struct HbLayout
 	HbIndexer indexer; /* of an index */
 	void *indexer_arg;
 
+	/* Of the main tree, if its writes are logged for decoding: see region/feed.h */
+	const struct HbFeedMethods *feed;
+	const void *feed_arg;
+
 	/* Set by hb_layout_complete */
 	int source_column; /* of a subtree: the wide column that it is for, or -1 */
 	bool has_wide;
@@ -219,6 +224,23 @@ static inline bool
 hb_layout_has_indexes(const HbLayout *layout)
 {
 	return layout->nsubtrees > 0 && layout->subtrees[0]->indexer != NULL;
+}
+
+/* Does more follow from a write than the row's own entries? */
+static inline bool
+hb_layout_derives(const HbLayout *layout)
+{
+	return layout->nsubtrees > 0 || layout->feed != NULL;
+}
+
+static inline int
+hb_replicated_families(const HbLayout *layout)
+{
+	int count = 0;
+
+	for (int i = 0; i < layout->nfamilies; i++)
+		count += layout->families[i].replication_scope > 0;
+	return count;
 }
 
 static inline HbType
