@@ -263,6 +263,14 @@ read_counter(const HbBytesCodec *codec, HbSlice bytes)
 	return DatumGetInt64(hb_bytes_to_datum(codec, bytes));
 }
 
+int64
+hb_cell_counter(const HbRelation *hrel, int column, HbSlice bytes)
+{
+	HbBytesCodec codec = counter_codec(hrel, column);
+
+	return read_counter(&codec, bytes);
+}
+
 /* An integer column overflows as it does in SQL, and bare bytes wrap as in HBase. */
 static bool
 decide_increment(Modification *modification, const HbVersion *current, HbSlice bytes)

@@ -25,6 +25,9 @@ extern bool hb_cell_increment(const HbRelation *hrel, HbSlice key, HbSlice name,
 extern bool hb_cell_append(const HbRelation *hrel, HbSlice key, HbSlice name,
 						   HbSlice suffix, HbSlice *result);
 
+/* The value of a counter in this column, from its cell's bytes. */
+extern int64 hb_cell_counter(const HbRelation *hrel, int column, HbSlice bytes);
+
 /*
  * These two write, and return true, if the checked cell has the expected bytes.
  * Expecting none matches a missing cell too.

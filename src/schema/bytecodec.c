@@ -21,9 +21,6 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#define UNIX_EPOCH_MS \
-	((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY * 1000)
-
 HbBytesCodec
 hb_bytes_codec(Oid type, int32 typmod, bool as_string)
 {
@@ -196,7 +193,7 @@ milliseconds_text(Oid type, HbSlice bytes)
 {
 	Timestamp value;
 
-	if (pg_mul_s64_overflow(read_word(bytes) + UNIX_EPOCH_MS, 1000, &value) ||
+	if (pg_mul_s64_overflow(read_word(bytes) + HB_UNIX_EPOCH_MS, HB_TS_PER_MILLI, &value) ||
 		!IS_VALID_TIMESTAMP(value))
 		ereport(ERROR,
 				errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),

@@ -9,8 +9,28 @@
 #ifndef HB_BYTECODEC_H
 #define HB_BYTECODEC_H
 
+#include "datatype/timestamp.h"
 #include "fmgr.h"
 #include "store/value.h"
+
+/* HBase's timestamps count milliseconds from 1970. */
+#define HB_TS_PER_MILLI 1000
+#define HB_UNIX_EPOCH_MS \
+	((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * SECS_PER_DAY * 1000)
+#define HB_LATEST_MILLIS INT64CONST(253402300799999) /* the end of the year 9999 */
+
+static inline int64
+hb_ts_to_millis(int64 ts)
+{
+	return ts / HB_TS_PER_MILLI - (ts % HB_TS_PER_MILLI < 0) - HB_UNIX_EPOCH_MS;
+}
+
+/* The caller has checked the range. */
+static inline int64
+hb_ts_from_millis(int64 millis)
+{
+	return (millis + HB_UNIX_EPOCH_MS) * HB_TS_PER_MILLI;
+}
 
 typedef struct HbBytesCodec
 {
