@@ -70,7 +70,7 @@ is( $node->safe_psql(
 		SELECT (SELECT count(*) FROM tuned), count(*) FILTER (WHERE line LIKE '%,cf:v,%')
 		FROM tuned_store, string_to_table(lines, E'\n') line
 		SQL
-	'5916|103',
+	'5916|182',
 	'the sample has versions to lose');
 
 my $archive = dump_to('custom', '-Fc');
