@@ -40,73 +40,6 @@ static HbRange all_keys = {{"", 0}, {NULL, 0}};
 static const char marks[] = {HB_MARK_VALUE, HB_MARK_NULL_LAST};
 static const HbRange marked_values = {{&marks[0], 1}, {&marks[1], 1}};
 
-static HbRangeSet
-allocate_set(int64 capacity)
-{
-	return (HbRangeSet){palloc_extended(sizeof(HbRange) * capacity, MCXT_ALLOC_HUGE), 0};
-}
-
-static void
-add_range(HbRangeSet *set, HbSlice start, HbSlice stop)
-{
-	CHECK_FOR_INTERRUPTS();
-	if (hb_before_stop(start, stop))
-		set->ranges[set->count++] = (HbRange){start, stop};
-}
-
-static bool
-stops_first(HbSlice a, HbSlice b)
-{
-	return a.data != NULL && hb_before_stop(a, b);
-}
-
-static int
-compare_starts(const void *a, const void *b)
-{
-	CHECK_FOR_INTERRUPTS();
-	return hb_slice_compare(((const HbRange *) a)->start, ((const HbRange *) b)->start);
-}
-
-/* Sort, and join what overlaps.  Neighbors stay apart: they may be values. */
-HbRangeSet
-hb_ranges_normalize(HbRangeSet set)
-{
-	HbRange *last = set.ranges;
-
-	if (set.count < 2)
-		return set;
-	qsort(set.ranges, set.count, sizeof(HbRange), compare_starts);
-	for (int i = 1; i < set.count; i++)
-	{
-		if (!hb_before_stop(set.ranges[i].start, last->stop))
-			*++last = set.ranges[i];
-		else if (stops_first(last->stop, set.ranges[i].stop))
-			last->stop = set.ranges[i].stop;
-	}
-	set.count = last - set.ranges + 1;
-	return set;
-}
-
-HbRangeSet
-hb_ranges_intersect(HbRangeSet a, HbRangeSet b)
-{
-	HbRangeSet both;
-
-	if (a.ranges == &all_keys)
-		return b;
-	both = allocate_set((int64) a.count + b.count);
-	for (int i = 0, j = 0; i < a.count && j < b.count;)
-	{
-		const HbRange *x = &a.ranges[i];
-		const HbRange *y = &b.ranges[j];
-		HbSlice start = compare_starts(x, y) > 0 ? x->start : y->start;
-
-		add_range(&both, start,
-				  stops_first(x->stop, y->stop) ? a.ranges[i++].stop : b.ranges[j++].stop);
-	}
-	return both;
-}
-
 static HbSlice
 take_scratch(StringInfo scratch)
 {
@@ -146,7 +79,7 @@ add_prefixed(HbRangeSet *set, const HbSchema *schema, int field, HbSlice prefix,
 		hb_rowkey_append_prefix(schema, field, prefix, scratch);
 		prefix = take_scratch(scratch);
 	}
-	add_range(set, prefix, hb_after_prefix(prefix));
+	hb_ranges_add(set, prefix, hb_after_prefix(prefix));
 }
 
 static void
@@ -174,14 +107,14 @@ add_bounded(HbRangeSet *set, const HbSchema *schema, int field,
 			value = value_range(schema, field, last->value, scratch);
 		range.stop = last->inclusive ? value.stop : value.start;
 	}
-	add_range(set, range.start, range.stop);
+	hb_ranges_add(set, range.start, range.stop);
 }
 
 static HbRangeSet
 field_ranges(const HbSchema *schema, int field, const HbIntervals *intervals,
 			 StringInfo scratch)
 {
-	HbRangeSet set = allocate_set((int64) intervals->count + 1);
+	HbRangeSet set = hb_ranges_allocate((int64) intervals->count + 1);
 
 	if (intervals->null)
 	{
@@ -189,7 +122,7 @@ field_ranges(const HbSchema *schema, int field, const HbIntervals *intervals,
 
 		hb_key_encode_null(&schema->key[field], &schema->layout.parts[field], scratch);
 		null = take_scratch(scratch);
-		add_range(&set, null, hb_after_prefix(null));
+		hb_ranges_add(&set, null, hb_after_prefix(null));
 	}
 	for (int i = 0; i < intervals->count; i++)
 	{
@@ -230,12 +163,12 @@ extend(HbRangeSet heads, HbRangeSet tails)
 
 	if (heads.ranges == &all_keys)
 		return tails;
-	set = allocate_set((int64) heads.count * tails.count);
+	set = hb_ranges_allocate((int64) heads.count * tails.count);
 	for (const HbRange *head = heads.ranges; head < heads.ranges + heads.count; head++)
 		for (const HbRange *tail = tails.ranges; tail < tails.ranges + tails.count; tail++)
-			add_range(&set, hb_concatenate(head->start, tail->start),
-					  tail->stop.data ? hb_concatenate(head->start, tail->stop) :
-										head->stop);
+			hb_ranges_add(&set, hb_concatenate(head->start, tail->start),
+						  tail->stop.data ? hb_concatenate(head->start, tail->stop) :
+											head->stop);
 	return set;
 }
 
@@ -296,7 +229,7 @@ choice_ranges(Builder *builder, int *next, int nconds)
 	const HbCond *conds = builder->conds;
 	int choice = conds[*next].choice;
 	int64 capacity = 8;
-	HbRangeSet all = allocate_set(capacity);
+	HbRangeSet all = hb_ranges_allocate(capacity);
 
 	while (*next < nconds && conds[*next].choice == choice)
 	{
@@ -392,7 +325,7 @@ spread(const HbSchema *schema, HbRangeSet keys, const int *homes, int homeless,
 		set.count += count;
 	}
 
-	set.ranges = allocate_set(set.count).ranges;
+	set.ranges = hb_ranges_allocate(set.count).ranges;
 	for (int i = 0; i < keys.count; i++)
 	{
 		if (homes[i] >= 0)

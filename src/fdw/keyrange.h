@@ -6,13 +6,7 @@
 #define HB_KEYRANGE_H
 
 #include "fdw/cond.h"
-
-/* Ascending, disjoint and none empty. */
-typedef struct HbRangeSet
-{
-	HbRange *ranges;
-	int count;
-} HbRangeSet;
+#include "store/ranges.h"
 
 /*
  * The bytes that the intervals' values have: as this part of the key, or, for
@@ -29,11 +23,6 @@ extern HbRangeSet hb_field_ranges(const HbSchema *schema, int field,
  */
 extern HbRangeSet hb_key_ranges(const HbSchema *schema, const HbCond *conds,
 								const HbIntervals *sets, int nconds, bool *exact);
-
-/* Makes a set, in place, of any ranges that are not empty. */
-extern HbRangeSet hb_ranges_normalize(HbRangeSet set);
-
-extern HbRangeSet hb_ranges_intersect(HbRangeSet a, HbRangeSet b);
 
 extern HbSlice hb_concatenate(HbSlice head, HbSlice tail);
 
