@@ -15,6 +15,7 @@
 #include "region/policy.h"
 #include "region/split.h"
 #include "store/index.h"
+#include "store/ranges.h"
 #include "utils/memutils.h"
 
 /* In a run of fewer blocks, the middle is found among the rows. */
@@ -59,8 +60,8 @@ add_boundaries(const HbTable *table, const List *keys, bool *added)
 	return list_length(manifest->regions);
 }
 
-static void
-split_on_request(const HbTable *table, const List *keys)
+void
+hb_split_at_each(const HbTable *table, const List *keys)
 {
 	bool added;
 
@@ -74,7 +75,7 @@ split_on_request(const HbTable *table, const List *keys)
 void
 hb_split_at(const HbTable *table, HbSlice key)
 {
-	split_on_request(table, list_make1(&key));
+	hb_split_at_each(table, list_make1(&key));
 }
 
 static List *
@@ -191,7 +192,19 @@ find_middles(const HbTable *table, uint64 bytes)
 void
 hb_split_all(const HbTable *table)
 {
-	split_on_request(table, find_middles(table, 0));
+	hb_split_at_each(table, find_middles(table, 0));
+}
+
+void
+hb_split_within(const HbTable *table, HbRange range)
+{
+	List *keys = find_middles(table, 0);
+	ListCell *cell;
+
+	foreach(cell, keys)
+		if (!hb_ranges_contain((HbRangeSet){&range, 1}, *(HbSlice *) lfirst(cell)))
+			keys = foreach_delete_current(keys, cell);
+	hb_split_at_each(table, keys);
 }
 
 void

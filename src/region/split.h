@@ -13,8 +13,14 @@
 /* Make a region start at this key, unless one does. */
 extern void hb_split_at(const HbTable *table, HbSlice key);
 
+/* The same for a list of HbSlice. */
+extern void hb_split_at_each(const HbTable *table, const List *keys);
+
 /* Split each region that has two keys in its files, in the middle. */
 extern void hb_split_all(const HbTable *table);
+
+/* The same for those whose middle is in the range. */
+extern void hb_split_within(const HbTable *table, HbRange range);
 
 /* Split regions until none is larger than max_filesize, as far as possible. */
 extern void hb_split_large(const HbTable *table);
