@@ -206,8 +206,8 @@ read_selection(FunctionCallInfo fcinfo, int n, int filter)
 		request.versions.min_ts = PG_GETARG_TIMESTAMPTZ(n + 2);
 	if (!PG_ARGISNULL(n + 3))
 		request.versions.max_ts = PG_GETARG_TIMESTAMPTZ(n + 3);
-	if (!PG_ARGISNULL(filter))
-		request.filter = TextDatumGetCString(PG_GETARG_DATUM(filter));
+	request.filter = optional_bytes(fcinfo, filter);
+	request.filter_escaped = true;
 	return request;
 }
 

@@ -2,16 +2,40 @@
  * reader.c
  *		A Get or a Scan as a query for the engine, and its versions as cells.
  *
- * Invariant: the engine is asked for no column, qualifier or row that is not
- * to be returned.
+ * Invariant: the engine is asked for no column, qualifier or row that the
+ * request does not name, so a filter sees only what the user may read.
  */
 #include "postgres.h"
 
 #include "api/key.h"
 #include "api/reader.h"
+#include "api/sieve.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "region/cells.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
+
+/* The cells that the filter was last shown: one, or a whole row. */
+typedef struct Filtered
+{
+	HbSieve *sieve;
+	MemoryContext context; /* for the cells */
+	HbResultCell *cells;
+	uint8 *marks;
+	int count;
+	int capacity;
+	int next;
+
+	/* The last column that was read */
+	int64 number;
+	const HbFamily *family;
+	StringInfoData qualifier;
+
+	int versions; /* at most so many of a cell are returned */
+	int64 column; /* the last that passed, */
+	int passed;	  /* and how many versions of it did */
+} Filtered;
 
 struct HbCellReader
 {
@@ -22,10 +46,11 @@ struct HbCellReader
 	bool *families;		  /* which are read */
 	HbBytesCodec *codecs; /* of the columns that are read */
 	MemoryContext context;
+	Filtered *filtered; /* NULL without a filter */
 
 	int64 rows_left;
 	HbSlice row;
-	bool in_row;
+	bool in_row;	  /* more of its cells are to be read */
 	bool row_counted; /* it has given a cell */
 };
 
@@ -39,11 +64,6 @@ static const char *const kind_names[] = {
 static void
 check_request(const HbReadRequest *request)
 {
-	if (request->filter != NULL)
-		ereport(ERROR,
-				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("filter strings are not supported yet"),
-				errhint("Use a WHERE clause on the result, or query the table."));
 	if (request->versions.versions < 1)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -136,6 +156,21 @@ want(HbCellReader *reader, const HbVersion *name, bool *wanted)
 	}
 }
 
+/* Where whole families are wanted, the filter may do with less. */
+static void
+narrow_qualifiers(const HbCellReader *reader, const HbRange **qualifiers, int *nqualifiers)
+{
+	HbRangeSet needed = hb_sieve_qualifiers(reader->filtered->sieve);
+
+	for (int i = 0; i < reader->hrel->schema->layout.ncolumns; i++)
+	{
+		if (qualifiers[i] != NULL)
+			continue;
+		qualifiers[i] = needed.ranges;
+		nqualifiers[i] = needed.count;
+	}
+}
+
 static void
 select_columns(HbCellReader *reader, const HbReadRequest *request)
 {
@@ -167,7 +202,55 @@ select_columns(HbCellReader *reader, const HbReadRequest *request)
 			nqualifiers[column]++;
 		}
 	}
+	if (reader->filtered != NULL && !request->versions.raw)
+		narrow_qualifiers(reader, qualifiers, nqualifiers);
 	reader->query = (HbCellQuery){request->versions, wanted, qualifiers, nqualifiers};
+}
+
+static Filtered *
+begin_filter(const HbReadRequest *request)
+{
+	Filtered *filtered = palloc0(sizeof(Filtered));
+
+	filtered->sieve = hb_sieve_create(request);
+	filtered->context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw filter",
+											  ALLOCSET_DEFAULT_SIZES);
+	filtered->cells = palloc(0);
+	filtered->marks = palloc(0);
+	filtered->versions = request->versions.raw ? INT_MAX : request->versions.versions;
+	initStringInfo(&filtered->qualifier);
+	return filtered;
+}
+
+/* As in HBase, versions are counted after the filter, unless the scan is raw. */
+static void
+show_all_versions(HbCellReader *reader)
+{
+	const HbLayout *layout = &reader->hrel->schema->layout;
+	HbVersionFilter *versions = &reader->query.filter;
+
+	for (int i = 0; i < layout->nfamilies && !versions->raw; i++)
+		if (reader->families[i])
+			versions->versions = Max(versions->versions, layout->families[i].versions);
+}
+
+/* The layout as it would be with blockcache 'false'. */
+static HbLayout *
+without_caching(const HbLayout *layout)
+{
+	HbLayout *copy = palloc(sizeof(HbLayout));
+
+	*copy = *layout;
+	copy->families = palloc(layout->nfamilies * sizeof(HbFamily));
+	for (int i = 0; i < layout->nfamilies; i++)
+	{
+		copy->families[i] = layout->families[i];
+		copy->families[i].blockcache = false;
+	}
+	copy->subtrees = palloc(layout->nsubtrees * sizeof(HbLayout *));
+	for (int i = 0; i < layout->nsubtrees; i++)
+		copy->subtrees[i] = without_caching(layout->subtrees[i]);
+	return copy;
 }
 
 HbCellReader *
@@ -175,55 +258,67 @@ hb_reader_begin(const HbRelation *hrel, const HbReadRequest *request)
 {
 	const HbLayout *layout = &hrel->schema->layout;
 	HbCellReader *reader = palloc0(sizeof(HbCellReader));
+	HbRangeSet rows = {&reader->range};
+	HbTable table = {hrel->table.store,
+					 request->uncached ? without_caching(layout) : layout};
 
 	check_request(request);
 	reader->hrel = hrel;
 	reader->context = CurrentMemoryContext;
 	reader->families = palloc0(layout->nfamilies * sizeof(bool));
 	reader->codecs = palloc(layout->ncolumns * sizeof(HbBytesCodec));
+	if (request->filter.data != NULL)
+		reader->filtered = begin_filter(request);
 	select_columns(reader, request);
 	reader->range = requested_range(hrel, request);
-	reader->rows_left = hb_range_is_empty(&reader->range) ? 0 : request->max_rows;
+	rows.count = !hb_range_is_empty(&reader->range);
+	if (reader->filtered != NULL)
+	{
+		rows = hb_ranges_intersect(rows, hb_sieve_rows(reader->filtered->sieve));
+		if (hb_sieve_needs(reader->filtered->sieve) & HB_NEEDS_VERSIONS)
+			show_all_versions(reader);
+	}
+	reader->rows_left = rows.count > 0 ? request->max_rows : 0;
 
-	reader->scan = hb_cell_scan_begin(&hrel->table, GetActiveSnapshot(), &reader->query);
+	reader->scan = hb_cell_scan_begin(&table, GetActiveSnapshot(), &reader->query);
 	if (reader->rows_left > 0)
-		hb_cell_scan_seek(reader->scan, &reader->range, 1, request->reversed);
+		hb_cell_scan_seek(reader->scan, rows.ranges, rows.count, request->reversed);
 	return reader;
 }
 
-static const HbVersion *
-next_version(HbCellReader *reader)
+static bool
+next_row(HbCellReader *reader)
 {
-	for (;;)
+	HbSieve *sieve = reader->filtered ? reader->filtered->sieve : NULL;
+	MemoryContext caller = MemoryContextSwitchTo(reader->context);
+
+	do
 	{
-		const HbVersion *version;
-
 		CHECK_FOR_INTERRUPTS();
-		if (!reader->in_row)
-		{
-			if (reader->rows_left == 0 || !hb_cell_scan_row(reader->scan, &reader->row))
-				return NULL;
-			reader->row_counted = false;
-		}
-
-		version = hb_cell_scan_next(reader->scan);
-		reader->in_row = version != NULL;
-		if (version != NULL && reader->families[version->family])
-		{
-			reader->rows_left -= !reader->row_counted;
-			reader->row_counted = true;
-			return version;
-		}
-	}
+		if (sieve != NULL && !hb_sieve_end_row(sieve, reader->row_counted))
+			reader->rows_left = 0;
+		reader->row_counted = false;
+		reader->in_row =
+			reader->rows_left > 0 && hb_cell_scan_row(reader->scan, &reader->row);
+	} while (reader->in_row && sieve != NULL && !hb_sieve_start_row(sieve, reader->row));
+	MemoryContextSwitchTo(caller);
+	return reader->in_row;
 }
 
-bool
-hb_reader_next(HbCellReader *reader, HbResultCell *cell)
+/* The row's next cell.  Its value may be allocated in the current context. */
+static bool
+read_cell(HbCellReader *reader, HbResultCell *cell)
 {
 	MemoryContext caller = MemoryContextSwitchTo(reader->context);
-	const HbVersion *version = next_version(reader);
+	const HbVersion *version;
 
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		version = hb_cell_scan_next(reader->scan);
+	} while (version != NULL && !reader->families[version->family]);
 	MemoryContextSwitchTo(caller);
+	reader->in_row = version != NULL;
 	if (version == NULL)
 		return false;
 
@@ -242,8 +337,115 @@ hb_reader_next(HbCellReader *reader, HbResultCell *cell)
 	return true;
 }
 
+static void
+number_column(Filtered *filtered, HbResultCell *cell, bool new_row)
+{
+	StringInfo qualifier = &filtered->qualifier;
+
+	cell->column = filtered->number;
+	if (!new_row && cell->family == filtered->family &&
+		hb_slice_equal(cell->qualifier, hb_slice(qualifier->data, qualifier->len)))
+		return;
+	cell->column = ++filtered->number;
+	filtered->family = cell->family;
+	resetStringInfo(qualifier);
+	appendBinaryStringInfo(qualifier, cell->qualifier.data, (int) cell->qualifier.len);
+}
+
+static void
+add_cell(Filtered *filtered, HbResultCell cell, bool copy)
+{
+	if (filtered->count == filtered->capacity)
+	{
+		filtered->capacity = 2 * filtered->capacity + 8;
+		filtered->cells =
+			repalloc_huge(filtered->cells, filtered->capacity * sizeof(HbResultCell));
+		filtered->marks = repalloc(filtered->marks, filtered->capacity);
+	}
+	if (copy)
+		cell.qualifier = hb_slice_copy(cell.qualifier);
+	if (copy && cell.value.data != NULL)
+		cell.value = hb_slice_copy(cell.value);
+	filtered->cells[filtered->count++] = cell;
+}
+
+/* Show the filter some more cells.  False at the end of the scan. */
+static bool
+filter_more(HbCellReader *reader, Filtered *filtered)
+{
+	bool whole = hb_sieve_needs(filtered->sieve) & HB_NEEDS_WHOLE_ROW;
+	bool new_row = !reader->in_row;
+	MemoryContext caller;
+	HbResultCell cell;
+
+	filtered->count = filtered->next = 0;
+	MemoryContextReset(filtered->context);
+	if (new_row && !next_row(reader))
+		return false;
+
+	caller = MemoryContextSwitchTo(filtered->context);
+	while ((whole || filtered->count == 0) && read_cell(reader, &cell))
+	{
+		number_column(filtered, &cell, new_row && filtered->count == 0);
+		add_cell(filtered, cell, whole);
+	}
+	if (filtered->count > 0 &&
+		!hb_sieve_pass(filtered->sieve, filtered->cells, filtered->count, filtered->marks))
+		reader->in_row = false;
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+static bool
+next_filtered(HbCellReader *reader, Filtered *filtered, HbResultCell *cell)
+{
+	uint8 mark = 0;
+
+	while (mark == 0)
+	{
+		while (filtered->next == filtered->count)
+			if (!filter_more(reader, filtered))
+				return false;
+		*cell = filtered->cells[filtered->next];
+		mark = filtered->marks[filtered->next++];
+		if (cell->column != filtered->column)
+			filtered->passed = 0;
+		filtered->column = cell->column;
+		if (mark != 0 && filtered->passed++ >= filtered->versions)
+			mark = 0;
+	}
+
+	if (mark & HB_CELL_NO_VALUE)
+		cell->value.len = 0;
+	else if ((mark & HB_CELL_LENGTH) && cell->value.data != NULL)
+		cell->value = hb_bytes_from_datum(&(HbBytesCodec){INT4OID, -1},
+										  Int32GetDatum((int32) cell->value.len));
+	return true;
+}
+
+bool
+hb_reader_next(HbCellReader *reader, HbResultCell *cell)
+{
+	if (reader->filtered != NULL)
+	{
+		if (!next_filtered(reader, reader->filtered, cell))
+			return false;
+	}
+	else
+		while (!reader->in_row || !read_cell(reader, cell))
+			if (!next_row(reader))
+				return false;
+
+	cell->starts_row = !reader->row_counted;
+	reader->rows_left -= cell->starts_row;
+	reader->row_counted = true;
+	return true;
+}
+
 void
 hb_reader_end(HbCellReader *reader)
 {
 	hb_cell_scan_end(reader->scan);
+	if (reader->filtered != NULL)
+		MemoryContextDelete(reader->filtered->context);
 }

@@ -20,8 +20,10 @@ typedef struct HbReadRequest
 	const HbSlice *columns; /* families and cells, as for hb_call_resolve */
 	int ncolumns;			/* 0 means all */
 	HbVersionFilter versions;
-	const char *filter; /* in HBase's filter language, or NULL */
+	HbSlice filter;		 /* in HBase's filter language; data is NULL if there is none */
+	bool filter_escaped; /* its strings have \xNN for bytes */
 	int64 max_rows;
+	bool uncached; /* leave the block cache as it is */
 } HbReadRequest;
 
 /* The newest version of everything. */
@@ -31,8 +33,10 @@ typedef struct HbReadRequest
 typedef struct HbResultCell
 {
 	HbSlice row;
+	bool starts_row;
 	const HbFamily *family;
 	HbSlice qualifier;
+	int64 column; /* for a filter: the same for the versions of one cell only */
 	int64 ts;
 	HbSlice value;	  /* data is NULL for a marker */
 	const char *kind; /* HBase's name for it */
