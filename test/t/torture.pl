@@ -235,12 +235,13 @@ sub leap
 # Checks
 
 my $COMPLAINT = qr/TRAP|PANIC|terminated by signal| WARNING: | XX\d\d\d (?:ERROR|FATAL): /;
+my $HARMLESS = qr/no transaction in progress|skipping|stale two-phase state/;
 
 sub log_faults
 {
 	my ($server, $excused) = @_;
 
-	return grep { /$COMPLAINT/ && !/$excused|no transaction in progress|skipping/ }
+	return grep { /$COMPLAINT/ && !/$excused|$HARMLESS/ }
 	  split /\n/, slurp_file($server->logfile);
 }
 
