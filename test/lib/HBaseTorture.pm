@@ -69,6 +69,15 @@ sub describe
 	return $tables{$name};
 }
 
+# About so many bytes that do not compress.
+sub noise
+{
+	my ($seed, $bytes) = @_;
+
+	return "(SELECT string_agg(sha512(int4send(i + $seed)), '' ORDER BY i) "
+	  . "FROM generate_series(0, $bytes / 64) i)";
+}
+
 # The file is scratch space for COPY.
 sub new
 {
@@ -78,9 +87,8 @@ sub new
 		v => 'nullif(({n} * 31 + {s}) % 1000, 13)',
 		hits => 'nullif({s} % 5, 0)::bigint',
 		note => 'CASE WHEN {n} % 9 > 0 THEN repeat(md5(({n} + {s})::text), 9) END',
-		blob => q{CASE WHEN ({n} + {s}) % 199 = 0 OR {n} < 9 THEN }
-		  . q{(SELECT string_agg(sha256(int4send(i + {n})), '' ORDER BY i) }
-		  . q{FROM generate_series(0, {s} / 3) i) END});
+		blob => 'CASE WHEN ({n} + {s}) % 199 = 0 OR {n} < 9 THEN '
+		  . noise('{n}', '{s} * 10') . ' END');
 
 	push @values,
 	  tags => q{CASE WHEN ({n} + {s}) % 5 = 0 THEN jsonb_build_object(}
@@ -204,11 +212,23 @@ sub cell_write
 		  @writes);
 }
 
+# A log of little but one large value.
+sub large_value
+{
+	my ($self) = @_;
+	my $value = noise(below(1000), 30_000 + below(100_000));
+
+	return ["SELECT hbase.flush('t')"],
+	  $self->upsert($self->row_number, 'blob', $value, 'excluded.blob'),
+	  ["SELECT hbase.flush('t')"];
+}
+
 sub statement
 {
 	my ($self) = @_;
 
 	return $self->cell_write if below(5) == 0;
+	return $self->large_value if below(25) == 0;
 	return $self->SUPER::statement;
 }
 
