@@ -18,6 +18,7 @@ import time
 import traceback
 from pathlib import Path
 
+from chart import draw
 from report import Report
 from server import SIDES, restart, shell, sql
 from suite import HERE, ROWS, Suite, use_database
@@ -52,6 +53,14 @@ def describe_machine() -> str:
     )
 
 
+def summarize() -> None:
+    """Gather the latest results of every suite, from this run or an earlier one."""
+    reports = [Report.read(path) for path in sorted(RESULTS.glob("*.json"))]
+    machines = sorted({f"{report.machine}\n" for report in reports})
+    (RESULTS / "tables.md").write_text("\n".join([*machines, *map(str, reports)]))
+    (RESULTS / "chart.svg").write_text(draw(RESULTS))
+
+
 def run_suite(name: str, machine: str) -> bool:
     """Return whether every workload ran and agreed."""
     module = importlib.import_module(f"suites.{name}")
@@ -74,6 +83,7 @@ def run_suite(name: str, machine: str) -> bool:
     report.save(suite.path)
     print(f"{name} took {report.seconds:.0f} s", file=sys.stderr)
     print(report, flush=True)
+    summarize()
     return not suite.failed
 
 
@@ -91,6 +101,7 @@ def main() -> None:
     machine = describe_machine()
     print(f"{machine}\n", flush=True)
     failed = [name for name in names if not run_suite(name, machine)]
+    print(f"The tables and the chart are in {RESULTS}.", file=sys.stderr)
     if failed:
         sys.exit(f"A workload failed, or answers differed, in: {' '.join(failed)}")
 

@@ -7,15 +7,18 @@ import io
 import os
 import re
 import subprocess
+import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
 PGBENCH = ["pgbench", "--no-vacuum", "--protocol=prepared"]
+
+# Runs a statement that returns few rows, and returns its seconds.
+Timer = Callable[[str], float]
 
 
 def run(command: list[str], script: str = "", env: dict[str, str] | None = None) -> bytes:
@@ -56,11 +59,6 @@ def times_in(output: str) -> list[float]:
     return [float(ms) / 1000 for ms in re.findall(r"^Time: ([\d.]+) ms", output, re.MULTILINE)]
 
 
-class Timer(Protocol):
-    def __call__(self, statement: str) -> float:
-        """Run a statement that returns few rows, and return its seconds."""
-
-
 @dataclass(frozen=True)
 class Side:
     schema: str
@@ -83,8 +81,12 @@ class Side:
 
     def pgbench(self, options: list[str], script: str = "") -> float:
         """The seconds for each transaction, of all clients together."""
-        output = self.run([*PGBENCH, *options], script)
-        (tps,) = re.findall(rb"^tps = ([\d.]+)", output, re.MULTILINE)
+        command = [*PGBENCH, *options]
+        done = subprocess.run(command, input=script, capture_output=True, text=True, env=self.env)
+        if done.returncode != 0:
+            sys.stderr.write(done.stderr)
+            done.check_returncode()
+        (tps,) = re.findall(r"^tps = ([\d.]+)", done.stdout, re.MULTILINE)
         return 1 / float(tps)
 
     @contextmanager

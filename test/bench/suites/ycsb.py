@@ -1,0 +1,107 @@
+"""YCSB
+
+Its workloads A to F as mixes of the pgbench scripts in ../ycsb, on a twentieth as many
+rows as the calls. Figures are the time for each operation, of all clients together.
+"""
+
+import itertools
+import statistics
+
+from generated import load_table
+from report import Figure, Result, line_for
+from server import SIDES, Side, restart, settle
+from suite import HERE, ROWS, Suite
+
+SIZE = ROWS // 20
+ROUNDS = 3
+CLIENTS = (1, 8)
+MIXES = {
+    "A": {"read": 50, "update": 50},
+    "B": {"read": 95, "update": 5},
+    "C": {"read": 100},
+    "D": {"latest": 95, "insert": 5},
+    "E": {"scan": 95, "insert": 5},
+    "F": {"read": 50, "update": 50},
+}
+# Every row, and some read by key and by scan as the scripts do.
+ANSWERS = f"""
+    SELECT sum(hash_record(t)) FROM usertable t UNION ALL
+    SELECT sum(hash_record(t))
+    FROM (SELECT ycsb_key AS key FROM usertable_rows LIMIT {min(SIZE, 500)}) keys,
+         LATERAL ((SELECT * FROM usertable WHERE ycsb_key = key) UNION ALL
+                  (SELECT * FROM usertable WHERE ycsb_key >= key ORDER BY ycsb_key LIMIT 50)) t"""
+
+# Each run has a seed, and numbers for its new rows, of its own.
+RUNS = {side: itertools.count(1) for side in SIDES}
+
+Cell = tuple[str, int]
+
+
+def pgbench(side: Side, cell: Cell, length: str = "--time=1") -> float:
+    mix, clients = cell
+    number = next(RUNS[side])
+    variables = {
+        "rows": SIZE,
+        "first": SIZE + number * 10_000_000,
+        "inserted": 0,
+        "read_first": int(mix == "F"),
+    }
+    options = [length, f"--client={clients}", f"--jobs={min(clients, 2)}"]
+    options += [f"--define={name}={value}" for name, value in variables.items()]
+    options += [f"--file={HERE}/ycsb/{name}.sql@{share}" for name, share in MIXES[mix].items()]
+    seconds = side.pgbench([*options, f"--random-seed={number}"])
+    settle()
+    return seconds
+
+
+def check(side: Side) -> Result:
+    """Timed runs do different amounts of work, so answers are compared after counted ones."""
+    for mix in MIXES:
+        pgbench(side, (mix, 1), "--transactions=1000")
+    return Result([], side.sql(ANSWERS))
+
+
+def name_of(cell: Cell, place: str) -> str:
+    return f"YCSB {cell[0]}, {cell[1]} client{'s' * (cell[1] > 1)}, {place}"
+
+
+def cells_for(suite: Suite, place: str) -> dict[Cell, str]:
+    names = {cell: name_of(cell, place) for cell in itertools.product(MIXES, CLIENTS)}
+    return {cell: name for cell, name in names.items() if suite.wants(name)}
+
+
+def add(suite: Suite, name: str, times: list[float], target: float) -> None:
+    suite.add(line_for(*(Figure(name, seconds, "s", target) for seconds in times)))
+
+
+def in_memory(suite: Suite) -> None:
+    for cell, name in cells_for(suite, "in memory").items():
+        rounds = [[pgbench(side, cell) for side in SIDES] for _ in range(ROUNDS)]
+        times = [statistics.fmean(own) for own in zip(*rounds, strict=True)]
+        add(suite, name, times, target=2 if cell[0] == "E" else 1)
+
+
+def beyond_memory(suite: Suite) -> None:
+    """Each side has an eighth of the rows' size, which ours divides among its three uses."""
+    cells = cells_for(suite, "beyond memory")
+    quarter = max(SIZE // 32, 1024)
+    ours = {
+        "shared_buffers": f"{2 * quarter}kB",
+        "hbase.block_cache_size": f"{quarter}kB",
+        "hbase.memstore_size": f"{quarter}kB",
+    }
+    times: dict[Cell, list[float]] = {cell: [] for cell in cells}
+    for side in SIDES:
+        restart({"shared_buffers": f"{4 * quarter}kB"} if side.is_heap else ours)
+        pgbench(side, ("C", 8))
+        for cell in cells:
+            times[cell].append(pgbench(side, cell, f"--time={ROUNDS}"))
+    for cell, name in cells.items():
+        add(suite, name, times[cell], target=2 if cell[0] in "AEF" else 1)
+
+
+def run(suite: Suite) -> None:
+    load_table(suite, "usertable", SIZE)
+    suite.record("YCSB", *map(check, SIDES))
+    in_memory(suite)
+    beyond_memory(suite)
