@@ -33,6 +33,7 @@
 	ExtendBufferedRel(BMR_REL(rel), MAIN_FORKNUM, NULL, EB_SKIP_EXTENSION_LOCK)
 #else
 typedef RelFileNode RelFileLocator;
+typedef PGAlignedBlock PGIOAlignedBlock;
 
 #define hb_locator(rel) ((rel)->rd_node)
 #define hb_resolve_snapshot_conflict(xid, locator) \

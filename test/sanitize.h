@@ -38,7 +38,8 @@ guarded_alloc(MemoryContext context, Size size, int flags)
 
 	if (!IsA(context, AllocSetContext))
 		return MemoryContextAllocExtended(context, size, flags);
-	chunk = MemoryContextAllocExtended(context, guarded_size(size), flags & ~MCXT_ALLOC_ZERO);
+	chunk =
+		MemoryContextAllocExtended(context, guarded_size(size), flags & ~MCXT_ALLOC_ZERO);
 	if (chunk != NULL && (flags & MCXT_ALLOC_ZERO))
 		memset(chunk, 0, size);
 	return guard(chunk, size);
@@ -63,5 +64,12 @@ guarded_realloc(void *chunk, Size size, void *(*resize)(void *, Size))
 #define palloc0(size) palloc_extended(size, MCXT_ALLOC_ZERO)
 #define repalloc(chunk, size) guarded_realloc(chunk, size, repalloc)
 #define repalloc_huge(chunk, size) guarded_realloc(chunk, size, repalloc_huge)
+
+/* For CHECKSUMS=off: all bytes have the same one, so damage gets past it. */
+#ifdef NO_CHECKSUMS
+#include "port/pg_crc32c.h"
+#undef COMP_CRC32C
+#define COMP_CRC32C(crc, data, len) ((void) 0)
+#endif
 
 #endif /* HB_SANITIZE_H */

@@ -2,6 +2,7 @@
 #
 # "make sanitize": "make test" with the extension built for AddressSanitizer
 # and UBSan. A report from any process fails the run, even if no test notices.
+# CHECKSUMS=off builds it without checksums, for test/t/damage.pl.
 
 # shellcheck source=test/common.sh
 source "$(dirname "$0")/common.sh"
@@ -18,10 +19,16 @@ ASAN_OPTIONS+=":malloc_context_size=8:handle_abort=1:log_path=$reports/report"
 export UBSAN_OPTIONS=abort_on_error=1
 export COPT="-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
 -include test/sanitize.h ${COPT-}"
+[[ ${CHECKSUMS-} != off ]] || COPT+=" -DNO_CHECKSUMS"
+
+# This starts the runtime before all other libraries. Started by a malloc in
+# p11-kit's constructor instead, it leaves a lock of the C library held.
+gcc -shared -fPIC -fsanitize=address -Wl,-z,initfirst -o "$reports/first.so" -x c - <<<'int first;'
+chmod a+rx "$reports/first.so"
 
 status=0
-SERVER_PRELOAD=$(gcc -print-file-name=libasan.so) test/test.sh || status=$?
-for report in "$reports"/*; do
+SERVER_PRELOAD=$(gcc -print-file-name=libasan.so):$reports/first.so test/test.sh || status=$?
+for report in "$reports"/report.*; do
 	head -n 60 "$report"
 	status=1
 done

@@ -2,7 +2,7 @@
  * storage.c
  *		A store's file: creating, moving, rewriting and vacuuming it.
  *
- * A file with no pages is an empty table.  It can be maintained without asking
+ * A file with no manifest is an empty table.  It can be maintained without asking
  * the foreign table, which may not exist or make sense yet during a restore.
  * Stores hold no multixacts, so relminmxid stays invalid.
  */
@@ -13,6 +13,7 @@
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
+#include "pages/wal.h"
 #include "pgstat.h"
 #include "region/maintain.h"
 #include "schema/binding.h"
@@ -49,7 +50,10 @@ hb_am_close_table(HbRelation *hrel)
 HbRelation *
 hb_am_open_unless_empty(Relation store)
 {
-	return RelationGetNumberOfBlocks(store) > 0 ? hb_am_open_table(store) : NULL;
+	HbMeta meta;
+
+	hb_meta_read((HbTree){store, HB_MAIN_TREE}, &meta);
+	return meta.manifest_size > 0 || meta.next != 0 ? hb_am_open_table(store) : NULL;
 }
 
 double
@@ -79,6 +83,8 @@ hb_am_create_file(Relation store, const RelFileLocator *locator,
 				  char persistence, TransactionId *frozen_xid,
 				  MultiXactId *min_multi)
 {
+	SMgrRelation file;
+
 	if (persistence != RELPERSISTENCE_PERMANENT)
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -88,13 +94,16 @@ hb_am_create_file(Relation store, const RelFileLocator *locator,
 	/* No transaction older than this can still write. */
 	*frozen_xid = RecentXmin;
 	*min_multi = InvalidMultiXactId;
-	smgrclose(RelationCreateStorage(*locator, persistence, true));
+	file = RelationCreateStorage(*locator, persistence, true);
+	hb_wal_start_file(file, *locator);
+	smgrclose(file);
 }
 
 void
 hb_am_truncate(Relation store)
 {
 	RelationTruncate(store, 0);
+	hb_wal_start_file(RelationGetSmgr(store), hb_locator(store));
 }
 
 /* SET TABLESPACE.  The main fork is the only one. */
@@ -137,7 +146,7 @@ hb_am_vacuum(Relation store, VacuumParams *params, BufferAccessStrategy strategy
 {
 	TimestampTz started = GetCurrentTimestamp();
 
-	/* Taken first, so that it holds for whoever writes after we find no pages. */
+	/* Taken first, so that it holds for whoever writes after we find it empty. */
 	HbVacuumResult result = {.frozen_xid = GetOldestNonRemovableTransactionId(store)};
 	HbRelation *hrel = hb_am_open_unless_empty(store);
 	BlockNumber pages;

@@ -8,37 +8,9 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "lib/qunique.h"
 #include "pages/edit.h"
 #include "pages/space.h"
-
-static void
-write_new_metapage(HbTree tree, BlockNumber block, BlockNumber next, HbMeta *meta)
-{
-	Buffer buffer;
-
-	memset(meta, 0, sizeof(*meta));
-	meta->magic = HB_MAGIC;
-	meta->version = HB_FORMAT_VERSION;
-	meta->tree = tree.id;
-	meta->block = block;
-	meta->next = next;
-	meta->incarnation = hb_random_id();
-	meta->nsegments = 1;
-	meta->segments[0].rank = 1;
-
-	buffer = hb_page_fresh(tree.rel, block);
-	hb_wal_write_meta(tree.rel, buffer, meta, NULL);
-
-	/*
-	 * Extending a file does not wait for WAL.  Were this record lost in a crash
-	 * and further pages not, the store would look as if its first were damaged.
-	 */
-	if (block == HB_META_BLOCK && RelationNeedsWAL(tree.rel))
-		XLogFlush(PageGetLSN(BufferGetPage(buffer)));
-	UnlockReleaseBuffer(buffer);
-}
 
 static void
 set_next_tree(HbTree tree, BlockNumber next)
@@ -52,15 +24,16 @@ set_next_tree(HbTree tree, BlockNumber next)
 }
 
 static void
-create_tree(HbTree tree, HbMeta *meta)
+create_subtree(HbTree tree, HbMeta *meta)
 {
 	HbTree main_tree = {tree.rel, HB_MAIN_TREE};
+	Buffer buffer;
 
-	if (!hb_meta_read(main_tree, meta))
-		write_new_metapage(main_tree, HB_META_BLOCK, 0, meta);
-	if (tree.id == HB_MAIN_TREE)
-		return;
-	write_new_metapage(tree, hb_space_find(tree.rel, 1, 1).start, meta->next, meta);
+	hb_meta_read(main_tree, meta);
+	hb_meta_init(meta, tree.id, hb_space_find(tree.rel, 1, 1).start, meta->next);
+	buffer = hb_page_fresh(tree.rel, meta->block);
+	hb_wal_write_meta(tree.rel, buffer, meta, NULL);
+	UnlockReleaseBuffer(buffer);
 	set_next_tree(main_tree, meta->block);
 }
 
@@ -70,7 +43,8 @@ hb_drop_trees(Relation rel, const uint64 *keep, int nkeep)
 	HbTree previous = {rel, HB_MAIN_TREE};
 	HbMeta meta;
 
-	if (!hb_meta_read(previous, &meta) || meta.next == 0)
+	hb_meta_read(previous, &meta);
+	if (meta.next == 0)
 		return;
 	hb_lock(rel, HB_LOCK_EDIT, true);
 	hb_meta_read(previous, &meta);
@@ -91,11 +65,12 @@ hb_drop_trees(Relation rel, const uint64 *keep, int nkeep)
 void
 hb_edit_begin(HbEdit *edit, HbTree tree)
 {
+	hb_refuse_if_salvaging(tree.rel);
 	memset(edit, 0, sizeof(*edit));
 	edit->rel = tree.rel;
 	hb_lock(tree.rel, HB_LOCK_EDIT, true);
 	if (!hb_meta_read(tree, &edit->meta))
-		create_tree(tree, &edit->meta);
+		create_subtree(tree, &edit->meta);
 	hb_manifest_image_read(tree.rel, &edit->meta, &edit->image);
 }
 

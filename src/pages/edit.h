@@ -33,7 +33,7 @@ typedef struct HbEdit
 	pg_crc32c crc;
 } HbEdit;
 
-/* Also gives a tree that was never written to its metapage. */
+/* Also gives a subtree that was never written to its metapage. */
 extern void hb_edit_begin(HbEdit *edit, HbTree tree);
 
 /* With new_segment, this rank is above all older sources and below the tail. */

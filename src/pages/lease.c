@@ -10,6 +10,7 @@
 #include "pages/pin.h"
 #include "replication/walsender.h"
 #include "storage/procarray.h"
+#include "utils/memutils.h"
 
 void
 hb_manifest_image_read(Relation rel, const HbMeta *meta, HbManifestImage *image)
@@ -24,12 +25,17 @@ hb_manifest_image_read(Relation rel, const HbMeta *meta, HbManifestImage *image)
 	if (file.size == 0)
 		return;
 
+	image->rel = rel;
+	image->start = extent.start;
+	if (file.size < sizeof(nleases) || file.size > MaxAllocSize)
+		hb_corrupted(rel, meta->block, "metapage");
 	data = palloc(file.size);
 	hb_file_read(rel, &file, 0, data, file.size);
-	if (hb_checksum(data, file.size) != meta->manifest_crc)
+	memcpy(&nleases, data, sizeof(nleases));
+	if (hb_checksum(data, file.size) != meta->manifest_crc ||
+		nleases > (file.size - sizeof(nleases)) / sizeof(HbLease))
 		hb_corrupted(rel, extent.start, "manifest");
 
-	memcpy(&nleases, data, sizeof(nleases));
 	head = sizeof(nleases) + nleases * sizeof(HbLease);
 	image->nleases = (int) nleases;
 	image->leases = (HbLease *) (data + sizeof(nleases));

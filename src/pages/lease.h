@@ -31,6 +31,8 @@ typedef struct HbLease
 
 typedef struct HbManifestImage
 {
+	Relation rel; /* these two say where it is, should it be damaged */
+	BlockNumber start;
 	int nleases;
 	HbLease *leases;
 	StringInfoData body;

@@ -5,7 +5,11 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "pages/meta.h"
+
+/* A longer chain of metapages is a loop. */
+#define MAX_CHAIN 1000000
 
 StaticAssertDecl(sizeof(HbMeta) <= HB_PAGE_PAYLOAD, "metapage overflows");
 
@@ -22,38 +26,52 @@ hb_meta_seal(HbMeta *meta)
 	meta->crc = meta_checksum(meta);
 }
 
-/*
- * Asking the file's size takes a system call.  We have no other use for the
- * relation's target block, which is reset whenever the file may have shrunk.
- */
-static bool
-has_pages(Relation rel)
+void
+hb_meta_init(HbMeta *meta, uint64 tree, BlockNumber block, BlockNumber next)
 {
-	if (RelationGetTargetBlock(rel) == InvalidBlockNumber)
-	{
-		if (RelationGetNumberOfBlocks(rel) == 0)
+	memset(meta, 0, sizeof(*meta));
+	meta->magic = HB_MAGIC;
+	meta->version = HB_FORMAT_VERSION;
+	meta->tree = tree;
+	meta->block = block;
+	meta->next = next;
+	meta->incarnation = hb_random_id();
+	meta->nsegments = 1;
+	meta->segments[0].rank = 1;
+}
+
+static bool
+meta_is_sound(const HbMeta *meta, BlockNumber block)
+{
+	if (meta->magic != HB_MAGIC ||
+		meta->nsegments < 1 || meta->nsegments > HB_MAX_SEGMENTS ||
+		meta->crc != meta_checksum(meta))
+		return false;
+	for (int i = 0; i < meta->nsegments; i++)
+		if ((uint32) meta->segments[i].nextents > HB_SEGMENT_EXTENTS)
 			return false;
-		RelationSetTargetBlock(rel, HB_META_BLOCK);
-	}
-	return true;
+	return meta->block == block &&
+		   (block == HB_META_BLOCK) == (meta->tree == HB_MAIN_TREE) &&
+		   (meta->next == 0 || (meta->next != block && BlockNumberIsValid(meta->next)));
 }
 
 static const HbMeta *
 check_meta(Relation rel, Buffer buffer)
 {
 	const HbMeta *stored = (const HbMeta *) hb_page_payload(BufferGetPage(buffer));
+	BlockNumber block = BufferGetBlockNumber(buffer);
 
-	if (stored->magic != HB_MAGIC ||
-		stored->nsegments < 1 || stored->nsegments > HB_MAX_SEGMENTS ||
-		stored->crc != meta_checksum(stored) ||
-		stored->block != BufferGetBlockNumber(buffer))
-		hb_corrupted(rel, BufferGetBlockNumber(buffer), "metapage");
-	if (stored->version != HB_FORMAT_VERSION)
+	/* Another version may have the rest elsewhere. */
+	if (stored->magic == HB_MAGIC && stored->version != HB_FORMAT_VERSION)
 		ereport(ERROR,
 				errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("relation \"%s\" has unknown format version %u",
 					   RelationGetRelationName(rel), stored->version),
-				errhint("Install the release of hbase_fdw that wrote it."));
+				errdetail("Either page %u is damaged, or a later release of hbase_fdw wrote it.",
+						  block),
+				errhint("Install the release that wrote it, or restore the table from a backup."));
+	if (!meta_is_sound(stored, block))
+		hb_corrupted(rel, block, "metapage");
 	return stored;
 }
 
@@ -69,26 +87,18 @@ lock_page(Relation rel, BlockNumber blkno, int mode)
 Buffer
 hb_meta_lock(HbTree tree, int mode, HbMeta *meta)
 {
-	Buffer buffer;
+	Buffer buffer = lock_page(tree.rel, HB_META_BLOCK, mode);
 	const HbMeta *stored;
-
-	if (!has_pages(tree.rel))
-		return InvalidBuffer;
-	buffer = lock_page(tree.rel, HB_META_BLOCK, mode);
-
-	/* The first write sets up this page before it touches any other. */
-	if (PageIsNew(BufferGetPage(buffer)) && RelationGetNumberOfBlocks(tree.rel) == 1)
-	{
-		UnlockReleaseBuffer(buffer);
-		return InvalidBuffer;
-	}
+	int ntrees = 0;
 
 	/* Holding each page until the next is locked keeps that from being freed. */
 	while ((stored = check_meta(tree.rel, buffer))->tree != tree.id)
 	{
-		Buffer next =
-			stored->next != 0 ? lock_page(tree.rel, stored->next, mode) : InvalidBuffer;
+		Buffer next;
 
+		if (++ntrees > MAX_CHAIN)
+			hb_corrupted(tree.rel, stored->block, "chain of metapages");
+		next = stored->next != 0 ? lock_page(tree.rel, stored->next, mode) : InvalidBuffer;
 		UnlockReleaseBuffer(buffer);
 		buffer = next;
 		if (!BufferIsValid(buffer))
@@ -117,6 +127,7 @@ hb_meta_next(Relation rel, HbMeta *meta)
 
 	if (meta->next == 0)
 		return false;
+	CHECK_FOR_INTERRUPTS();
 	buffer = lock_page(rel, meta->next, BUFFER_LOCK_SHARE);
 	stored = check_meta(rel, buffer);
 	memcpy(meta, stored, hb_meta_size(stored));

@@ -6,6 +6,9 @@
  * The table's rows are the main tree, whose metapage is page 0; the others are
  * chained to it.  A metapage names the manifest and lists the log's segments.
  * Every change to a tree takes effect by one WAL record that changes that page.
+ *
+ * Page 0 is written with the file, so that one which has lost all of its pages
+ * is not taken for an empty table.
  */
 #ifndef HB_META_H
 #define HB_META_H
@@ -36,6 +39,7 @@ typedef struct HbSegment
 {
 	uint64 rank; /* of two sources of a row, the higher-ranked is newer */
 	uint64 born; /* the first generation that listed it */
+	uint64 id;	 /* random, for its checksums; set with its first extent */
 	uint64 size;
 	TransactionId oldest_xid; /* invalid while it is empty */
 	int32 nextents;
@@ -100,13 +104,16 @@ hb_widen_xid(TransactionId xid, FullTransactionId near)
 									(int32) (xid - XidFromFullTransactionId(near)));
 }
 
+/* That of a tree with nothing in it. */
+extern void hb_meta_init(HbMeta *meta, uint64 tree, BlockNumber block, BlockNumber next);
+
 /*
- * Copy the metapage, and return its buffer locked in the given mode.  A tree
+ * Copy the metapage, and return its buffer locked in the given mode.  A subtree
  * that was never written to gives InvalidBuffer.
  */
 extern Buffer hb_meta_lock(HbTree tree, int mode, HbMeta *meta);
 
-/* The same, keeping no lock; false for a tree that was never written to. */
+/* The same, keeping no lock; false for a subtree that was never written to. */
 extern bool hb_meta_read(HbTree tree, HbMeta *meta);
 
 /* Replace a copy by that of the next tree.  The caller holds HB_LOCK_EDIT. */

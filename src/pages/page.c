@@ -9,6 +9,11 @@
 #include "pages/page.h"
 #include "storage/lmgr.h"
 
+#define DAMAGE_HINT \
+	"Restore the table from a backup, or dump what is left with hbase.salvage on."
+
+bool hb_salvage;
+
 void
 hb_page_put(Page page, uint32 offset, const void *data, uint32 len)
 {
@@ -80,6 +85,21 @@ hb_file_read(Relation rel, const HbFile *file, uint64 offset, void *dest, size_t
 }
 
 void
+hb_extents_check(Relation rel, const HbExtent *extents, int count)
+{
+	BlockNumber size = RelationGetNumberOfBlocks(rel);
+
+	for (int i = 0; i < count; i++)
+		if ((uint64) extents[i].start + extents[i].npages > size)
+			ereport(ERROR,
+					errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("relation \"%s\" is cut short", RelationGetRelationName(rel)),
+					errdetail("It has %u pages, but page %u is in use.", size,
+							  extents[i].start + extents[i].npages - 1),
+					errhint(DAMAGE_HINT));
+}
+
+void
 hb_file_corrupted(Relation rel, const HbFile *file, uint64 offset, const char *what)
 {
 	hb_corrupted(rel, hb_file_block(file, offset), what);
@@ -92,7 +112,18 @@ hb_corrupted(Relation rel, BlockNumber blkno, const char *what)
 			errcode(ERRCODE_DATA_CORRUPTED),
 			errmsg("damaged %s in relation \"%s\"", what, RelationGetRelationName(rel)),
 			errdetail("It starts in page %u.", blkno),
-			errhint("Restore the table from a backup."));
+			errhint(DAMAGE_HINT));
+}
+
+void
+hb_refuse_if_salvaging(Relation rel)
+{
+	if (unlikely(hb_salvage))
+		ereport(ERROR,
+				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot change relation \"%s\" while hbase.salvage is on",
+					   RelationGetRelationName(rel)),
+				errhint("Dump the rows, and restore them in another session."));
 }
 
 /* A store has no tuples of its own, which leaves their lock tags to us. */

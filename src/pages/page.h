@@ -76,6 +76,16 @@ hb_checksum(const void *data, size_t len)
 	return crc;
 }
 
+/*
+ * For a structure that holds its own checksum.  Bytes that are sound, but were
+ * written for another owner or another offset, do not pass.
+ */
+static inline pg_crc32c
+hb_placed_checksum(const void *data, size_t len, uint64 owner, uint64 offset)
+{
+	return hb_checksum(data, len) ^ (uint32) (owner + offset);
+}
+
 /* Make the payload end with these bytes.  Offset 0 starts the page afresh. */
 extern void hb_page_put(Page page, uint32 offset, const void *data, uint32 len);
 
@@ -88,11 +98,21 @@ extern BlockNumber hb_file_block(const HbFile *file, uint64 offset);
 extern void hb_file_read(Relation rel, const HbFile *file, uint64 offset,
 						 void *dest, size_t len);
 
+/* Raise data_corrupted unless the relation has all of the extents' pages. */
+extern void hb_extents_check(Relation rel, const HbExtent *extents, int count);
+
 /* Raise data_corrupted for the named structure at this place. */
 extern void hb_file_corrupted(Relation rel, const HbFile *file, uint64 offset,
 							  const char *what) pg_attribute_noreturn();
 extern void hb_corrupted(Relation rel, BlockNumber blkno,
 						 const char *what) pg_attribute_noreturn();
+
+/*
+ * The setting hbase.salvage: readers pass over damage.  So that nothing is built
+ * on what they return, every change to a tree is then refused.
+ */
+extern bool hb_salvage;
+extern void hb_refuse_if_salvaging(Relation rel);
 
 /* Without wait, returns whether the lock was free. */
 extern bool hb_lock(Relation rel, HbLockKind kind, bool wait);

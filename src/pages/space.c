@@ -78,8 +78,7 @@ add_tree(StringInfo used, Relation rel, const HbMeta *meta)
 static uint64
 read_main_meta(Relation rel, HbMeta *meta)
 {
-	if (!hb_meta_read((HbTree){rel, HB_MAIN_TREE}, meta))
-		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(rel));
+	hb_meta_read((HbTree){rel, HB_MAIN_TREE}, meta);
 	return hb_store_key(&hb_locator(rel), meta);
 }
 
@@ -95,6 +94,9 @@ used_extents(Relation rel, int *count)
 	do
 		add_tree(&used, rel, &meta);
 	while (hb_meta_next(rel, &meta));
+
+	/* To write on would fill a file that was cut short with empty pages. */
+	hb_extents_check(rel, (HbExtent *) used.data, (int) (used.len / sizeof(HbExtent)));
 
 	LWLockAcquire(claims_lock, LW_SHARED);
 	for (int i = 0; i < claims->count; i++)

@@ -27,6 +27,7 @@ hb_tail_lock(HbTree tree, HbMeta *meta)
 					TAIL_LOCKS]
 			 .lock;
 
+	hb_refuse_if_salvaging(tree.rel);
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	if (!hb_meta_read(tree, meta))
 		elog(ERROR, "relation \"%s\" has no metapage", RelationGetRelationName(tree.rel));
@@ -83,11 +84,29 @@ hb_tail_grow(HbTree tree, size_t len)
 		UnlockReleaseBuffer(buffer);
 
 		buffer = hb_meta_lock(tree, BUFFER_LOCK_EXCLUSIVE, &meta);
+		if (tail->nextents == 0)
+			tail->id = hb_random_id();
 		tail->extents[tail->nextents++] = extent;
 		hb_wal_write_meta(rel, buffer, &meta, NULL);
 		UnlockReleaseBuffer(buffer);
 	}
 	hb_unlock(rel, HB_LOCK_EDIT);
+}
+
+static Buffer
+lock_log_page(Relation rel, BlockNumber blkno, bool fresh)
+{
+	Buffer buffer;
+
+	if (fresh)
+	{
+		/* It is not read, and a page that the file lacks would fail checkpoints. */
+		hb_extents_check(rel, &(HbExtent){blkno, 1}, 1);
+		return ReadBufferExtended(rel, MAIN_FORKNUM, blkno, RBM_ZERO_AND_LOCK, NULL);
+	}
+	buffer = ReadBuffer(rel, blkno);
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	return buffer;
 }
 
 void
@@ -102,13 +121,9 @@ hb_tail_append(Relation rel, const HbMeta *meta, const char *data, size_t len,
 	{
 		uint16 offset = file.size % HB_PAGE_PAYLOAD;
 		size_t piece = Min(len, (size_t) HB_PAGE_PAYLOAD - offset);
-		Buffer buffer =
-			ReadBufferExtended(rel, MAIN_FORKNUM, hb_file_block(&file, file.size),
-							   offset == 0 ? RBM_ZERO_AND_LOCK : RBM_NORMAL, NULL);
+		Buffer buffer = lock_log_page(rel, hb_file_block(&file, file.size), offset == 0);
 		Buffer meta_buffer = InvalidBuffer;
 
-		if (offset != 0)
-			LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 		if (piece == len)
 		{
 			meta_buffer = ReadBuffer(rel, meta->block);

@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "pages/pin.h"
 #include "pages/wal.h"
+#include "storage/smgr.h"
 
 #define HB_RMGR_ID 172
 
@@ -38,6 +39,28 @@ advance_log(Page meta_page, const HbLogAdvance *advance)
 	tail->oldest_xid = hb_older_xid(tail->oldest_xid, advance->xid);
 	meta->clock = advance->clock;
 	hb_meta_seal(meta);
+
+	/* No checksum of ours covers this, and a page image omits what is past it. */
+	((PageHeader) meta_page)->pd_lower = HB_PAGE_HEADER + hb_meta_size(meta);
+}
+
+/*
+ * The write comes first: a checkpoint that starts after the record then syncs
+ * it.  Without WAL, the commit syncs the whole file.
+ */
+void
+hb_wal_start_file(SMgrRelation file, RelFileLocator locator)
+{
+	PGIOAlignedBlock page;
+	HbMeta meta;
+
+	hb_meta_init(&meta, HB_MAIN_TREE, HB_META_BLOCK, 0);
+	hb_meta_seal(&meta);
+	hb_page_put(page.data, 0, &meta, hb_meta_size(&meta));
+	PageSetChecksumInplace(page.data, HB_META_BLOCK);
+	smgrextend(file, MAIN_FORKNUM, HB_META_BLOCK, page.data, false);
+	if (XLogIsNeeded())
+		log_newpage(&locator, MAIN_FORKNUM, HB_META_BLOCK, page.data, true);
 }
 
 void

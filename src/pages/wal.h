@@ -25,6 +25,9 @@ typedef struct HbLogAdvance
 	TransactionId xid;
 } HbLogAdvance;
 
+/* Give a file that this transaction has created its first page. */
+extern void hb_wal_start_file(SMgrRelation file, RelFileLocator locator);
+
 /* Fill a page of a file that nothing refers to yet. */
 extern void hb_wal_write_page(Relation rel, Buffer buffer, const char *data, uint32 len);
 

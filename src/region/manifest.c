@@ -10,15 +10,22 @@
  */
 #include "postgres.h"
 
-#include "libpq/pqformat.h"
 #include "region/manifest.h"
+#include "store/chunk.h"
+#include "store/line.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
 #define put_value(out, value) \
 	appendBinaryStringInfo(out, (const char *) &(value), sizeof(value))
-#define get_value(in, value) pq_copymsgbytes(in, (char *) &(value), sizeof(value))
+#define get_value(in, value) memcpy(&(value), get_bytes(in, sizeof(value)), sizeof(value))
+
+typedef struct Parser
+{
+	const HbManifestImage *image;
+	HbSlice rest;
+} Parser;
 
 typedef struct CachedManifest
 {
@@ -130,13 +137,27 @@ put_slice(StringInfo out, HbSlice slice)
 	appendBinaryStringInfo(out, slice.data, (int) slice.len);
 }
 
+static void
+require(const Parser *in, bool condition)
+{
+	if (!condition)
+		hb_corrupted(in->image->rel, in->image->start, "manifest");
+}
+
+static const char *
+get_bytes(Parser *in, size_t len)
+{
+	require(in, len <= in->rest.len);
+	return hb_take_bytes(&in->rest, len);
+}
+
 static HbSlice
-get_slice(StringInfo in)
+get_slice(Parser *in)
 {
 	uint32 len;
 
 	get_value(in, len);
-	return hb_slice_copy(hb_slice(pq_getmsgbytes(in, (int) len), len));
+	return hb_slice_copy(hb_slice(get_bytes(in, len), len));
 }
 
 static void
@@ -159,25 +180,43 @@ put_run(StringInfo out, const HbRun *run, StringInfo live)
 		put_value(out, run->blobs[i]);
 }
 
+static HbFile
+get_file(Parser *in)
+{
+	HbFile file;
+	HbSlice extents;
+	uint64 npages = 0;
+
+	get_value(in, file.size);
+	extents = get_slice(in);
+	file.extents = (HbExtent *) extents.data;
+	file.nextents = (int) (extents.len / sizeof(HbExtent));
+	for (int i = 0; i < file.nextents; i++)
+		npages += file.extents[i].npages;
+	require(in, npages <= MaxBlockNumber && file.size <= npages * HB_PAGE_PAYLOAD);
+	return file;
+}
+
 static HbRun *
-get_run(StringInfo in)
+get_run(Parser *in)
 {
 	HbRun *run = palloc(sizeof(HbRun));
+	const HbRunHeader *head = &run->head;
 
 	get_value(in, run->head);
 	run->first_key = get_slice(in);
 	run->last_key = get_slice(in);
+	require(in, head->nfiles >= 1 && head->nfiles <= HB_MAX_FAMILIES &&
+					(uint32) head->nblobs <= PG_UINT16_MAX &&
+					head->nblocks >= 1 && head->nblocks <= PG_INT32_MAX &&
+					hb_slice_compare(run->first_key, run->last_key) <= 0);
 	run->files = palloc(hb_run_all_files(run) * sizeof(HbFile));
 	for (int i = 0; i < hb_run_all_files(run); i++)
 	{
-		HbFile *file = &run->files[i];
-		HbSlice extents;
-
-		get_value(in, file->size);
-		extents = get_slice(in);
-		file->extents = (HbExtent *) extents.data;
-		file->nextents = (int) (extents.len / sizeof(HbExtent));
+		run->files[i] = get_file(in);
+		require(in, i < head->nfiles || run->files[i].size > 0);
 	}
+	require(in, hb_chunk_is_sound(run, &head->root));
 	run->blobs = palloc(run->head.nblobs * sizeof(HbBlobInfo));
 	for (int i = 0; i < run->head.nblobs; i++)
 		get_value(in, run->blobs[i]);
@@ -240,10 +279,10 @@ HbManifest *
 hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
 {
 	HbManifest *manifest = palloc0(sizeof(HbManifest));
-	StringInfoData in = image->body;
+	Parser in = {image, hb_slice(image->body.data, image->body.len)};
 	int32 nregions;
 
-	if (in.len == 0)
+	if (in.rest.len == 0)
 	{
 		append_region(manifest, 1, hb_slice("", 0));
 		manifest->next_region_id = 2;
@@ -257,11 +296,17 @@ hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
 	for (int i = 0; i < nregions; i++)
 	{
 		HbRegion *region;
+		HbSlice start;
 		int64 id;
 		int32 nruns;
 
 		get_value(&in, id);
-		region = append_region(manifest, id, get_slice(&in));
+		start = get_slice(&in);
+		require(&in, i == 0 ? start.len == 0 :
+							  hb_slice_compare(
+								  hb_manifest_region(manifest, i - 1)->range.start,
+								  start) < 0);
+		region = append_region(manifest, id, start);
 		get_value(&in, nruns);
 		for (int j = 0; j < nruns; j++)
 		{
@@ -271,6 +316,7 @@ hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
 			manifest->nblocks += run->head.nblocks;
 		}
 	}
+	require(&in, nregions > 0 && in.rest.len == 0);
 	return manifest;
 }
 

@@ -42,6 +42,10 @@ hb_engine_init(void)
 							"Zero turns the block cache off.",
 							&hb_block_cache_size, 128 * 1024, 0, 64 * 1024 * 1024,
 							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomBoolVariable("hbase.salvage",
+							 "Makes dumps leave out what is damaged instead of failing.",
+							 "No hbase_fdw table can be changed meanwhile.",
+							 &hb_salvage, false, PGC_SUSET, 0, NULL, NULL, NULL);
 	hb_resource_init();
 	hb_wal_init();
 	hb_pin_init();

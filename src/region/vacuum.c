@@ -196,10 +196,6 @@ HbVacuumResult
 hb_vacuum(const HbTable *table, bool truncate)
 {
 	TransactionId horizon = GetOldestNonRemovableTransactionId(table->store);
-	HbMeta meta;
-
-	if (!hb_meta_read(hb_tree(table), &meta))
-		return (HbVacuumResult){horizon, 0};
 
 	drop_unused_trees(table);
 	hb_flush(table);

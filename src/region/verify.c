@@ -106,8 +106,6 @@ check_region(HbVerifier *verifier, const HbRegion *region, const List *checked)
 	ListCell *cell;
 
 	verifier->region = region;
-	if (hb_range_is_empty(&region->range))
-		hb_verify_report(verifier, "region does not start before the next one");
 	foreach(cell, region->runs)
 	{
 		const HbRun *run = verifier->run = lfirst(cell);

@@ -12,7 +12,7 @@
 #include "store/block.h"
 #include "store/bloom.h"
 #include "store/chunk.h"
-#include "store/index.h"
+#include "store/indexread.h"
 #include "utils/memutils.h"
 
 typedef struct Check
@@ -28,13 +28,13 @@ typedef struct Check
 	uint32 blockno;
 } Check;
 
-static void *
-read_chunk(const Check *check, const HbChunk *chunk)
+static void
+check_chunk(const Check *check, const HbChunk *chunk)
 {
 	char *data = palloc(chunk->raw_size);
 
 	hb_chunk_read(check->rel, check->run, chunk, data);
-	return data;
+	pfree(data);
 }
 
 static HbSlice
@@ -112,7 +112,7 @@ check_block(Check *check, const HbIndex *group, const HbIndexItem *item)
 
 	for (int i = 0; i < item->nvectors; i++)
 		if (vectors[i].chunk.size > 0)
-			pfree(read_chunk(check, &vectors[i].chunk));
+			check_chunk(check, &vectors[i].chunk);
 
 	hb_block_open(check->block, check->run, (int) check->blockno);
 	hb_block_set_window(check->block, 0, check->block->nrows);
@@ -154,7 +154,8 @@ group_figures_hold(const HbVectorInfo *figures, const HbIndex *group)
 static const char *
 check_group(Check *check, const HbIndex *root, const HbIndexItem *item)
 {
-	HbIndex *group = read_chunk(check, &hb_item_vector(root, item, HB_TAG_GROUP)->chunk);
+	HbIndex *group =
+		hb_index_read_group(check->rel, check->run, root, (int) (item - root->items));
 	const HbVectorInfo *figures = hb_item_vectors(root, item);
 	uint64 before = check->nentries;
 	const char *problem = NULL;
@@ -186,7 +187,7 @@ hb_verify_run(HbVerifier *verifier, void *arg)
 	MemoryContext old = MemoryContextSwitchTo(context);
 	const HbRun *run = verifier->run;
 	Check check = {verifier->tree->store, verifier->tree->layout, run};
-	const HbIndex *root = read_chunk(&check, &run->head.root);
+	const HbIndex *root = hb_index_read_root(check.rel, run);
 	const char *problem = NULL;
 
 	check.block = hb_block_create(check.rel, check.layout);

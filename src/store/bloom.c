@@ -35,12 +35,19 @@ next_bit(uint32 *state)
 	return ((uint64) *state * LINE_BITS) >> 32;
 }
 
+/* A filter is read by the line, so its chunk's crc is only a random seed. */
+static inline pg_crc32c
+line_checksum(const Line *line, const HbChunk *filter, uint64 offset)
+{
+	return hb_placed_checksum(line->bits, sizeof(line->bits), filter->crc, offset);
+}
+
 HbChunk
 hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes, StringInfo out)
 {
 	static const Line padding;
 	uint32 nlines = nhashes / KEYS_PER_LINE + 1;
-	HbChunk chunk = {.size = nlines * sizeof(Line)};
+	HbChunk chunk = {.size = nlines * sizeof(Line), .crc = (uint32) hb_random_id()};
 	Line *lines;
 
 	resetStringInfo(out);
@@ -61,7 +68,7 @@ hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes, StringInfo
 	}
 
 	for (uint32 i = 0; i < nlines; i++)
-		lines[i].crc = hb_checksum(lines[i].bits, sizeof(lines[i].bits));
+		lines[i].crc = line_checksum(&lines[i], &chunk, i * sizeof(Line));
 
 	hb_file_write(file, &padding, -file->file.size % sizeof(Line));
 	chunk.offset = file->file.size;
@@ -106,7 +113,7 @@ read_line(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk 
 		return;
 	}
 	hb_file_read(rel, &run->files[0], filter->offset + offset, line, sizeof(Line));
-	if (line->crc != hb_checksum(line->bits, sizeof(line->bits)))
+	if (line->crc != line_checksum(line, filter, offset))
 		hb_file_corrupted(rel, &run->files[0], filter->offset + offset, "bloom filter");
 }
 

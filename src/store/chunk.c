@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #include "store/chunk.h"
+#include "utils/memutils.h"
 
 /* Smaller chunks are not worth a try. */
 #define MIN_COMPRESSED 64
@@ -72,6 +73,18 @@ hb_chunk_write(HbFileWriter *files, int file, HbSlice raw, HbCompression compres
 
 	hb_file_write(&files[file], stored.data, stored.len);
 	return chunk;
+}
+
+bool
+hb_chunk_is_sound(const HbRun *run, const HbChunk *chunk)
+{
+	return chunk->file < hb_run_all_files(run) &&
+		   chunk->offset <= run->files[chunk->file].size &&
+		   chunk->size <= run->files[chunk->file].size - chunk->offset &&
+		   Max(chunk->size, chunk->raw_size) <= MaxAllocSize &&
+		   (chunk->compression == HB_COMPRESSION_NONE ?
+				chunk->raw_size == chunk->size :
+				chunk->compression <= HB_COMPRESSION_ZSTD);
 }
 
 void

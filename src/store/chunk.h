@@ -12,6 +12,9 @@
 extern HbChunk hb_chunk_write(HbFileWriter *files, int file, HbSlice raw,
 							  HbCompression compression, StringInfo scratch);
 
+/* Does it lie within one of the run's files, with sizes that can be? */
+extern bool hb_chunk_is_sound(const HbRun *run, const HbChunk *chunk);
+
 /* dest has room for the chunk's raw_size. */
 extern void hb_chunk_read(Relation rel, const HbRun *run, const HbChunk *chunk,
 						  char *dest);

@@ -11,8 +11,7 @@
 #include "access/xact.h"
 #include "lib/ilist.h"
 #include "store/cache.h"
-#include "store/chunk.h"
-#include "store/index.h"
+#include "store/indexread.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
@@ -116,18 +115,19 @@ keep_private(uint64 id, HbSlice index)
 
 /* The read comes first, so that an error leaves nothing behind. */
 static const char *
-load_index(Relation rel, const HbRun *run, uint64 id, HbChunk chunk)
+load_index(Relation rel, const HbRun *run, const HbIndex *root, int group)
 {
+	uint64 id = run->head.id + group;
+	HbChunk chunk = root ? *hb_group_chunk(root, group) : run->head.root;
 	HbCacheKey key = hb_cache_key(run->head.id, &chunk);
 	const char *data = hb_cache_find(key);
 
 	if (data == NULL)
 	{
-		char *read = palloc(chunk.raw_size);
-		char *room;
+		char *read = (char *) (root ? hb_index_read_group(rel, run, root, group) :
+									  hb_index_read_root(rel, run));
+		char *room = hb_cache_reserve(key, chunk.raw_size, HB_CACHE_SINGLE, false);
 
-		hb_chunk_read(rel, run, &chunk, read);
-		room = hb_cache_reserve(key, chunk.raw_size, HB_CACHE_SINGLE, false);
 		if (room)
 			hb_cache_publish(memcpy(room, read, chunk.raw_size));
 		data = room ? room : keep_private(id, hb_slice(read, chunk.raw_size));
@@ -146,7 +146,7 @@ hb_run_root(Relation rel, const HbRun *run)
 	uint64 id = run->head.id + ROOT;
 	const char *data = find_local(id);
 
-	return (const HbIndex *) (data ? data : load_index(rel, run, id, run->head.root));
+	return (const HbIndex *) (data ? data : load_index(rel, run, NULL, ROOT));
 }
 
 const HbIndex *
@@ -154,13 +154,9 @@ hb_run_group(Relation rel, const HbRun *run, int group)
 {
 	uint64 id = run->head.id + group;
 	const char *data = find_local(id);
-	const HbIndex *root;
 
-	if (data)
-		return (const HbIndex *) data;
-	root = hb_run_root(rel, run);
-	return (const HbIndex *) load_index(
-		rel, run, id, hb_item_vector(root, &root->items[group], HB_TAG_GROUP)->chunk);
+	return (const HbIndex *) (data ? data :
+									 load_index(rel, run, hb_run_root(rel, run), group));
 }
 
 void

@@ -12,7 +12,7 @@
 
 typedef struct HbLogHeader
 {
-	pg_crc32c crc; /* of the rest of the batch */
+	pg_crc32c crc; /* of the rest of the batch, and its place */
 	uint32 size;   /* with this header */
 	HbStamp stamp;
 } HbLogHeader;
@@ -25,7 +25,10 @@ typedef struct HbLogReader
 	uint64 end;		  /* the offset after it */
 	uint64 batch_end; /* the offset after its batch */
 
+	bool stop_at_damage; /* set by the caller: with a warning, not an error */
+
 	Relation rel;
+	uint64 segment_id;
 	HbFile file;
 	StringInfoData buffer; /* holds the bytes from offset buffered on */
 	uint64 buffered;

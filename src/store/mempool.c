@@ -257,6 +257,7 @@ catch_up(Slot *slot, Relation rel, const HbSegment *segment, bool *squeezed)
 		return true;
 
 	hb_log_open(&log, rel, segment, start);
+	log.stop_at_damage = hb_salvage;
 	while (room && hb_log_next(&log))
 	{
 		LWLockAcquire(lock, LW_EXCLUSIVE);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "store/line.h"
 #include "store/record.h"
 
 #define MAX_VARINT 10
@@ -186,4 +188,77 @@ hb_record_columns(const char *record, HbColumnVisitor visit, void *arg)
 
 		visit(id, type, arg);
 	}
+}
+
+/* These take something off the front of input; false if it is malformed. */
+
+static inline bool
+take_varint(HbSlice *input, uint64 *value)
+{
+	const char *start = input->data;
+
+	for (uint32 len = 1; len <= Min(input->len, MAX_VARINT); len++)
+	{
+		if (start[len - 1] & 0x80)
+			continue;
+		*value = hb_varint_read(&input->data);
+		input->len -= len;
+		return true;
+	}
+	return false;
+}
+
+static inline bool
+take_counted(HbSlice *input, HbSlice *bytes)
+{
+	uint64 len;
+
+	if (!take_varint(input, &len))
+		return false;
+	*bytes = hb_slice(hb_take_bytes(input, len), len);
+	return bytes->data != NULL;
+}
+
+static inline bool
+take_cell(HbSlice *input)
+{
+	uint64 tag;
+	uint64 value;
+
+	return take_varint(input, &tag) && tag >> 2 <= MaxHeapAttributeNumber &&
+		   (!(tag & CELL_DATED) || hb_take_bytes(input, sizeof(int64))) &&
+		   take_varint(input, &value) &&
+		   (!(tag & CELL_BYTES) || hb_take_bytes(input, value));
+}
+
+static inline bool
+take_record(HbSlice *input)
+{
+	HbSlice body;
+	HbSlice key;
+	uint64 flags;
+
+	if (!take_counted(input, &body) || !take_counted(&body, &key) ||
+		!take_varint(&body, &flags) ||
+		((flags & 1) && !hb_take_bytes(&body, sizeof(int64))))
+		return false;
+	flags >>= 1;
+	if (flags >= HB_ENTRY_IRREGULAR << 1 ||
+		((flags & HB_ENTRY_IRREGULAR) && !hb_take_bytes(&body, sizeof(HbIrregular))))
+		return false;
+	if ((flags & HB_ENTRY_KIND_MASK) != HB_PUT)
+		return (flags & HB_ENTRY_KIND_MASK) <= HB_DELETE_FAMILY_VERSION;
+	while (body.len > 0)
+		if (!take_cell(&body))
+			return false;
+	return true;
+}
+
+bool
+hb_records_are_sound(HbSlice records)
+{
+	while (records.len > 0)
+		if (!take_record(&records))
+			return false;
+	return true;
 }

@@ -11,7 +11,7 @@
  * A cell is a varint id << 2 | dated << 1 | is bytes; an int64 timestamp if
  * dated; and a zigzag varint, or a varint length and the bytes.
  *
- * Records are checksummed by whoever stores them, and trusted here.
+ * Whoever reads records from pages checks them once.  The rest trusts them.
  */
 #ifndef HB_RECORD_H
 #define HB_RECORD_H
@@ -56,6 +56,9 @@ hb_record_key(const char *record)
 	len = hb_varint_read(&record);
 	return hb_slice(record, len);
 }
+
+/* Are these whole records, end to end, that can be unpacked? */
+extern bool hb_records_are_sound(HbSlice records);
 
 /* Append the entry.  Unless dated, its cells' timestamps are ignored. */
 extern void hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated,

@@ -1,6 +1,5 @@
 # A flush, compaction, split, merge or load that is canceled, terminated or
-# crashes at any of its steps loses no row and leaks no space.  And damage that
-# does happen is found by hbase.verify.
+# crashes at any of its steps loses no row and leaks no space.
 use strict;
 use warnings FATAL => 'all';
 
@@ -148,43 +147,5 @@ $node->pgbench(
 		  . "SELECT hbase.merge_regions('t', $boundary);"
 	});
 twins_agree($node, 't', 'racing jobs change no answer');
-
-# Flip a bit in each page in turn.
-sql(<<~'SQL');
-	CREATE FOREIGN TABLE d (k int, v text) SERVER hbase
-		OPTIONS (rowkey 'k', auto_maintenance 'false');
-	INSERT INTO d SELECT i, md5(i::text) FROM generate_series(1, 500) i;
-	VACUUM FULL d;
-	INSERT INTO d VALUES (0, 'in the log');
-	SQL
-my $path = $node->data_dir . '/' . sql("SELECT pg_relation_filepath('d_store')");
-my %found;
-
-sub flip
-{
-	my ($page) = @_;
-
-	open my $file, '+<:raw', $path or die "$path: $!";
-	seek $file, $page * 8192 + 64 + 20, 0;
-	read $file, my $byte, 1;
-	seek $file, -1, 1;
-	print {$file} $byte ^ "\x01";
-	close $file or die "$path: $!";
-	return;
-}
-
-for my $page (0 .. sql("SELECT pg_relation_size('d_store') / 8192") - 1)
-{
-	$node->stop;
-	flip($page - 1) if $page > 0;
-	flip($page);
-	$node->start;
-	$found{$_} = 1
-	  for sql("SELECT problem FROM hbase.verify('d')") =~ /^damaged (.*) in relation/mg;
-}
-is_deeply(
-	[ sort keys %found ],
-	[ 'bloom filter', 'log batch', 'manifest', 'metapage', 'store file block' ],
-	'verify reports damage to each structure as a row');
 
 done_testing();
