@@ -4,6 +4,7 @@
 \set key :n * 2654435761 % 4294967311
 \set seed :n * 10
 INSERT INTO usertable
-VALUES ('user' || :key, field(:seed), field(:seed + 1), field(:seed + 2), field(:seed + 3),
-        field(:seed + 4), field(:seed + 5), field(:seed + 6), field(:seed + 7), field(:seed + 8),
-        field(:seed + 9));
+VALUES ('user' || :key, field(:seed), field(:seed::int8 + 1), field(:seed::int8 + 2),
+        field(:seed::int8 + 3), field(:seed::int8 + 4), field(:seed::int8 + 5),
+        field(:seed::int8 + 6), field(:seed::int8 + 7), field(:seed::int8 + 8),
+        field(:seed::int8 + 9));
