@@ -41,7 +41,7 @@ begin_modify(ModifyTableState *mtstate, ResultRelInfo *info, List *fdw_private,
 		return;
 	target = hb_target_open(mtstate, info);
 	if (mtstate->operation != CMD_INSERT)
-		hb_update_begin(target);
+		hb_update_begin(target, fdw_private != NIL);
 }
 
 /* A partition that an UPDATE moves rows into may be open as its target too. */
@@ -70,6 +70,7 @@ void
 hb_modify_routines(FdwRoutine *routine)
 {
 	routine->AddForeignUpdateTargets = add_row_identity;
+	routine->PlanForeignModify = hb_defer_plan;
 	routine->BeginForeignModify = begin_modify;
 	routine->BeginForeignInsert = begin_insert;
 	routine->ExecForeignInsert = hb_exec_insert;

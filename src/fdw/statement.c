@@ -2,13 +2,14 @@
  * statement.c
  *		Work that falls between a ModifyTable node and the plan that feeds it.
  *
- * The wrapper's callbacks come too late for two things, so we stand in for the
+ * The wrapper's callbacks come too late for three things, so we stand in for the
  * feeding plan's ExecProcNode:
  *
  * - Buffered rows are published as soon as the plan runs dry.  EndForeignModify
  *   would be after the row count is read and AFTER triggers have fired.
  * - A row that triggers will see is locked, and re-checked if it has changed,
  *   before core takes OLD and NEW from it.
+ * - Deferred changes are settled between rows, while core has none in its slots.
  */
 #include "postgres.h"
 
@@ -24,6 +25,7 @@ typedef struct HbStatement
 	PlanState *feed;		  /* NULL for COPY */
 	ExecProcNodeMtd next_row; /* the feed's own method */
 	List *buffering;		  /* targets whose inserters may hold rows */
+	HbTarget *deferring;	  /* the one that may have deferred changes */
 } HbStatement;
 
 /* Innermost first.  Each leaves when its executor's memory is freed. */
@@ -146,6 +148,20 @@ target_of_row(ModifyTableState *mtstate, TupleTableSlot *slot)
 	return info->ri_FdwState;
 }
 
+/* Before another table's row, or the end (NULL), all of them. */
+static void
+settle_deferred(HbStatement *statement, const HbTarget *next)
+{
+	HbTarget *target = statement->deferring;
+
+	hb_defer_settle(target, next != target);
+	if (next != target)
+	{
+		target->deferring = false;
+		statement->deferring = NULL;
+	}
+}
+
 static TupleTableSlot *
 next_row_to_change(PlanState *feed)
 {
@@ -154,11 +170,10 @@ next_row_to_change(PlanState *feed)
 	for (;;)
 	{
 		TupleTableSlot *slot = statement->next_row(feed);
-		HbTarget *target;
+		HbTarget *target = TupIsNull(slot) ? NULL : target_of_row(statement->mtstate, slot);
 
-		if (TupIsNull(slot))
-			return slot;
-		target = target_of_row(statement->mtstate, slot);
+		if (statement->deferring != NULL)
+			settle_deferred(statement, target);
 		if (target == NULL || !target->lock_first)
 			return slot;
 		slot = hb_update_lock_first(target, slot);
@@ -174,4 +189,12 @@ hb_statement_lock_first(HbTarget *target)
 {
 	target->lock_first = true;
 	get_statement(target->mtstate, next_row_to_change);
+}
+
+/* Have hb_defer_settle called for the target, until another's row comes. */
+void
+hb_statement_defer(HbTarget *target)
+{
+	target->deferring = true;
+	get_statement(target->mtstate, next_row_to_change)->deferring = target;
 }

@@ -54,6 +54,8 @@ hb_target_close(HbTarget *target)
 		hb_statement_publish(target->mtstate);
 		hb_insert_end(target->inserter);
 	}
+	if (target->deferred != NULL)
+		hb_insert_end(target->deferred);
 	hb_relation_close(target->hrel);
 	target->hrel = NULL;
 }

@@ -52,6 +52,13 @@ typedef struct HbTarget
 	bool lock_first; /* rows are locked before core sees them */
 	StringInfoData new_key;
 	TupleTableSlot *old_row; /* the row that is being replaced */
+
+	/* Doing that many rows at a time */
+	bool may_defer;
+	bool deferring; /* the statement knows that it has to settle this target */
+	int streak;		/* of ascending keys */
+	StringInfoData last_key;
+	HbInserter *deferred;
 } HbTarget;
 
 /* A request for a row's lock, and what came of it. */
@@ -81,6 +88,7 @@ extern void hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind poli
 /* statement.c */
 extern void hb_statement_add_inserter(HbTarget *target);
 extern void hb_statement_lock_first(HbTarget *target);
+extern void hb_statement_defer(HbTarget *target);
 extern void hb_statement_publish(ModifyTableState *mtstate);
 
 /* insert.c */
@@ -102,7 +110,8 @@ extern TupleTableSlot *hb_overwrite_merge(HbTarget *target, TupleTableSlot *exis
 extern void hb_overwrite_resolve(HbTarget *target, HbConflict *conflict);
 
 /* update.c */
-extern void hb_update_begin(HbTarget *target);
+extern void hb_update_begin(HbTarget *target, bool may_defer);
+extern bool hb_update_stale(HbTarget *target, HbSlice key);
 extern TupleTableSlot *hb_update_lock_first(HbTarget *target, TupleTableSlot *plan_slot);
 extern bool hb_update_locked(HbTarget *target, TupleTableSlot *old_row,
 							 TupleTableSlot *new_row);
@@ -110,6 +119,12 @@ extern TupleTableSlot *hb_exec_update(EState *estate, ResultRelInfo *info,
 									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
 extern TupleTableSlot *hb_exec_delete(EState *estate, ResultRelInfo *info,
 									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
+
+/* defer.c */
+extern List *hb_defer_plan(PlannerInfo *root, ModifyTable *plan, Index rti,
+						   int subplan_index);
+extern bool hb_defer_change(HbTarget *target, const HbCell *cells);
+extern void hb_defer_settle(HbTarget *target, bool all);
 
 /* rowlock.c */
 extern void hb_rowlock_init(void);

@@ -28,7 +28,7 @@ has_row_triggers(const HbTarget *target)
 }
 
 void
-hb_update_begin(HbTarget *target)
+hb_update_begin(HbTarget *target, bool may_defer)
 {
 	if (target->mtstate->operation == CMD_UPDATE)
 		hb_target_assign(target, ExecGetUpdatedCols(target->info, target->estate));
@@ -36,6 +36,11 @@ hb_update_begin(HbTarget *target)
 	{
 		target->old_row = hb_target_slot(target);
 		hb_statement_lock_first(target);
+	}
+	else if (may_defer && !target->sets_key && !target->adjusted)
+	{
+		target->may_defer = true;
+		initStringInfo(&target->last_key);
 	}
 }
 
@@ -73,7 +78,8 @@ pass_over(const HbTarget *target, TM_Result result, const HbRowState *state)
 
 /*
  * Lock the row in hand.  Returns the plan's row for its newest version, or NULL
- * if it is no longer to be changed.
+ * if it is no longer to be changed.  plan_slot is NULL for a deferred row, whose
+ * plan has no other table.
  */
 static TupleTableSlot *
 lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
@@ -94,7 +100,7 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 		pass_over(target, result, &lock.state);
 		return NULL;
 	}
-	if (!lock.newer)
+	if (!lock.newer && plan_slot != NULL)
 		return plan_slot;
 
 	newest = EvalPlanQualSlot(epq, rel, rti);
@@ -200,10 +206,15 @@ write_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
 	HbSlice new_key;
 	TM_Result result;
 
-	if (new_row == NULL)
-		return hb_row_delete(writer, key, snapshot, hb_slice(NULL, 0), state);
-	if (!accept_update(target, old_row, new_row))
+	if (new_row == NULL || !accept_update(target, old_row, new_row))
+	{
+		if (snapshot != InvalidSnapshot &&
+			hb_defer_change(target, new_row ? target->cells : NULL))
+			return TM_Ok;
+		if (new_row == NULL)
+			return hb_row_delete(writer, key, snapshot, hb_slice(NULL, 0), state);
 		return hb_row_update(writer, key, snapshot, target->cells, target->changed, state);
+	}
 
 	new_key = hb_key_slice(&target->new_key);
 	result = hb_row_delete(writer, key, snapshot, new_key, state);
@@ -230,6 +241,44 @@ hb_update_locked(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_
 }
 
 /*
+ * Change the newest version of the row in hand, if it still qualifies.  It is
+ * left in old_row, and the outcome in core's slot for the new row.
+ */
+static bool
+change_newest(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *plan_slot)
+{
+	TupleTableSlot *new_row = NULL;
+
+	plan_slot = lock_and_recheck(target, plan_slot);
+	if (plan_slot == NULL)
+		return false;
+	read_old_row(target, plan_slot, old_row);
+	if (target->mtstate->operation == CMD_UPDATE)
+	{
+		new_row = ExecGetUpdateNewTuple(target->info, plan_slot, old_row);
+		ExecMaterializeSlot(new_row);
+		hb_target_generate(target, new_row);
+	}
+	return hb_update_locked(target, old_row, new_row);
+}
+
+/* The same for a row whose deferred change came too late. */
+bool
+hb_update_stale(HbTarget *target, HbSlice key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(target->estate));
+	bool done;
+
+	if (target->old_row == NULL)
+		target->old_row = hb_target_slot(target);
+	resetStringInfo(&target->key);
+	appendBinaryStringInfo(&target->key, key.data, (int) key.len);
+	done = change_newest(target, target->old_row, NULL);
+	MemoryContextSwitchTo(caller);
+	return done;
+}
+
+/*
  * Change the row in hand.  If that takes a re-check, old_row and new_row (NULL
  * for a DELETE) are brought up to date.  Returns whether it was changed.
  */
@@ -238,26 +287,11 @@ change_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
 		   TupleTableSlot *plan_slot)
 {
 	HbRowState state;
-	TM_Result result;
 
 	if (target->lock_first)
 		return hb_update_locked(target, old_row, new_row);
-
-	result = write_row(target, old_row, new_row, target->snapshot, &state);
-	if (result == TM_Ok)
-		return true;
-
-	plan_slot = lock_and_recheck(target, plan_slot);
-	if (plan_slot == NULL)
-		return false;
-	read_old_row(target, plan_slot, old_row);
-	if (new_row != NULL)
-	{
-		/* This projects into the slot that new_row is. */
-		ExecMaterializeSlot(ExecGetUpdateNewTuple(target->info, plan_slot, old_row));
-		hb_target_generate(target, new_row);
-	}
-	return hb_update_locked(target, old_row, new_row);
+	return write_row(target, old_row, new_row, target->snapshot, &state) == TM_Ok ||
+		   change_newest(target, old_row, plan_slot);
 }
 
 TupleTableSlot *

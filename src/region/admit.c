@@ -19,6 +19,8 @@ hb_admit_init(HbAdmitter *admitter, const HbTable *table, const HbInsertOptions 
 	hb_lookup_init(&admitter->lookup, table, options->cid);
 	admitter->lookup.mode = LockTupleNoKeyExclusive;
 	admitter->lookup.snapshot = options->snapshot;
+	if (options->changes)
+		initStringInfo(&admitter->stale);
 	admitter->row = palloc(table->layout->ncolumns * sizeof(HbCell));
 	admitter->entries = palloc(0);
 	hb_arena_init(&admitter->arenas[0]);
@@ -35,7 +37,8 @@ hb_admit_reset(HbAdmitter *admitter)
 						 &(HbStamp){admitter->xid, admitter->options.cid});
 	}
 	admitter->started = false;
-	admitter->inserted = admitter->overwritten = admitter->skipped = 0;
+	admitter->inserted = admitter->overwritten = admitter->skipped = admitter->deleted = 0;
+	admitter->stale.len = admitter->stale_published;
 }
 
 /* Unpack the row's records into entries, and return their number. */
@@ -142,6 +145,40 @@ compose_row(HbAdmitter *admitter, HbSlice key, int64 floor, HbEntry **entries)
 	return nentries;
 }
 
+/* A stale row is locked in its turn, or waiting for it later could deadlock. */
+static int
+admit_change(HbAdmitter *admitter, const HbView *view, HbSlice row, int64 floor,
+			 HbEntry **entries)
+{
+	HbLookup *lookup = &admitter->lookup;
+	HbSlice key = admitter->entries->key;
+	const HbCell *cells =
+		hb_entry_kind(admitter->entries) == HB_PUT ? admitter->entries->cells : NULL;
+	const bool *changed = admitter->options.overwritten;
+	TM_Result verdict;
+	int nentries;
+
+	lookup->mode = cells ? LockTupleNoKeyExclusive : LockTupleExclusive;
+	hb_lookup_for_change(lookup, view, key, cells, changed, admitter->derived != NULL);
+	verdict = hb_lookup_verdict(lookup);
+	if (verdict == TM_WouldBlock)
+		return HB_ADMIT_BLOCKED;
+	if (verdict != TM_Ok)
+	{
+		appendBinaryStringInfoNT(&admitter->stale, row.data, (int) row.len);
+		return verdict == TM_Updated ? hb_lookup_lock(lookup, entries) : 0;
+	}
+
+	admitter->overwritten += cells != NULL;
+	admitter->deleted += cells == NULL;
+	nentries = cells ? hb_lookup_update(lookup, cells, changed, floor, entries) :
+					   hb_lookup_delete(lookup, hb_slice(NULL, 0), floor, entries);
+	if (admitter->derived)
+		hb_derive_row(admitter->derived, key, lookup->cells, cells, changed,
+					  (*entries)->ts);
+	return nentries;
+}
+
 int
 hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
 		 HbEntry **entries)
@@ -151,6 +188,8 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 	HbEntry *proposed = *entries = admitter->entries;
 	bool first = !admitter->started;
 
+	if (admitter->options.changes)
+		return admit_change(admitter, view, row, floor, entries);
 	if (admitter->options.on_conflict == NULL)
 	{
 		admitter->inserted += !more;

@@ -22,6 +22,11 @@ typedef struct HbAdmitter
 	int64 inserted;
 	int64 overwritten;
 	int64 skipped;
+	int64 deleted;
+
+	/* The records of changes that were left out.  A reset keeps those published. */
+	StringInfoData stale;
+	int stale_published;
 
 	/* Private: the key whose rows are coming */
 	bool started;

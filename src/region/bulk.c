@@ -30,6 +30,7 @@ typedef struct Load
 	const HbTable *table;
 	HbRevision *revision;
 	int64 ts;
+	int64 nentries;
 
 	/* What it hides may have been published after our first view. */
 	Snapshot snapshot;
@@ -60,6 +61,7 @@ add_entries(Load *load, HbEntry *entries, int nentries)
 		}
 		hb_revision_add(load->revision, entry);
 	}
+	load->nentries += nentries;
 }
 
 /* False if a row is locked by another transaction. */
@@ -261,7 +263,7 @@ attempt_load(HbAdmitter *admitter, HbSorter *sorter)
 	hb_admit_reset(admitter);
 	written = write_files(&load, sorter);
 	done = written &&
-		   (admitter->inserted + admitter->overwritten == 0 || install_files(&load));
+		   (load.nentries == 0 || install_files(&load));
 	if (done)
 		announce(&load, sorter);
 

@@ -158,6 +158,39 @@ hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 }
 
 void
+hb_insert_change(HbInserter *inserter, HbSlice key, const HbCell *cells)
+{
+	HbAdmitter *admitter = &inserter->admitter;
+	HbEntry entry = {.key = key,
+					 .flags = cells ? HB_PUT : HB_DELETE_ROW,
+					 .ts = HB_UNSTAMPED,
+					 .cells = admitter->row};
+
+	for (int i = 0; cells && i < admitter->table.layout->ncolumns; i++)
+		entry.cells[i] = admitter->options.overwritten[i] ? cells[i] : (HbCell){0};
+	hb_insert_entries(inserter, &entry, 1);
+
+	/* They are in order, so nothing would be gained by spilling. */
+	if (inserter->memory > (size_t) hb_write_buffer * 1024 / 2)
+		hb_insert_publish(inserter);
+}
+
+bool
+hb_insert_next_stale(HbInserter *inserter, HbSlice *key)
+{
+	StringInfo stale = &inserter->admitter.stale;
+
+	if (stale->cursor == stale->len)
+	{
+		stale->cursor = stale->len = inserter->admitter.stale_published = 0;
+		return false;
+	}
+	*key = hb_record_key(stale->data + stale->cursor);
+	stale->cursor += (int) hb_record_size(stale->data + stale->cursor);
+	return true;
+}
+
+void
 hb_insert_entries(HbInserter *inserter, const HbEntry *entries, int nentries)
 {
 	for (int i = 0; i < nentries; i++)
@@ -203,15 +236,16 @@ hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions,
 static void
 finish_published(HbInserter *inserter)
 {
-	const HbAdmitter *admitter = &inserter->admitter;
+	HbAdmitter *admitter = &inserter->admitter;
 
+	admitter->stale_published = admitter->stale.len;
 	hb_derived_publish(admitter->derived);
 	if (admitter->table.layout->tree != HB_MAIN_TREE)
 		return;
 	inserter->skipped += admitter->skipped;
 	pgstat_count_heap_insert(admitter->table.store,
 							 admitter->inserted + admitter->overwritten);
-	for (int64 i = 0; i < admitter->overwritten; i++)
+	for (int64 i = 0; i < admitter->overwritten + admitter->deleted; i++)
 		pgstat_count_heap_delete(admitter->table.store);
 }
 

@@ -7,6 +7,8 @@
  * without being asked before this backend writes to the table in another way,
  * or reads it with a snapshot that would see them.
  *
+ * One can take the changes of an UPDATE or DELETE instead of new rows.
+ *
  * An inserter belongs to the memory context, resource owner and
  * (sub)transaction that were current when it began.  An ERROR needs no
  * hb_insert_end.
@@ -45,6 +47,7 @@ typedef struct HbInsertOptions
 	void *arg;
 	const bool *overwritten;	   /* per column, those that get new versions; NULL: all */
 	struct SnapshotData *snapshot; /* for HbConflict.unseen; may be NULL */
+	bool changes;				   /* for hb_insert_change, with no on_conflict */
 } HbInsertOptions;
 
 /* hbase.write_buffer, in kB */
@@ -55,6 +58,19 @@ extern HbInserter *hb_insert_begin(const HbTable *table,
 
 /* The key and cells are copied.  The cells' timestamps are ignored. */
 extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells);
+
+/*
+ * Update the overwritten columns of a row that the snapshot sees, or with NULL
+ * cells delete it.  Keys must ascend until the next publishing, which this may do.
+ */
+extern void hb_insert_change(HbInserter *inserter, HbSlice key, const HbCell *cells);
+
+/*
+ * The next key whose change was left out, because the row was no longer as the
+ * snapshot sees it.  If it is still there, it was locked instead.  The key is
+ * valid until the inserter next publishes.
+ */
+extern bool hb_insert_next_stale(HbInserter *inserter, HbSlice *key);
 
 /* A row as hb_cell_scan_retained gave it. */
 extern void hb_insert_versions(HbInserter *inserter, HbSlice key,

@@ -24,8 +24,11 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 	lookup->merge = hb_merge_create(table->store, layout, false);
 	lookup->merge->presence = true;
 	lookup->blank =
-		palloc0(layout->ncolumns * (3 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
-	lookup->expanded = lookup->blank + layout->ncolumns;
+		palloc0(layout->ncolumns * (4 * sizeof(HbCell) + sizeof(int16) + sizeof(bool)));
+	lookup->presumed = lookup->blank + layout->ncolumns;
+	for (int i = 0; i < layout->ncolumns; i++)
+		lookup->presumed[i].present = true;
+	lookup->expanded = lookup->presumed + layout->ncolumns;
 	lookup->written[0].cells = lookup->expanded + layout->ncolumns;
 	lookup->written[1].cells = lookup->blank;
 	lookup->cleared = (int16 *) (lookup->written[0].cells + layout->ncolumns);
@@ -86,7 +89,8 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 	return lookup->snapshot == InvalidSnapshot;
 }
 
-static void
+/* True if they went far enough back to tell what the row is. */
+static bool
 read_entries(HbLookup *lookup)
 {
 	const HbEntry *entry = &lookup->merge->entry;
@@ -102,7 +106,7 @@ read_entries(HbLookup *lookup)
 
 		lookup->depth += !row_known;
 		if (status == HB_XID_RUNNING && meet_running(lookup, entry))
-			return;
+			return false;
 		if (status == HB_XID_RUNNING || status == HB_XID_ABORTED)
 			continue;
 
@@ -117,6 +121,7 @@ read_entries(HbLookup *lookup)
 		row_known = row_known || hb_fold_add(&lookup->fold, entry);
 	}
 	lookup->row = hb_fold_row(&lookup->fold, &now);
+	return row_known;
 }
 
 /* Start the merge on the key that was looked up; false if it has no entries. */
@@ -131,24 +136,34 @@ find_key(HbLookup *lookup, const HbView *view)
 }
 
 static void
-look_up(HbLookup *lookup, const HbView *view, HbSlice key, const bool *wanted)
+forget_row(HbLookup *lookup, HbSlice key)
 {
-	char *copy;
-
 	memset(&lookup->blocker, 0, offsetof(HbLookup, layout) - offsetof(HbLookup, blocker));
 	lookup->row.cells = lookup->blank;
 	lookup->ts = HB_UNSTAMPED;
 	lookup->fold.key = key;
 	lookup->fold.replaying = false;
 	hb_arena_reset(&lookup->fold.arena);
-	if (view->manifest->nblocks == 0 && !hb_view_has_memstores(view))
-		return;
+}
 
-	copy = hb_arena_alloc(&lookup->fold.arena, key.len + 1);
+static void
+aim_at(HbLookup *lookup, HbSlice key, const bool *wanted)
+{
+	char *copy = hb_arena_alloc(&lookup->fold.arena, key.len + 1);
+
 	memcpy(copy, key.data, key.len);
 	copy[key.len] = '\0';
 	lookup->range = hb_range_of_key(hb_slice(copy, key.len));
 	lookup->merge->wanted = wanted;
+}
+
+static void
+look_up(HbLookup *lookup, const HbView *view, HbSlice key, const bool *wanted)
+{
+	forget_row(lookup, key);
+	if (view->manifest->nblocks == 0 && !hb_view_has_memstores(view))
+		return;
+	aim_at(lookup, key, wanted);
 	if (find_key(lookup, view))
 	{
 		hb_fold_start(&lookup->fold, key);
@@ -188,6 +203,107 @@ hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 		look_up(lookup, view, key, NULL);
 	if (unlikely(lookup->unseen))
 		settle_unseen(lookup, view->table, key);
+}
+
+/* Has it no lock, nothing that the snapshot hides, and only what SQL could have written? */
+static inline bool
+is_settled(const HbRun *run, const HbView *view, Snapshot snapshot)
+{
+	return run->head.latest_ts <= view->meta.clock &&
+		   (!FullTransactionIdIsValid(run->head.oldest_xid) ||
+			TransactionIdPrecedes(XidFromFullTransactionId(run->head.newest_xid),
+								  snapshot->xmin));
+}
+
+/* As find_key, but without the oldest runs, as far as those are settled. */
+static bool
+find_recent_key(HbLookup *lookup, const HbView *view, HbSlice key)
+{
+	int region = hb_manifest_find(view->manifest, key);
+	List *runs = hb_manifest_region(view->manifest, region)->runs;
+	int settled = 0;
+
+	while (settled < list_length(runs) &&
+		   (is_settled(list_nth(runs, settled), view, lookup->snapshot) ||
+			hb_slice_compare(((HbRun *) list_nth(runs, settled))->last_key, key) < 0))
+		settled++;
+	if (settled == list_length(runs) && !hb_view_has_memstores(view))
+		return false;
+
+	aim_at(lookup, key, lookup->none);
+	hb_view_merge(view, NULL, lookup->merge, &lookup->range, false);
+	for (int i = list_length(runs) - 1; i >= settled; i--)
+		hb_merge_add_run(lookup->merge, list_nth(runs, i));
+	return hb_merge_next(lookup->merge) == HB_MERGE_KEY;
+}
+
+/*
+ * The snapshot sees the row, so it is there unless something recent says
+ * otherwise.  False if that is not enough to go by: the row has changed, or is
+ * so deep that it may have to be restated.
+ */
+static bool
+trust_snapshot(HbLookup *lookup, const HbView *view, HbSlice key)
+{
+	forget_row(lookup, key);
+	if (find_recent_key(lookup, view, key))
+	{
+		bool row_known;
+
+		hb_fold_start(&lookup->fold, key);
+		row_known = read_entries(lookup);
+		if (lookup->unseen || lookup->fold.replaying)
+			return false;
+		if (row_known)
+			return lookup->depth < HB_MIN_DEPTH || !hb_merge_read_run(lookup->merge);
+		if (lookup->depth + 1 >= HB_MIN_DEPTH && !lookup->blocker_changed)
+			return false;
+	}
+
+	/* Where nothing recent makes the row exist, a put in a settled run does. */
+	lookup->row.marked |= !lookup->row.exists;
+	lookup->row.exists = true;
+	lookup->row.cells = lookup->presumed;
+	return true;
+}
+
+/* A cell gets a marker only if it was there. */
+static bool
+clears_cells(const HbLayout *layout, const HbCell *cells, const bool *changed)
+{
+	for (int i = 0; cells != NULL && i < layout->ncolumns; i++)
+		if (changed[i] && !cells[i].present)
+			return true;
+	return false;
+}
+
+void
+hb_lookup_for_change(HbLookup *lookup, const HbView *view, HbSlice key, const HbCell *cells,
+					 const bool *changed, bool needs_cells)
+{
+	lookup->wanted = lookup->none;
+	if (needs_cells || lookup->snapshot == InvalidSnapshot ||
+		clears_cells(lookup->layout, cells, changed))
+		hb_lookup(lookup, view, key);
+	else if (!trust_snapshot(lookup, view, key))
+	{
+		/* Most likely its values will be needed. */
+		lookup->wanted = NULL;
+		hb_lookup(lookup, view, key);
+	}
+	hb_lookup_cells(lookup, changed);
+}
+
+TM_Result
+hb_lookup_verdict(const HbLookup *lookup)
+{
+	if (TransactionIdIsValid(lookup->blocker))
+		return TM_WouldBlock;
+	if (lookup->self_modified)
+		return TM_SelfModified;
+	if (lookup->cells == NULL || lookup->unseen_delete)
+		return TM_Deleted;
+	return lookup->unseen ? TM_Updated : TM_Ok;
 }
 
 const HbCell *

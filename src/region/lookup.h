@@ -6,6 +6,7 @@
 #ifndef HB_LOOKUP_H
 #define HB_LOOKUP_H
 
+#include "access/tableam.h"
 #include "region/view.h"
 #include "region/visibility.h"
 #include "region/wide.h"
@@ -59,6 +60,7 @@ typedef struct HbLookup
 	HbWide *wide;
 	HbRange range;
 	HbCell *blank;
+	HbCell *presumed; /* all present */
 	HbCell *expanded;
 	HbEntry written[2];
 	int16 *cleared;
@@ -68,6 +70,18 @@ extern void hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid
 
 /* The key and the results stay in use until the next call; the view does not. */
 extern void hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key);
+
+/*
+ * Both that and hb_lookup_cells, to update a row as hb_lookup_update will, or with
+ * NULL cells to delete it.  The snapshot, if any, must see the row.  Unless the
+ * caller needs its cells, they may be made up.
+ */
+extern void hb_lookup_for_change(HbLookup *lookup, const HbView *view, HbSlice key,
+								 const HbCell *cells, const bool *changed,
+								 bool needs_cells);
+
+/* After hb_lookup_cells: may the row be locked or changed?  See row.h. */
+extern TM_Result hb_lookup_verdict(const HbLookup *lookup);
 
 /*
  * The row as SQL sees it, or NULL if there is none, with the members of the

@@ -97,28 +97,37 @@ hb_row_writer_end_turn(HbRowWriter *writer, HbTurn *turn)
 	turn->mode = NoLock;
 }
 
+/* Whether the key is taken does not depend on those who only lock it. */
 static TM_Result
-judge(const HbLookup *lookup, Action action)
+judge_insert(const HbLookup *lookup)
 {
-	if (action == ACTION_INSERT)
-	{
-		/* Whether the key is taken does not depend on those who only lock it. */
-		if (lookup->blocker_changed)
-			return TM_WouldBlock;
-		if (lookup->cells == NULL)
-			return TransactionIdIsValid(lookup->blocker) ? TM_WouldBlock : TM_Ok;
-		if (lookup->self_modified)
-			return TM_SelfModified;
-		return lookup->unseen ? TM_Updated : TM_Invisible;
-	}
-
-	if (TransactionIdIsValid(lookup->blocker))
+	if (lookup->blocker_changed)
 		return TM_WouldBlock;
+	if (lookup->cells == NULL)
+		return TransactionIdIsValid(lookup->blocker) ? TM_WouldBlock : TM_Ok;
 	if (lookup->self_modified)
 		return TM_SelfModified;
-	if (lookup->cells == NULL || lookup->unseen_delete)
-		return TM_Deleted;
-	return lookup->unseen ? TM_Updated : TM_Ok;
+	return lookup->unseen ? TM_Updated : TM_Invisible;
+}
+
+static TM_Result
+judge(HbRowWriter *writer, const HbView *view, HbSlice key, const Request *request)
+{
+	HbLookup *lookup = &writer->lookup;
+
+	if (request->action == ACTION_UPDATE || request->action == ACTION_DELETE)
+		hb_lookup_for_change(lookup, view, key, request->cells, request->changed,
+							 writer->derived != NULL);
+	else
+	{
+		lookup->wanted = NULL;
+		hb_lookup(lookup, view, key);
+		hb_lookup_cells(lookup, NULL);
+	}
+	if (writer->repeats && lookup->cmax == lookup->cid)
+		lookup->self_modified = false;
+	return request->action == ACTION_INSERT ? judge_insert(lookup) :
+											  hb_lookup_verdict(lookup);
 }
 
 static bool
@@ -174,18 +183,10 @@ write_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const Request *re
 	lookup->cid = writer->append.stamp.cid;
 	lookup->mode = request->mode;
 	lookup->snapshot = snapshot;
-	lookup->wanted =
-		request->action == ACTION_UPDATE || request->action == ACTION_DELETE ?
-			lookup->none :
-			NULL;
 	for (;;)
 	{
 		hb_view_open_for_write(&view, &writer->table);
-		hb_lookup(lookup, &view, key);
-		hb_lookup_cells(lookup, request->action == ACTION_UPDATE ? request->changed : NULL);
-		if (writer->repeats && lookup->cmax == lookup->cid)
-			lookup->self_modified = false;
-		result = judge(lookup, request->action);
+		result = judge(writer, &view, key, request);
 		if (result == TM_Ok)
 		{
 			if (publish(writer, request, &view))

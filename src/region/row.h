@@ -5,7 +5,7 @@
  * These follow table_tuple_update and its kin.  Each waits for transactions
  * that hold a conflicting lock on the key, and then looks at the row's newest
  * state.  Given a snapshot, it goes ahead only if that state is what the
- * snapshot sees; given InvalidSnapshot, whenever the row exists.  Results:
+ * snapshot sees, which to update or delete must be a row; given InvalidSnapshot, whenever the row exists.  Results:
  *
  * TM_Ok			done; the row is locked until the transaction ends
  * TM_SelfModified	this transaction changed it in command cid or later

@@ -50,6 +50,9 @@ typedef struct HbRunHeader
 	uint64 nmarkers; /* entries other than puts */
 	int64 created;
 
+	/* Of its entries; PG_INT64_MAX if any is irregular, or a put that marks no row. */
+	int64 latest_ts;
+
 	/*
 	 * Transaction IDs before oldest_xid count as frozen, so raising it
 	 * freezes them without a rewrite.  It is invalid once all are.

@@ -87,6 +87,7 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	writer->layout = layout;
 	writer->context = context;
 	writer->head.id = hb_random_id();
+	writer->head.latest_ts = PG_INT64_MIN;
 	writer->next_xid = ReadNextFullTransactionId();
 	writer->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 	writer->slots = palloc0(writer->nslots * sizeof(Slot));
@@ -537,6 +538,9 @@ hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 	if (TransactionIdIsNormal(entry->xid))
 		add_transaction(writer, entry);
 	set_number(writer, hb_system_slot(layout, HB_SLOT_TS), entry->ts);
+	writer->head.latest_ts = flags & (HB_ENTRY_IRREGULAR | HB_ENTRY_CELLS_ONLY) ?
+								 PG_INT64_MAX :
+								 Max(writer->head.latest_ts, entry->ts);
 
 	if (follows || (flags & HB_ENTRY_NOT_PLAIN))
 		writer->plain = false;
