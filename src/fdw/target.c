@@ -24,6 +24,7 @@ hb_target_open(ModifyTableState *mtstate, ResultRelInfo *info)
 	target->info = info;
 	target->estate = mtstate->ps.state;
 	target->hrel = hb_relation_open(info->ri_RelationDesc, RowExclusiveLock);
+	hb_relation_check_enabled(target->hrel);
 	target->cells = palloc(target->hrel->schema->layout.ncolumns * sizeof(HbCell));
 	initStringInfo(&target->key);
 

@@ -348,6 +348,7 @@ hb_schema_build(Relation rel)
 	schema->storeid = hb_store_of(schema->relid);
 	schema->layout = options.layout;
 	schema->overwrite = options.overwrite;
+	schema->disabled = options.disabled;
 	schema->natts = RelationGetNumberOfAttributes(rel);
 	schema->field_of = palloc(schema->natts * sizeof(int));
 	for (int i = 0; i < schema->natts; i++)

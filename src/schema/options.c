@@ -350,6 +350,7 @@ static const Option table_options[] = {
 	{"rowkey", parse_rowkey, TABLE_FIELD(rowkey)},
 	{"store", parse_store, TABLE_FIELD(store)},
 	{"on_duplicate", parse_switch, TABLE_FIELD(overwrite), .choices = duplicate_choices},
+	{"enabled", parse_negated, TABLE_FIELD(disabled)},
 	{"splits", parse_splits, TABLE_FIELD(splits)},
 	{"splits_file", parse_string, TABLE_FIELD(splits_file)},
 	{"numregions", parse_count, TABLE_FIELD(numregions), 2, HB_MAX_REGIONS},

@@ -39,6 +39,7 @@ typedef struct HbTableOptions
 	char *store;
 	char *ttl_column; /* if given, the ttl is in layout.row_ttl and in no family */
 	bool overwrite;
+	bool disabled;
 	List *indexes; /* of HbIndexSpec */
 	List *splits;  /* of HbSplit */
 	char *splits_file;

@@ -212,3 +212,13 @@ hb_relation_close(HbRelation *hrel)
 	relation_close(hrel->table.store, NoLock);
 	pfree(hrel);
 }
+
+void
+hb_relation_check_enabled(const HbRelation *hrel)
+{
+	if (unlikely(hrel->schema->disabled))
+		ereport(ERROR,
+				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" is disabled", RelationGetRelationName(hrel->rel)),
+				errhint("Use the shell's command enable, or ALTER FOREIGN TABLE ... OPTIONS (DROP enabled)."));
+}

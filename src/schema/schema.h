@@ -55,6 +55,7 @@ typedef struct HbSchema
 	int natts;
 	int *field_of;	/* by attnum - 1: its field, a key part if it is one; -1 if dropped */
 	bool overwrite; /* on_duplicate 'overwrite' */
+	bool disabled;	/* enabled 'false' */
 	List *indexes;	/* of HbSecondary */
 } HbSchema;
 
@@ -85,5 +86,8 @@ extern const HbSchema *hb_schema_get(Relation rel);
  */
 extern HbRelation *hb_relation_open(Relation rel, LOCKMODE lockmode);
 extern void hb_relation_close(HbRelation *hrel);
+
+/* For whoever reads or writes rows for a user, as DDL and dumps do not. */
+extern void hb_relation_check_enabled(const HbRelation *hrel);
 
 #endif /* HB_SCHEMA_H */
