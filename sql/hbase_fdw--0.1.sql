@@ -68,6 +68,11 @@ CREATE FUNCTION hbase.delete(tbl regclass, rowkey bytea, col text DEFAULT NULL,
     AS 'MODULE_PATHNAME', 'hb_sql_delete' LANGUAGE C;
 COMMENT ON FUNCTION hbase.delete IS 'deletes a row, a family or a cell, up to a timestamp or exactly at it';
 
+CREATE FUNCTION hbase.load_hfiles(tbl regclass, path text, family text DEFAULT NULL,
+                                  new_version_behavior boolean DEFAULT false) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'hb_sql_load_hfiles' LANGUAGE C;
+COMMENT ON FUNCTION hbase.load_hfiles IS 'adds the cells of files that HBase wrote';
+
 CREATE FUNCTION hbase.get(tbl regclass, rowkey bytea, columns text[] DEFAULT NULL,
                           versions integer DEFAULT 1,
                           min_ts timestamptz DEFAULT NULL, max_ts timestamptz DEFAULT NULL,
@@ -200,7 +205,7 @@ COMMENT ON VIEW hbase.stat_tables IS 'size, backlog and maintenance of each tabl
 CREATE FUNCTION hbase.progress()
     RETURNS TABLE (pid integer, datid oid, relid regclass, command text, phase text,
                    started timestamptz, regions_done integer, regions_total integer,
-                   bytes_written bigint)
+                   bytes_read bigint, bytes_total bigint, bytes_written bigint)
     AS 'MODULE_PATHNAME', 'hb_sql_progress' LANGUAGE C ROWS 5;
 COMMENT ON FUNCTION hbase.progress IS 'the rows of the view stat_progress';
 

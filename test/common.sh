@@ -41,7 +41,7 @@ install_packages() (
 # need_packages PACKAGE...: installs those that are missing, and the build's
 # own. Without PG_CONFIG, the server is Debian 12's.
 need_packages() {
-	local wanted=(gcc libc6-dev liblz4-dev libzstd-dev "$@") missing=() package
+	local wanted=(gcc libc6-dev liblz4-dev libsnappy-dev libzstd-dev zlib1g-dev "$@") missing=() package
 
 	if ! command -v dpkg-query >/dev/null; then
 		: "${PG_CONFIG:=pg_config}"

@@ -42,8 +42,8 @@ hb_call_end(HbRelation *hrel)
 	hb_api_close(hrel);
 }
 
-static int
-find_family(const HbRelation *hrel, const char *name)
+int
+hb_call_find_family(const HbRelation *hrel, const char *name)
 {
 	int family = hb_layout_find_family(&hrel->schema->layout, name);
 
@@ -56,6 +56,45 @@ find_family(const HbRelation *hrel, const char *name)
 			errhint("A cell is named \"family:qualifier\". hbase.describe lists the families."));
 }
 
+const char *
+hb_call_printable(HbSlice bytes)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	hb_escape_text(bytes, &text);
+	return text.data;
+}
+
+void
+hb_call_refuse_unmapped(const HbRelation *hrel, int family, HbSlice qualifier)
+{
+	const char *name = hrel->schema->layout.families[family].name;
+
+	ereport(ERROR,
+			errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("table \"%s\" has no column for cell \"%s:%s\"",
+				   RelationGetRelationName(hrel->rel), name, hb_call_printable(qualifier)),
+			errhint("Add one, or a jsonb column with OPTIONS (family %s, qualifier '*') for any qualifier.",
+					quote_literal_cstr(name)));
+}
+
+void
+hb_call_refuse_generated(const HbRelation *hrel, const HbVersion *version)
+{
+	Form_pg_attribute attr;
+
+	if (version->column < 0)
+		return;
+	attr = TupleDescAttr(RelationGetDescr(hrel->rel),
+						 hrel->schema->columns[version->column].attnum - 1);
+	if (attr->attgenerated || attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
+		ereport(ERROR,
+				errcode(ERRCODE_GENERATED_ALWAYS),
+				errmsg("cannot write to column \"%s\"", NameStr(attr->attname)),
+				errdetail("Column \"%s\" is a generated column.", NameStr(attr->attname)));
+}
+
 HbVersion
 hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 {
@@ -64,7 +103,7 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	HbVersion version = {.column = -1, .qualifier = {"", 0}, .cell.ts = HB_UNSTAMPED};
 
 	version.family =
-		find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
+		hb_call_find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
 	if (colon == NULL && need_cell)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -79,12 +118,7 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	if (version.column < 0)
 		version.column = hb_layout_find_wide(layout, version.family);
 	if (version.column < 0)
-		ereport(ERROR,
-				errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("table \"%s\" has no column for cell \"%s\"",
-					   RelationGetRelationName(hrel->rel), hb_slice_copy(name).data),
-				errhint("Add one, or a jsonb column with OPTIONS (family %s, qualifier '*') for any qualifier.",
-						quote_literal_cstr(layout->families[version.family].name)));
+		hb_call_refuse_unmapped(hrel, version.family, version.qualifier);
 	return version;
 }
 

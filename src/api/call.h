@@ -27,7 +27,18 @@ extern void hb_call_end(HbRelation *hrel);
  */
 extern HbVersion hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell);
 
-/* The reverse, appended to out. */
+/* Its steps, for those who have a cell's name in parts. */
+extern int hb_call_find_family(const HbRelation *hrel, const char *name);
+extern void hb_call_refuse_unmapped(const HbRelation *hrel, int family, HbSlice qualifier)
+	pg_attribute_noreturn();
+
+/* Raise the user's error if the version is of a generated column. */
+extern void hb_call_refuse_generated(const HbRelation *hrel, const HbVersion *version);
+
+/* Bytes with escapes, for a message. */
+extern const char *hb_call_printable(HbSlice bytes);
+
+/* The reverse of hb_call_resolve, appended to out. */
 extern void hb_call_name(const HbFamily *family, HbSlice qualifier, StringInfo out);
 
 /* Is the column in the row, family or cell that the version is about? */

@@ -261,6 +261,8 @@ emit_progress(FunctionCallInfo fcinfo, const HbProgress *progress)
 	add(&row, TimestampTzGetDatum(progress->started));
 	add_if(&row, progress->regions_total > 0, Int32GetDatum(progress->regions_done));
 	add_if(&row, progress->regions_total > 0, Int32GetDatum(progress->regions_total));
+	add_if(&row, progress->bytes_total > 0, Int64GetDatum(progress->bytes_read));
+	add_if(&row, progress->bytes_total > 0, Int64GetDatum(progress->bytes_total));
 	add(&row, Int64GetDatum(progress->bytes_written));
 	emit(fcinfo, &row);
 }

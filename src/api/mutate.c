@@ -38,22 +38,6 @@ struct Modification
 	bool decided;
 };
 
-static void
-refuse_generated(const HbRelation *hrel, const HbVersion *version)
-{
-	Form_pg_attribute attr;
-
-	if (version->column < 0)
-		return;
-	attr = TupleDescAttr(RelationGetDescr(hrel->rel),
-						 hrel->schema->columns[version->column].attnum - 1);
-	if (attr->attgenerated || attr->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
-		ereport(ERROR,
-				errcode(ERRCODE_GENERATED_ALWAYS),
-				errmsg("cannot write to column \"%s\"", NameStr(attr->attname)),
-				errdetail("Column \"%s\" is a generated column.", NameStr(attr->attname)));
-}
-
 /* A put is an INSERT or an UPDATE, depending on whether the row exists. */
 static void
 check_privileges(HbWrite *write, const HbVersion *version)
@@ -85,7 +69,7 @@ begin_write(const HbRelation *hrel, HbSlice key, const HbVersion *version)
 	HbWrite write = {hrel, .key = key};
 
 	check_privileges(&write, version);
-	refuse_generated(hrel, version);
+	hb_call_refuse_generated(hrel, version);
 	hb_key_check(hrel, key, version->kind == HB_VERSION_PUT);
 	write.snapshot = IsolationUsesXactSnapshot() ? GetActiveSnapshot() : InvalidSnapshot;
 	write.writer = hb_row_writer_create(&hrel->table, GetCurrentCommandId(true));

@@ -27,6 +27,7 @@ typedef struct Slot
 static const struct config_enum_entry phases[] = {
 	{"none", 0},
 	{"starting", HB_PHASE_STARTING},
+	{"reading", HB_PHASE_READING},
 	{"writing", HB_PHASE_WRITING},
 	{"installing", HB_PHASE_INSTALLING},
 	{"finishing", HB_PHASE_FINISHING},
@@ -94,6 +95,14 @@ hb_progress_regions(int done, int total)
 	current.regions_done = done;
 	current.regions_total = total;
 	publish();
+}
+
+void
+hb_progress_input(int64 bytes_read, int64 bytes_total)
+{
+	current.bytes_read = bytes_read;
+	current.bytes_total = bytes_total;
+	hb_progress_phase(HB_PHASE_READING);
 }
 
 void

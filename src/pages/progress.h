@@ -23,6 +23,7 @@ typedef enum HbTask
 typedef enum HbPhase
 {
 	HB_PHASE_STARTING = 1,
+	HB_PHASE_READING,	 /* files that are to be loaded */
 	HB_PHASE_WRITING,	 /* store files, which nothing refers to yet */
 	HB_PHASE_INSTALLING, /* the manifest is written, and not yet in force */
 	HB_PHASE_FINISHING
@@ -38,6 +39,8 @@ typedef struct HbProgress
 	TimestampTz started;
 	int regions_done;
 	int regions_total; /* 0 if the task does not go by regions */
+	int64 bytes_read;
+	int64 bytes_total; /* 0 if the task reads no files */
 	int64 bytes_written;
 } HbProgress;
 
@@ -63,6 +66,7 @@ extern HbResource *hb_progress_begin(Relation store, HbTask task);
 /* Outside a task these do nothing.  The caller holds no LWLock. */
 extern void hb_progress_phase(HbPhase phase);
 extern void hb_progress_regions(int done, int total);
+extern void hb_progress_input(int64 bytes_read, int64 bytes_total);
 extern void hb_progress_wrote(int bytes);
 
 /* Copy that of one of the MaxBackends backends; false if it has no task. */

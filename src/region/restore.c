@@ -37,7 +37,7 @@ hb_restorer_create(const HbLayout *layout, HbMemberSink sink, void *arg)
 		(HbPruneRule){.now = GetCurrentTimestamp(), .bottom = true, .exact = true};
 	hb_arena_init(&restorer->arena);
 	initStringInfo(&restorer->key);
-	restorer->plain = (HbEntry){.flags = HB_ENTRY_FRESH, .xid = FrozenTransactionId};
+	restorer->plain = (HbEntry){.xid = FrozenTransactionId};
 	restorer->plain.cells = palloc(layout->ncolumns * sizeof(HbCell));
 	restorer->latest = palloc0(layout->ncolumns * sizeof(HbVersion *));
 	restorer->histories = palloc0((layout->nsubtrees + 1) * sizeof(HbHistory *));
@@ -143,28 +143,30 @@ restore_member(HbRestorer *restorer, HbSlice key, List *members, int position,
 	return position;
 }
 
-/* Most rows are what one INSERT writes.  False if this is not. */
+/* Most rows are one version of some cells.  False if this is not. */
 static bool
 restore_plain(HbRestorer *restorer, HbSlice key, const HbVersion *versions, int nversions)
 {
 	const HbLayout *layout = restorer->layout;
 	HbEntry *entry = &restorer->plain;
+	bool marked = nversions > 0 && versions[nversions - 1].kind == HB_VERSION_ROW;
 
-	if (nversions == 0 || versions[nversions - 1].kind != HB_VERSION_ROW)
-		return false;
 	entry->key = key;
-	entry->ts = versions[nversions - 1].cell.ts;
+	entry->flags = HB_ENTRY_FRESH | (marked ? 0 : HB_ENTRY_CELLS_ONLY);
+	entry->ts = marked ? versions[nversions - 1].cell.ts : HB_UNSTAMPED;
 	for (int i = 0; i < layout->ncolumns; i++)
 		entry->cells[i].present = false;
-	for (const HbVersion *put = versions; put < &versions[nversions - 1]; put++)
+	for (const HbVersion *put = versions; put < versions + nversions - marked; put++)
 	{
-		if (put->kind != HB_VERSION_PUT || put->ttl > 0 || put->cell.ts > entry->ts ||
+		if (put->kind != HB_VERSION_PUT || put->ttl > 0 ||
+			(marked && put->cell.ts > entry->ts) ||
 			is_member(layout, put) || entry->cells[put->column].present)
 			return false;
 		entry->cells[put->column] = put->cell;
 		entry->cells[put->column].present = true;
+		entry->ts = Max(entry->ts, put->cell.ts);
 	}
-	return true;
+	return nversions > 0;
 }
 
 /* Between two markers only a column's latest anchor counts, so add no other. */

@@ -68,6 +68,12 @@ is_timestamp(Oid type)
 	return type == TIMESTAMPTZOID || type == TIMESTAMPOID;
 }
 
+int
+hb_bytes_width(const HbBytesCodec *codec)
+{
+	return is_timestamp(codec->type) && !codec->as_string ? sizeof(int64) : word_width(codec);
+}
+
 /* Pinning the settings costs more than the rest of a call, so common types skip it. */
 static bool
 ignores_settings(Oid type)
@@ -123,12 +129,13 @@ to_utf8(HbSlice text)
 	return converted == text.data ? text : hb_slice(converted, strlen(converted));
 }
 
-static char *
+static HbSlice
 from_utf8(HbSlice bytes)
 {
 	int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_SQL_ASCII : PG_UTF8;
+	const char *converted = pg_any_to_server(bytes.data, (int) bytes.len, encoding);
 
-	return pg_any_to_server(hb_slice_copy(bytes).data, (int) bytes.len, encoding);
+	return converted == bytes.data ? bytes : hb_slice(converted, strlen(converted));
 }
 
 HbSlice
@@ -188,8 +195,8 @@ is_milliseconds(const HbBytesCodec *codec, HbSlice bytes)
 		   (bytes.data[0] == '\0' || (uint8) bytes.data[0] == 0xFF);
 }
 
-static char *
-milliseconds_text(Oid type, HbSlice bytes)
+static Timestamp
+read_milliseconds(HbSlice bytes)
 {
 	Timestamp value;
 
@@ -198,7 +205,7 @@ milliseconds_text(Oid type, HbSlice bytes)
 		ereport(ERROR,
 				errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("timestamp out of range"));
-	return timestamp_text(type, value);
+	return value;
 }
 
 /* A typmod may pad a value, but not round it or cut it. */
@@ -247,12 +254,14 @@ hb_bytes_to_datum(const HbBytesCodec *codec, HbSlice bytes)
 		value = hb_slice_datum(bytes);
 	else if (codec->type == NUMERICOID && !codec->as_string)
 		value = parse_text(codec, hb_decimal_from_bytes(bytes));
+	else if (is_milliseconds(codec, bytes) && codec->typmod < 0)
+		value = TimestampGetDatum(read_milliseconds(bytes));
 	else if (is_milliseconds(codec, bytes))
-		value = parse_text(codec, milliseconds_text(codec->type, bytes));
+		value = parse_text(codec, timestamp_text(codec->type, read_milliseconds(bytes)));
 	else if (is_string(codec->type) && codec->typmod < 0)
-		value = CStringGetTextDatum(from_utf8(bytes));
+		value = hb_slice_datum(from_utf8(bytes));
 	else
-		value = parse_text(codec, from_utf8(bytes));
+		value = parse_text(codec, (char *) hb_slice_copy(from_utf8(bytes)).data);
 
 	if (OidIsValid(codec->domain))
 		domain_check(value, false, codec->domain, NULL, NULL);

@@ -43,6 +43,9 @@ typedef struct HbBytesCodec
 /* The type may be a domain. */
 extern HbBytesCodec hb_bytes_codec(Oid type, int32 typmod, bool as_string);
 
+/* How many bytes HBase has for any value of the type; 0 if that varies. */
+extern int hb_bytes_width(const HbBytesCodec *codec);
+
 /* The result may point into the value. */
 extern HbSlice hb_bytes_from_datum(const HbBytesCodec *codec, Datum value);
 

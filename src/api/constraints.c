@@ -1,0 +1,121 @@
+/*
+ * constraints.c
+ *		Checking rows that are loaded without the executor.
+ *
+ * Invariant: a row that passes satisfies all that the planner believes about
+ * the foreign table.
+ */
+#include "postgres.h"
+
+#include "api/constraints.h"
+#include "compat.h"
+#include "executor/executor.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+typedef struct Domain
+{
+	Oid type;	 /* invalid if the attribute's type is not a domain */
+	void *cache; /* domain_check's */
+} Domain;
+
+struct HbConstraints
+{
+	EState *estate;
+	ResultRelInfo *target;
+	TupleTableSlot *slot;
+	Domain *domains; /* by attnum - 1 */
+};
+
+static bool
+is_domain(Form_pg_attribute attr)
+{
+	return !attr->attisdropped && get_typtype(attr->atttypid) == TYPTYPE_DOMAIN;
+}
+
+static bool
+is_constrained(const HbRelation *hrel)
+{
+	TupleDesc desc = RelationGetDescr(hrel->rel);
+
+	for (int i = 0; i < desc->natts; i++)
+		if (is_domain(TupleDescAttr(desc, i)) ||
+			(TupleDescAttr(desc, i)->attnotnull &&
+			 hrel->schema->field_of[i] >= hrel->schema->layout.nparts))
+			return true;
+	return hrel->rel->rd_rel->relispartition ||
+		   (desc->constr != NULL && desc->constr->num_check > 0);
+}
+
+/* ExecConstraints would prepare them all, if it found none prepared. */
+static void
+prepare_valid_checks(HbConstraints *constraints, Relation rel)
+{
+	const TupleConstr *constr = RelationGetDescr(rel)->constr;
+	ExprState **checks;
+
+	if (constr == NULL)
+		return;
+	checks = palloc0(constr->num_check * sizeof(ExprState *));
+	for (int i = 0; i < constr->num_check; i++)
+		if (constr->check[i].ccvalid)
+			checks[i] = ExecPrepareExpr(hb_check_expr(rel, &constr->check[i]),
+										constraints->estate);
+	constraints->target->ri_CheckConstraintExprs = checks;
+}
+
+HbConstraints *
+hb_constraints_begin(const HbRelation *hrel, bool new_rows)
+{
+	TupleDesc desc = RelationGetDescr(hrel->rel);
+	HbConstraints *constraints;
+
+	if (!is_constrained(hrel))
+		return NULL;
+	constraints = palloc(sizeof(HbConstraints));
+	constraints->estate = CreateExecutorState();
+	constraints->target = makeNode(ResultRelInfo);
+	InitResultRelInfo(constraints->target, hrel->rel, 0, NULL, 0);
+	constraints->slot = ExecInitExtraTupleSlot(constraints->estate, desc, &TTSOpsVirtual);
+	if (!new_rows)
+		prepare_valid_checks(constraints, hrel->rel);
+
+	constraints->domains = palloc0(desc->natts * sizeof(Domain));
+	for (int i = 0; i < desc->natts; i++)
+		if (is_domain(TupleDescAttr(desc, i)))
+			constraints->domains[i].type = TupleDescAttr(desc, i)->atttypid;
+	return constraints;
+}
+
+void
+hb_constraints_check(HbConstraints *constraints, const Datum *values, const bool *isnull)
+{
+	EState *estate = constraints->estate;
+	Relation rel = constraints->target->ri_RelationDesc;
+	TupleTableSlot *slot = ExecClearTuple(constraints->slot);
+
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		Domain *domain = &constraints->domains[i];
+
+		slot->tts_values[i] = values[i];
+		slot->tts_isnull[i] = isnull[i];
+		if (OidIsValid(domain->type))
+			domain_check(values[i], isnull[i], domain->type, &domain->cache,
+						 estate->es_query_cxt);
+	}
+	ExecStoreVirtualTuple(slot);
+
+	if (RelationGetDescr(rel)->constr != NULL)
+		ExecConstraints(constraints->target, slot, estate);
+	if (rel->rd_rel->relispartition)
+		ExecPartitionCheck(constraints->target, slot, estate, true);
+	ResetPerTupleExprContext(estate);
+}
+
+void
+hb_constraints_end(HbConstraints *constraints)
+{
+	ExecResetTupleTable(constraints->estate->es_tupleTable, false);
+	FreeExecutorState(constraints->estate);
+}
