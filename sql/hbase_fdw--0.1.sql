@@ -127,6 +127,12 @@ CREATE FUNCTION hbase.describe(tbl regclass)
     AS 'MODULE_PATHNAME', 'hb_sql_describe' LANGUAGE C STRICT STABLE ROWS 2;
 COMMENT ON FUNCTION hbase.describe IS 'lists a table''s families with the attributes in effect';
 
+-- The shell
+
+CREATE FUNCTION hbase.shell(commands text) RETURNS SETOF text
+    AS 'MODULE_PATHNAME', 'hb_sql_shell' LANGUAGE C STRICT ROWS 100;
+COMMENT ON FUNCTION hbase.shell IS 'runs commands of the HBase shell, and returns the lines that they print';
+
 -- Maintenance
 
 CREATE FUNCTION hbase.flush(tbl regclass) RETURNS void

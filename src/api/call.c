@@ -29,6 +29,7 @@ hb_call_begin(Oid relid, HbAccess access)
 
 	/* The snapshot comes after the lock, which may have been waited for. */
 	hrel = hb_api_open(relid, access);
+	hb_relation_check_enabled(hrel);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	if (IsolationUsesXactSnapshot())
 		hb_ddl_check_snapshot(relid);
