@@ -133,8 +133,12 @@ add_summary(const HbAccumulator *acc, HbAggState *state)
 		return true;
 
 	if (hb_agg_is_extreme(acc->spec))
+	{
+		if (summary.loose)
+			return false;
 		state->best =
 			Max(state->best, Max(summary.min ^ acc->flip, summary.max ^ acc->flip));
+	}
 	else if (kind != HB_AGG_COUNT)
 	{
 		if (summary.sum == HB_NO_SUM)

@@ -143,7 +143,8 @@ add_candidates(Aggregate *agg, HbSource *source, HbSelection *selection)
 	HbSummary summary;
 	int64 rank = 0;
 
-	if (agg->reader == NULL && hb_selection_summary(selection, agg->field, &summary))
+	if (agg->reader == NULL && hb_selection_summary(selection, agg->field, &summary) &&
+		!summary.loose)
 		rank = cutoff->highest ? summary.max : summary.min;
 	else
 	{

@@ -18,6 +18,7 @@
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "store/vector.h"
 
 /* The columns of rel in exprs; others' can be there as lateral references. */
 static List *
@@ -191,6 +192,8 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	}
 	if (info->mode == HB_MODE_TOP)
 		plan.limit = hb_query_limit(root);
+	else if (root->limit_tuples > 0 && root->limit_tuples < HB_BLOCK_ROWS)
+		plan.head.expected_rows = (int) root->limit_tuples;
 
 	/* A row may stand in for others only if it is really going to be returned. */
 	if (hb_mode_is_best_first(info->mode) || info->distinct_parts > 0)

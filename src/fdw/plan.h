@@ -91,13 +91,14 @@ typedef struct HbPlanHead
 {
 	HbScanMode mode;
 	bool single_row;
-	bool fan_in;  /* the buckets of a salted table are merged into key order */
-	int nkey;	  /* the first conditions are the key's ... */
-	int nfilters; /* ... the next are filters ... */
-	int nmembers; /* ... and the rest name the members of wide columns to read */
-	int naggs;	  /* their results are the first columns of the scan tuple */
-	int nsort;	  /* for HB_MODE_SORTED */
-	int regions;  /* that the planner expects to be scanned */
+	bool fan_in;	   /* the buckets of a salted table are merged into key order */
+	int nkey;		   /* the first conditions are the key's ... */
+	int nfilters;	   /* ... the next are filters ... */
+	int nmembers;	   /* ... and the rest name the members of wide columns to read */
+	int naggs;		   /* their results are the first columns of the scan tuple */
+	int nsort;		   /* for HB_MODE_SORTED */
+	int regions;	   /* that the planner expects to be scanned */
+	int expected_rows; /* by a LIMIT of less than a block; otherwise zero */
 	HbTopSpec top;
 	HbGroupSpec grouping;
 

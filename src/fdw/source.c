@@ -164,6 +164,7 @@ prepare_scan(HbSource *source)
 	if (source->scan == NULL)
 		source->scan = hb_scan_begin(&source->hrel->table,
 									 source->node->ps.state->es_snapshot, source->wanted);
+	hb_scan_expect(source->scan, source->plan.head.expected_rows);
 	if (source->members != NIL)
 		hb_members_limit(source->members, source->scan);
 }

@@ -31,6 +31,7 @@ struct HbScan
 	HbTable table;
 	Snapshot snapshot;
 	MemoryContext context;
+	bool held;
 	int64 nseeks;
 	int64 nskips;
 	int64 nblocks; /* the table's, summed over the seeks */
@@ -56,11 +57,18 @@ struct HbScan
 	int64 now;	  /* 0 until it matters */
 	HbRows rows;
 	int batch_rows;
+	int expected; /* see hb_scan_expect */
 
 	HbView view;
 };
 
 static const HbRange nothing = {{"", 0}, {"", 0}};
+
+static bool
+sees_entry(const HbEntry *entry, void *snapshot)
+{
+	return hb_entry_visible(entry, snapshot);
+}
 
 HbScan *
 hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
@@ -78,6 +86,13 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
 	scan->merge->by_column =
 		wanted && hb_bloom_kind(layout) == HB_BLOOM_ROWCOL && !IsolationIsSerializable();
+
+	/* SERIALIZABLE has to hear of every write that it does not see. */
+	if (!hb_layout_expires(layout) && !IsolationIsSerializable())
+	{
+		scan->merge->sees = sees_entry;
+		scan->merge->sees_arg = snapshot;
+	}
 	if (layout->has_wide)
 		scan->wide = hb_wide_create(table, snapshot);
 	for (int i = 0; i < layout->ncolumns && layout->has_wide; i++)
@@ -91,6 +106,12 @@ void
 hb_scan_limit_members(HbScan *scan, int column, const HbRange *qualifiers, int nqualifiers)
 {
 	hb_wide_limit(scan->wide, column, qualifiers, nqualifiers);
+}
+
+void
+hb_scan_expect(HbScan *scan, int nrows)
+{
+	scan->expected = nrows;
 }
 
 /* A wide column's members are covered by what is known of their row. */
@@ -111,14 +132,15 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	scan->next_region = -1;
 	scan->span.count = 0;
 	scan->batch_rows = FIRST_ROWS;
+	scan->merge->span_limit = scan->expected;
 	scan->nseeks++;
 	if (scan->regions_seen)
 		scan->regions_seen = bms_del_members(scan->regions_seen, scan->regions_seen);
 	hb_merge_start(scan->merge, &nothing, false);
 
-	if (hb_layout_expires(scan->table.layout))
+	if (hb_layout_expires(scan->table.layout) && !scan->held)
 		scan->merge->course.now = scan->now = GetCurrentTimestamp();
-	if (needs_ssi(scan))
+	if (needs_ssi(scan) && !scan->held)
 	{
 		/* Writers announce the table's keys, never those of an index. */
 		for (int i = 0; i < nranges; i++)
@@ -172,6 +194,12 @@ hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges, int field, b
 	old = MemoryContextSwitchTo(scan->best_context);
 	scan->best = hb_best_begin(&scan->view, ranges, nranges, field, highest);
 	MemoryContextSwitchTo(old);
+}
+
+void
+hb_scan_hold(HbScan *scan, bool hold)
+{
+	scan->held = hold;
 }
 
 void
@@ -308,7 +336,7 @@ next_piece(HbScan *scan)
 	}
 
 	/* Pin nothing while other partitions are read, unless we are in a loop. */
-	if (scan->nseeks == 1)
+	if (scan->nseeks == 1 && !scan->held)
 		hb_scan_end(scan);
 	return false;
 }

@@ -44,6 +44,9 @@ extern HbScan *hb_scan_begin(const HbTable *table, Snapshot snapshot,
 extern void hb_scan_limit_members(HbScan *scan, int column, const HbRange *qualifiers,
 								  int nqualifiers);
 
+/* Each seek will probably be read for no more than so many rows; 0 if unknown. */
+extern void hb_scan_expect(HbScan *scan, int nrows);
+
 /*
  * Start, or start again, on ranges that are ascending and disjoint.  They must
  * stay valid until the next seek.  A range of one key is recognized by its
@@ -61,6 +64,12 @@ extern void hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges,
  */
 extern void hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges,
 							  int field, bool highest);
+
+/*
+ * While this is on, seeks must stay within the ranges of the last one before, and
+ * find the very same rows, whatever expires meanwhile.
+ */
+extern void hb_scan_hold(HbScan *scan, bool hold);
 
 /*
  * From now on only rows whose number or rank is better than the cutoff are of

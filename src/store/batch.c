@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "store/block.h"
+#include "store/patch.h"
 #include "store/rows.h"
 
 void
@@ -84,6 +84,8 @@ rows_vector(HbRows *rows, int field)
 const HbVector *
 hb_batch_vector(const HbBatch *batch, int field)
 {
+	if (hb_patches_touch(batch->patches, field))
+		return hb_patched_vector(batch->patches, batch->block, field);
 	return batch->block ? hb_block_vector(batch->block, field) :
 						  rows_vector(batch->rows, field);
 }
@@ -91,9 +93,9 @@ hb_batch_vector(const HbBatch *batch, int field)
 int
 hb_batch_codes(const HbBatch *batch, int field, int64 *codes)
 {
-	return batch->block ?
-			   hb_block_codes(batch->block, field, batch->first, batch->count, codes) :
-			   0;
+	if (batch->block == NULL || hb_patches_touch(batch->patches, field))
+		return 0;
+	return hb_block_codes(batch->block, field, batch->first, batch->count, codes);
 }
 
 HbCell
@@ -105,7 +107,9 @@ hb_batch_value(const HbBatch *batch, int field, int row)
 bool
 hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary)
 {
-	if (batch->block)
+	if (hb_patches_touch(batch->patches, field))
+		*summary = hb_patched_summary(batch->patches, batch->block, field);
+	else if (batch->block)
 		*summary = hb_block_summary(batch->block, field);
 	return batch->block != NULL;
 }

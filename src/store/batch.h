@@ -19,6 +19,7 @@ typedef struct HbSummary
 	int64 max;
 	int64 sum;	  /* of numbers; HB_NO_SUM if it overflowed */
 	uint32 count; /* rows with a value; if none, the rest means nothing */
+	bool loose;	  /* min and max are bounds, which no row need reach */
 } HbSummary;
 
 #define HB_NO_SUM PG_INT64_MIN
@@ -32,8 +33,9 @@ typedef struct HbBatch
 	/* They are a whole block, so summaries describe exactly these rows. */
 	bool whole;
 
-	struct HbBlock *block; /* private: the block, or NULL for merged rows */
-	struct HbRows *rows;   /* private: the merged rows */
+	struct HbBlock *block;	   /* private: the block, or NULL for merged rows */
+	struct HbPatches *patches; /* private: for the block, or NULL */
+	struct HbRows *rows;	   /* private: the merged rows */
 } HbBatch;
 
 /* The field must be a key part, or a column that the scan was told it wants. */

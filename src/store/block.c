@@ -4,56 +4,18 @@
  */
 #include "postgres.h"
 
-#include "executor/instrument.h"
 #include "store/blob.h"
-#include "store/block.h"
-#include "store/cache.h"
 #include "store/chunk.h"
-#include "store/index.h"
 #include "store/prefetch.h"
-
-/* After so many blocks in sequence, a scan prefetches so many ahead. */
-#define MIN_STREAK 2
-#define PREFETCH_BLOCKS 16
-
-#define WARMED_VECTORS 16
-
-/* The memory of a slot that has been read; reused from block to block. */
-typedef struct SlotData
-{
-	HbVectorReader reader;
-	char *encoded;
-	size_t encoded_room;
-	HbVector vector;
-	bool *present;
-	StringInfoData text;  /* for the decoded vector */
-	StringInfoData value; /* for a single row */
-} SlotData;
-
-typedef struct HbBlockSlot
-{
-	const HbVectorInfo *info; /* NULL if no row has a value */
-	SlotData *data;
-	const char *pinned; /* its vector in the block cache, or NULL */
-	bool opened;
-	bool decoded;
-} HbBlockSlot;
-
-static inline void
-unpin_slot(HbBlockSlot *slot)
-{
-	if (slot->pinned)
-		hb_cache_release(slot->pinned);
-	slot->pinned = NULL;
-}
+#include "store/slot.h"
 
 static void
-unpin_block(void *arg)
+free_slots(void *arg)
 {
 	HbBlock *block = arg;
 
 	for (int i = 0; i < block->nslots; i++)
-		unpin_slot(&block->slots[i]);
+		hb_slot_free(&block->slots[i]);
 }
 
 HbBlock *
@@ -63,13 +25,12 @@ hb_block_create(Relation rel, const HbLayout *layout)
 
 	block->rel = rel;
 	block->layout = layout;
-	block->context = CurrentMemoryContext;
 	block->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 	block->slots = palloc0(block->nslots * sizeof(HbBlockSlot));
 	for (int i = 0; i < layout->nfamilies; i++)
 		block->prefetch |= layout->families[i].prefetch_blocks_on_open;
-	block->cleanup = (MemoryContextCallback){unpin_block, block};
-	MemoryContextRegisterResetCallback(block->context, &block->cleanup);
+	block->cleanup = (MemoryContextCallback){free_slots, block};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &block->cleanup);
 	initStringInfo(&block->item);
 	initStringInfo(&block->key);
 	return block;
@@ -95,9 +56,18 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 				info :
 				NULL;
 		slot->opened = slot->decoded = false;
-		unpin_slot(slot);
+		if (slot->pinned)
+			hb_slot_unpin(slot);
 		block->has_blobs |= slot->info && slot->info->has_blobs;
 	}
+}
+
+static void
+forget_decoded(HbBlock *block)
+{
+	for (int i = 0; i < block->nslots; i++)
+		block->slots[i].decoded = false;
+	block->overwritten = false;
 }
 
 void
@@ -109,6 +79,8 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 
 	block->run = run;
 	block->counted = false;
+	if (block->overwritten)
+		forget_decoded(block);
 	if (block->run_id == run->head.id && block->number == number)
 		return;
 
@@ -146,169 +118,59 @@ hb_block_set_window(HbBlock *block, int low, int high)
 	if (low >= block->low && high <= block->high)
 		return;
 	if (block->high > 0)
-		for (int i = hb_system_slot(block->layout, HB_SYSTEM_SLOTS) - 1; i >= 0; i--)
-			block->slots[i].decoded = false;
+		forget_decoded(block);
 	block->low = low;
 	block->high = high;
-}
-
-static inline bool
-is_constant(const HbBlockSlot *slot)
-{
-	return slot->info->chunk.size == 0;
-}
-
-static SlotData *
-slot_data(HbBlock *block, HbBlockSlot *slot)
-{
-	if (slot->data == NULL)
-		slot->data = MemoryContextAllocZero(block->context, sizeof(SlotData));
-	return slot->data;
-}
-
-static StringInfo
-lazy_buffer(HbBlock *block, StringInfo buffer)
-{
-	if (buffer->data == NULL)
-	{
-		MemoryContext old = MemoryContextSwitchTo(block->context);
-
-		initStringInfo(buffer);
-		MemoryContextSwitchTo(old);
-	}
-	return buffer;
-}
-
-static char *
-private_room(HbBlock *block, SlotData *data, size_t size)
-{
-	size_t need = size + HB_VECTOR_SLACK;
-
-	if (need > data->encoded_room)
-	{
-		char *old = data->encoded;
-
-		data->encoded = MemoryContextAlloc(block->context, need + need / 8);
-		data->encoded_room = need + need / 8;
-		if (old)
-			pfree(old);
-	}
-	return data->encoded;
-}
-
-/* Read a vector that is not in the cache, and if it belongs there, into it. */
-static const char *
-load_slot(HbBlock *block, HbBlockSlot *slot)
-{
-	const HbLayout *layout = block->layout;
-	const HbFamily *family =
-		&layout->families[hb_slot_family(layout, (int) (slot - block->slots))];
-	const HbChunk *chunk = &slot->info->chunk;
-	int64 pages_read = pgBufferUsage.shared_blks_read;
-	char *room = NULL;
-
-	if (family->blockcache && !block->rewriting)
-		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk),
-											   chunk->raw_size, hb_cache_priority(family),
-											   chunk->compression == HB_COMPRESSION_NONE);
-	if (room == NULL)
-		room = private_room(block, slot->data, chunk->raw_size);
-	hb_chunk_read(block->rel, block->run, chunk, room);
-	if (slot->pinned)
-		hb_cache_publish(room);
-	block->cache_misses++;
-
-	/* A scan that has to wait for pages asks for those that it will need. */
-	if (abs(block->streak) >= MIN_STREAK && pgBufferUsage.shared_blks_read > pages_read &&
-		effective_io_concurrency > 0)
-		hb_prefetch_vector(block->rel, block->run,
-						   block->number +
-							   (block->streak > 0 ? PREFETCH_BLOCKS : -PREFETCH_BLOCKS),
-						   slot->info->tag);
-	return room;
-}
-
-/* A lookup reads a few bytes of each vector, and mostly waits for memory. */
-static void
-warm_slots(const HbBlock *block)
-{
-	HbCacheKey keys[WARMED_VECTORS];
-	int nkeys = 0;
-
-	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
-		if (block->slots[i].info && !is_constant(&block->slots[i]) &&
-			!block->slots[i].opened)
-			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
-	hb_cache_warm(keys, nkeys);
-}
-
-static pg_noinline void
-read_slot(HbBlock *block, HbBlockSlot *slot)
-{
-	SlotData *data = slot_data(block, slot);
-	const HbChunk *chunk = &slot->info->chunk;
-	const char *encoded = NULL;
-
-	unpin_slot(slot); /* an earlier try may have failed */
-	if (!block->counted && block->streak == 0)
-		warm_slots(block);
-	if (!block->rewriting)
-		encoded = slot->pinned = hb_cache_find(hb_cache_key(block->run_id, chunk));
-	if (encoded)
-		block->cache_hits++;
-	else
-		encoded = load_slot(block, slot);
-	if (!hb_vector_open(&data->reader, slot->info->type,
-						hb_slice(encoded, chunk->raw_size), block->nrows))
-		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
-						  "vector");
-	slot->opened = true;
-}
-
-static inline const HbVectorReader *
-open_slot(HbBlock *block, HbBlockSlot *slot)
-{
-	if (unlikely(!slot->opened))
-		read_slot(block, slot);
-	block->reads += !block->counted;
-	block->counted = true;
-	return &slot->data->reader;
 }
 
 const HbVector *
 hb_block_vector(HbBlock *block, int slotno)
 {
 	HbBlockSlot *slot = &block->slots[slotno];
-	SlotData *data = slot_data(block, slot);
-	HbVector *vector = &data->vector;
 	int count = block->high - block->low;
+	HbDecoded *decoded;
+	HbVector *vector;
+	bool numbers;
 
 	if (slot->decoded)
-		return vector;
-	if (data->present == NULL)
-	{
-		if (hb_slot_type(block->layout, slotno) == HB_NUMBER)
-			vector->nums =
-				MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(int64));
-		else
-			vector->slices =
-				MemoryContextAlloc(block->context, HB_BLOCK_ROWS * sizeof(HbSlice));
-		data->present = MemoryContextAlloc(block->context, HB_BLOCK_ROWS);
-	}
+		return &slot->data->vector;
 
-	vector->present = data->present;
+	numbers = hb_slot_type(block->layout, slotno) == HB_NUMBER;
+	decoded = hb_slot_decoded(slot);
+	vector = &slot->data->vector;
+	*vector = (HbVector){decoded->nums, decoded->slices, decoded->present};
 	if (slot->info == NULL)
 		memset(vector->present + block->low, false, count);
-	else if (is_constant(slot))
+	else if (hb_slot_is_constant(slot))
 		for (int row = block->low; row < block->high; row++)
 			vector->nums[row] = slot->info->min;
 	else
-		hb_vector_decode(open_slot(block, slot), block->low, count, vector,
-						 vector->slices ? lazy_buffer(block, &data->text) : NULL);
+		hb_vector_decode(hb_slot_open(block, slot), block->low, count, vector,
+						 numbers ? NULL : hb_slot_buffer(&slot->data->text));
 	if (slot->info && slot->info->count == (uint32) block->nrows)
 		vector->present = NULL;
 	slot->decoded = true;
 	return vector;
+}
+
+void
+hb_block_overwrite(HbBlock *block, int slotno, int row, const HbCell *cell)
+{
+	HbVector *vector = unconstify(HbVector *, hb_block_vector(block, slotno));
+
+	Assert(row >= block->low && row < block->high);
+	block->overwritten = true;
+	if (!cell->present && vector->present == NULL)
+	{
+		vector->present = block->slots[slotno].data->decoded->present;
+		memset(vector->present + block->low, true, block->high - block->low);
+	}
+	if (vector->present)
+		vector->present[row] = cell->present;
+	if (hb_slot_type(block->layout, slotno) == HB_NUMBER)
+		vector->nums[row] = cell->num;
+	else
+		vector->slices[row] = cell->bytes;
 }
 
 HbSummary
@@ -321,28 +183,12 @@ hb_block_summary(const HbBlock *block, int slot)
 }
 
 static inline bool
-is_decoded(const HbBlock *block, const HbBlockSlot *slot, int row)
-{
-	return slot->decoded && row >= block->low && row < block->high;
-}
-
-static inline bool
 slot_has(HbBlock *block, HbBlockSlot *slot, int row)
 {
 	if (slot->info == NULL)
 		return false;
 	return slot->info->count == (uint32) block->nrows ||
-		   hb_vector_has(open_slot(block, slot), row);
-}
-
-static inline int64
-slot_number(HbBlock *block, HbBlockSlot *slot, int row)
-{
-	if (is_constant(slot))
-		return slot->info->min;
-	if (is_decoded(block, slot, row))
-		return slot->data->vector.nums[row];
-	return hb_vector_number(open_slot(block, slot), row);
+		   hb_vector_has(hb_slot_open(block, slot), row);
 }
 
 static inline int64
@@ -350,7 +196,7 @@ number_or(HbBlock *block, int slotno, int row, int64 absent)
 {
 	HbBlockSlot *slot = &block->slots[slotno];
 
-	return slot_has(block, slot, row) ? slot_number(block, slot, row) : absent;
+	return slot_has(block, slot, row) ? hb_slot_number(block, slot, row) : absent;
 }
 
 static HbSlice
@@ -360,14 +206,14 @@ slot_bytes(HbBlock *block, HbBlockSlot *slot, int row)
 	HbSlice suffix;
 	StringInfo value;
 
-	if (is_decoded(block, slot, row))
+	if (hb_slot_is_decoded(block, slot, row))
 		return slot->data->vector.slices[row];
-	reader = open_slot(block, slot);
+	reader = hb_slot_open(block, slot);
 	suffix = hb_vector_suffix(reader, row);
 	if (reader->prefix.len == 0)
 		return suffix;
 
-	value = lazy_buffer(block, &slot->data->value);
+	value = hb_slot_buffer(&slot->data->value);
 	value->len = 0;
 	appendBinaryStringInfoNT(value, reader->prefix.data, (int) reader->prefix.len);
 	appendBinaryStringInfoNT(value, suffix.data, (int) suffix.len);
@@ -379,17 +225,22 @@ hb_block_codes(HbBlock *block, int slotno, int first, int count, int64 *codes)
 {
 	HbBlockSlot *slot = &block->slots[slotno];
 
-	if (slot->info == NULL || is_constant(slot))
+	if (slot->info == NULL || hb_slot_is_constant(slot))
 		return 0;
-	return hb_vector_codes(open_slot(block, slot), first, count, codes);
+	return hb_vector_codes(hb_slot_open(block, slot), first, count, codes);
 }
 
 HbCell
 hb_block_value(HbBlock *block, int slotno, int row)
 {
-	if (hb_slot_type(block->layout, slotno) == HB_NUMBER)
-		return (HbCell){.num = slot_number(block, &block->slots[slotno], row)};
-	return (HbCell){.bytes = slot_bytes(block, &block->slots[slotno], row)};
+	HbBlockSlot *slot = &block->slots[slotno];
+	HbCell cell = {.present = slot_has(block, slot, row)};
+
+	if (cell.present && slot->info->type == HB_NUMBER)
+		cell.num = hb_slot_number(block, slot, row);
+	else if (cell.present)
+		cell.bytes = slot_bytes(block, slot, row);
+	return cell;
 }
 
 HbSlice
@@ -414,123 +265,12 @@ hb_block_key(HbBlock *block, int row)
 
 		if (part->shape == HB_PART_NUMBER)
 			hb_part_write_number(number, part->width,
-								 slot_number(block, &block->slots[i], row));
+								 hb_slot_number(block, &block->slots[i], row));
 		else
 			bytes = slot_bytes(block, &block->slots[i], row);
 		appendBinaryStringInfoNT(key, bytes.data, (int) bytes.len);
 	}
 	return hb_slice(key->data, key->len);
-}
-
-/* Compare a piece of a row's key with the start of *key, and consume that. */
-static inline int
-compare_piece(HbSlice piece, HbSlice *key)
-{
-	HbSlice start = hb_slice(key->data, Min(piece.len, key->len));
-
-	*key = hb_slice(key->data + start.len, key->len - start.len);
-	return hb_slice_compare(piece, start);
-}
-
-static inline int
-compare_part(HbBlock *block, int partno, int row, HbSlice *key)
-{
-	const HbKeyPart *part = &block->layout->parts[partno];
-	HbBlockSlot *slot = &block->slots[partno];
-	char number[sizeof(int64)];
-	int64 num;
-	int64 sought;
-
-	if (part->shape != HB_PART_NUMBER)
-	{
-		const HbVectorReader *reader = open_slot(block, slot);
-		int order = compare_piece(reader->prefix, key);
-
-		return order != 0 ? order : compare_piece(hb_vector_suffix(reader, row), key);
-	}
-	num = slot_number(block, slot, row);
-	if (key->len < part->width)
-	{
-		hb_part_write_number(number, part->width, num);
-		return compare_piece(hb_slice(number, part->width), key);
-	}
-	sought = hb_part_read_number(key->data, part->width);
-	*key = hb_slice(key->data + part->width, key->len - part->width);
-	return (num > sought) - (num < sought);
-}
-
-/* How many leading parts a row shares with a key, and the rest of that key. */
-typedef struct Match
-{
-	int nparts;
-	HbSlice rest;
-} Match;
-
-/*
- * Go on from a match that is known, and extend it.  The last part never counts,
- * since it need not say where it ends.
- */
-static bool
-row_precedes(HbBlock *block, int row, Match *match)
-{
-	const HbLayout *layout = block->layout;
-	HbSlice key = match->rest;
-	int order = 0;
-
-	if (match->nparts == 0 && layout->salt_bytes > 0)
-		order = compare_piece(hb_slice(block->first_key.data, layout->salt_bytes), &key);
-	while (order == 0 && key.len > 0)
-	{
-		order = compare_part(block, match->nparts, row, &key);
-		if (order != 0 || match->nparts == layout->nparts - 1)
-			break;
-		*match = (Match){match->nparts + 1, key};
-	}
-	return order != 0 ? order < 0 : key.len > 0;
-}
-
-/* What the rows on both sides share with the key, those between do too. */
-int
-hb_block_search(HbBlock *block, int low, int high, HbSlice key)
-{
-	Match below = {0, key};
-	Match above = below;
-
-	while (low < high)
-	{
-		int middle = (low + high) / 2;
-		Match match = below.nparts < above.nparts ? below : above;
-
-		if (row_precedes(block, middle, &match))
-		{
-			low = middle + 1;
-			below = match;
-		}
-		else
-		{
-			high = middle;
-			above = match;
-		}
-	}
-	return low;
-}
-
-int
-hb_block_gallop(HbBlock *block, int low, int high, HbSlice key, bool from_high)
-{
-	for (int step = 1; step < high - low; step *= 4)
-	{
-		int probe = from_high ? high - step : low + step - 1;
-		bool precedes = row_precedes(block, probe, &(Match){0, key});
-
-		if (precedes)
-			low = probe + 1;
-		else
-			high = probe;
-		if (precedes == from_high)
-			break;
-	}
-	return hb_block_search(block, low, high, key);
 }
 
 uint32
@@ -558,9 +298,9 @@ hb_block_writer(HbBlock *block, int row, HbEntry *entry)
 	if (xid >= unfrozen)
 	{
 		entry->xid = (TransactionId) xid;
-		entry->cid = (CommandId) slot_number(block, cids, row);
+		entry->cid = (CommandId) hb_slot_number(block, cids, row);
 	}
-	return is_constant(xids) && is_constant(cids);
+	return hb_slot_is_constant(xids) && hb_slot_is_constant(cids);
 }
 
 bool
@@ -582,7 +322,7 @@ resolve_value(HbBlock *block, HbBlockSlot *slot, HbCell *cell)
 {
 	HbBlobReference reference = {block->rel, block->run};
 	const HbChunk *chunk = &reference.value.chunk;
-	StringInfo buffer = lazy_buffer(block, &slot->data->value);
+	StringInfo buffer = hb_slot_buffer(&slot->data->value);
 	bool is_blob = cell->bytes.data[0] == HB_VALUE_BLOB;
 
 	cell->bytes = hb_slice(cell->bytes.data + 1, cell->bytes.len - 1);
@@ -630,7 +370,7 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 		if (skip)
 			cell->bytes = hb_slice(NULL, 0);
 		else if (layout->columns[i].type == HB_NUMBER)
-			cell->num = slot_number(block, slot, row);
+			cell->num = hb_slot_number(block, slot, row);
 		else
 			cell->bytes = slot_bytes(block, slot, row);
 		if (slot->info->has_blobs && !skip)
@@ -643,6 +383,6 @@ void
 hb_block_decode_all(HbBlock *block)
 {
 	for (int i = hb_system_slot(block->layout, HB_SYSTEM_SLOTS) - 1; i >= 0; i--)
-		if (block->slots[i].info && !is_constant(&block->slots[i]))
+		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]))
 			hb_block_vector(block, i);
 }

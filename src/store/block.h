@@ -26,7 +26,6 @@ typedef struct HbBlock
 	/* Private */
 	Relation rel;
 	const HbLayout *layout;
-	MemoryContext context;
 	const HbRun *run;
 	uint64 run_id;
 	int number;
@@ -34,7 +33,8 @@ typedef struct HbBlock
 	bool prefetch; /* some family has prefetch_blocks_on_open */
 	bool counted;
 	bool has_blobs;
-	int low; /* the rows that are worth decoding */
+	bool overwritten; /* some decoded vector is no longer as stored */
+	int low;		  /* the rows that are worth decoding */
 	int high;
 	int nslots;
 	struct HbBlockSlot *slots;
@@ -78,7 +78,10 @@ extern bool hb_block_has_blobs(const HbBlock *block, const bool *wanted);
 extern const HbVector *hb_block_vector(HbBlock *block, int slot);
 extern void hb_block_decode_all(HbBlock *block);
 
-/* See hb_batch_codes and hb_batch_value. */
+/* Change a row of that vector, until the block is opened or its window set again. */
+extern void hb_block_overwrite(HbBlock *block, int slot, int row, const HbCell *cell);
+
+/* See hb_batch_codes and hb_batch_value.  These read what is stored. */
 extern int hb_block_codes(HbBlock *block, int slot, int first, int count, int64 *codes);
 extern HbCell hb_block_value(HbBlock *block, int slot, int row);
 

@@ -11,6 +11,9 @@
 /* Entries are scattered over memory, so ask for them some keys early. */
 #define PREFETCH_NODES 8
 
+/* hb_cursor_updates gives up on a key with more entries. */
+#define MAX_UPDATES 8
+
 /* Go to the next of the keys that were fetched. */
 static bool
 land_on_node(HbCursor *cursor)
@@ -27,8 +30,8 @@ land_on_node(HbCursor *cursor)
 		__builtin_prefetch(
 			(const char *) cursor->nodes[cursor->position + PREFETCH_NODES] + 64);
 	}
-	cursor->unread = node->newest;
-	cursor->key = hb_memnode_key(node);
+	cursor->unread = cursor->newest = node->newest;
+	cursor->key = hb_record_key(cursor->newest->record);
 	return course->backward ? hb_slice_compare(cursor->key, course->range.start) >= 0 :
 							  hb_before_stop(cursor->key, course->range.stop);
 }
@@ -136,9 +139,11 @@ enter_block(HbCursor *cursor, int blockno)
 	if (cursor->low == cursor->high)
 		return false;
 
-	hb_block_set_window(block, cursor->low, cursor->high);
 	if (course->eager)
+	{
+		hb_block_set_window(block, cursor->low, cursor->high);
 		hb_block_decode_all(block);
+	}
 	return true;
 }
 
@@ -245,6 +250,13 @@ hb_cursor_key(HbCursor *cursor)
 	return cursor->key;
 }
 
+HbSlice
+hb_cursor_key_of(HbCursor *cursor, int row)
+{
+	cursor->key.data = NULL;
+	return hb_block_key(cursor->block, row);
+}
+
 bool
 hb_cursor_has_entry(HbCursor *cursor)
 {
@@ -270,6 +282,52 @@ hb_cursor_entry(HbCursor *cursor, const bool *wanted, HbEntry *entry)
 	entry->flags &= ~(HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED);
 }
 
+void
+hb_cursor_reread(HbCursor *cursor)
+{
+	cursor->unread = cursor->newest;
+	cursor->reading = false;
+}
+
+static inline uint32
+hb_record_flags(const char *record)
+{
+	HbSlice key = hb_record_key(record);
+	const char *flags = key.data + key.len;
+
+	return hb_varint_read(&flags) >> 1;
+}
+
+static inline HbUpdates
+classify_entry(uint32 flags)
+{
+	if ((flags & HB_ENTRY_KIND_MASK) == HB_LOCK && !(flags & HB_ENTRY_FOLLOWED))
+		return HB_UPDATES_CELLS;
+	if ((flags & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_CELLS_ONLY | HB_ENTRY_FOLLOWED)) ||
+		!(flags & HB_ENTRY_WEAK))
+		return HB_UPDATES_NOT;
+	return (flags & HB_ENTRY_OVER) ? HB_UPDATES_CELLS : HB_UPDATES_ROW;
+}
+
+HbUpdates
+hb_cursor_updates(HbCursor *cursor)
+{
+	HbUpdates updates = HB_UPDATES_CELLS;
+	int count = 0;
+
+	if (cursor->run)
+		return classify_entry(hb_block_flags(cursor->block, cursor->row));
+	for (const HbMemEntry *entry = cursor->newest; entry; entry = entry->older)
+	{
+		HbUpdates own = classify_entry(hb_record_flags(entry->record));
+
+		if (own == HB_UPDATES_NOT || ++count > MAX_UPDATES)
+			return HB_UPDATES_NOT;
+		updates = Max(updates, own);
+	}
+	return updates;
+}
+
 /* The rows from the cursor's on that come before limit. */
 static int
 count_before(HbCursor *cursor, const HbSlice *limit)
@@ -288,9 +346,8 @@ count_before(HbCursor *cursor, const HbSlice *limit)
 		return row + 1 - cursor->low;
 
 	first = hb_block_gallop(block, cursor->low, row, *limit, true);
-	if (first < row && hb_slice_equal(hb_block_key(block, first), *limit))
+	if (first < row && hb_slice_equal(hb_cursor_key_of(cursor, first), *limit))
 		first++;
-	cursor->key.data = NULL; /* that overwrote it */
 	return row + 1 - first;
 }
 

@@ -39,6 +39,7 @@ typedef struct HbCursor
 	const HbMemNode **nodes; /* the keys that come next; HB_MEMSTORE_FANOUT of room */
 	int nnodes;
 	int position;
+	const HbMemEntry *newest; /* of the key, when the cursor came to it */
 	const HbMemEntry *unread;
 
 	/* For a run */
@@ -61,11 +62,26 @@ extern bool hb_cursor_advance(HbCursor *cursor, int count);
 /* Valid until the cursor moves or hands out an entry. */
 extern HbSlice hb_cursor_key(HbCursor *cursor);
 
+/* That of any row in a run's open block.  It invalidates the result of either. */
+extern HbSlice hb_cursor_key_of(HbCursor *cursor, int row);
+
 /* Does the key have an entry that was not handed out yet? */
 extern bool hb_cursor_has_entry(HbCursor *cursor);
 
 /* Hand it out, all but its key.  Valid until the next call. */
 extern void hb_cursor_entry(HbCursor *cursor, const bool *wanted, HbEntry *entry);
+
+/* What a key's entries in one source do to the row that older sources have. */
+typedef enum HbUpdates
+{
+	HB_UPDATES_CELLS, /* set some of its cells, at most: so there is such a row */
+	HB_UPDATES_ROW,	  /* set some or all of them, if there is */
+	HB_UPDATES_NOT	  /* anything else */
+} HbUpdates;
+
+/* Before any is handed out.  Unless it is HB_UPDATES_NOT, they can be read twice. */
+extern HbUpdates hb_cursor_updates(HbCursor *cursor);
+extern void hb_cursor_reread(HbCursor *cursor);
 
 /*
  * How many keys, from this one on, come before limit (NULL for none), are in

@@ -45,12 +45,15 @@ typedef enum HbEntryKind
 /* Nor do its cells, for it has none but those of wide columns. */
 #define HB_ENTRY_HOLLOW 0x800
 
+/* Older entries mark the row, so this put changes no more than its cells. */
+#define HB_ENTRY_OVER 0x1000
+
 /*
  * A regular entry is later than all before it in its row, and what it puts
  * lasts as long as its family says.  SQL writes no other kind.  The detail of
  * an irregular one starts with an HbIrregular.
  */
-#define HB_ENTRY_IRREGULAR 0x1000
+#define HB_ENTRY_IRREGULAR 0x2000
 
 /* An entry with none of these is a row, if it is its key's only one. */
 #define HB_ENTRY_NOT_PLAIN (HB_ENTRY_KIND_MASK | HB_ENTRY_HOLLOW | HB_ENTRY_IRREGULAR)

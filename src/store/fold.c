@@ -41,6 +41,7 @@ hb_fold_start(HbFold *fold, HbSlice key)
 	fold->key = key;
 	fold->nputs = 0;
 	fold->replaying = fold->marked = fold->whole = fold->complete = false;
+	fold->over = true;
 	fold->marker_ts = HB_UNSTAMPED;
 	memset(fold->kept, 0, fold->layout->ncolumns * (sizeof(int) + sizeof(bool)));
 }
@@ -79,6 +80,7 @@ add_put(HbFold *fold, const HbEntry *entry)
 		new_entry(fold, HB_PUT, entry->ts);
 		fold->marked = hb_entry_marks_row(layout, entry);
 	}
+	fold->over &= (entry->flags & HB_ENTRY_OVER) != 0;
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		const HbColumn *column = &layout->columns[i];
@@ -128,6 +130,8 @@ finish_entries(HbFold *fold, bool bottom)
 		fold->puts[i].flags |= hb_cells_only_flags(fold->layout, fold->puts[i].cells);
 	if (fold->nputs > 0 && (fold->whole || bottom))
 		fold->puts[0].flags |= HB_ENTRY_WHOLE;
+	else if (fold->nputs > 0 && fold->over)
+		fold->puts[0].flags |= HB_ENTRY_OVER;
 	if (!bottom && fold->marker_ts != HB_UNSTAMPED)
 	{
 		if (!fold->complete)

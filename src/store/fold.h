@@ -35,6 +35,7 @@ typedef struct HbFold
 	int nputs;
 	int max_puts;
 	bool marked;
+	bool over;	   /* each put was HB_ENTRY_OVER */
 	bool whole;	   /* older entries cannot change puts[0] */
 	bool complete; /* nor the others */
 	int64 marker_ts;

@@ -200,7 +200,7 @@ field_size(int code)
 static inline int
 residuals_size(const HbLine *line, int count)
 {
-	return (count * line->width + 7) / 8;
+	return (int) (((uint32) count * line->width + 7) / 8);
 }
 
 int
@@ -282,45 +282,33 @@ hb_line_write_residuals(const HbLine *line, const int64 *nums, int count,
 	out->data[out->len] = '\0';
 }
 
-static inline int
-stored_size(uint32 header, int field)
-{
-	return field_size(header >> (WIDTH_BITS + field * SIZE_BITS) &
-					  hb_low_bits(SIZE_BITS));
-}
-
+/* Read the field that the header's nth size code describes, and move past it. */
 static inline uint64
-load_field(const char *from, int size)
+take_field(const char **from, uint32 header, int field)
 {
-	return hb_load_word(from) & hb_low_bits(size * 8);
+	static const uint64 masks[] = {
+		0, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0xFFFFFFFFFF, 0xFFFFFFFFFFFF, PG_UINT64_MAX};
+	int code = (int) (header >> (WIDTH_BITS + field * SIZE_BITS) & hb_low_bits(SIZE_BITS));
+	uint64 value = hb_load_word(*from) & masks[code];
+
+	*from += field_size(code);
+	return value;
 }
 
+/* The header is read before its size is known, so from the slack if need be. */
 bool
 hb_line_open(HbLine *line, HbSlice *input, int count)
 {
-	const char *from = hb_take_bytes(input, sizeof(uint16));
-	uint32 header;
-	int base_size;
-	int slope_size;
-	int step_size;
+	const char *from = input->data + sizeof(uint16);
+	uint32 header = hb_load_uint16(input->data);
 
-	if (from == NULL)
-		return false;
-	header = hb_load_uint16(from);
-	line->width = header & hb_low_bits(WIDTH_BITS);
-	base_size = stored_size(header, 0);
-	slope_size = stored_size(header, 1);
-	step_size = stored_size(header, 2);
-
-	from = hb_take_bytes(input, base_size + slope_size + step_size +
-									residuals_size(line, count));
-	if (from == NULL || line->width > 64)
-		return false;
-	line->base = unzigzag(load_field(from, base_size));
-	line->slope = unzigzag(load_field(from + base_size, slope_size));
-	line->step = load_field(from + base_size + slope_size, step_size) + 1;
-	line->residuals = from + base_size + slope_size + step_size;
-	return true;
+	line->width = (int) (header & hb_low_bits(WIDTH_BITS));
+	line->base = unzigzag(take_field(&from, header, 0));
+	line->slope = unzigzag(take_field(&from, header, 1));
+	line->step = take_field(&from, header, 2) + 1;
+	line->residuals = from;
+	return line->width <= 64 &&
+		   hb_take_bytes(input, from - input->data + residuals_size(line, count)) != NULL;
 }
 
 /*

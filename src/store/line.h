@@ -14,7 +14,8 @@
  *	...		the residuals, lowest bit first, padded to a whole byte
  *
  * All is little-endian and unaligned.  How many numbers there are is not
- * stored.  Readers load whole words, so up to eight bytes past the end.
+ * stored.  Readers load whole words, and a header at once, so up to 26 bytes past
+ * the end.
  *
  * Plain C: usable without a server.
  */

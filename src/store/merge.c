@@ -11,6 +11,14 @@
 #include "store/bloom.h"
 #include "store/merge.h"
 
+/*
+ * A bloom filter only costs time while the keys that are sought exist.  So a
+ * backend leaves out that of a run in which it has found so many in a row.
+ */
+#define TRUSTED_STREAK 32
+
+static uint8 streaks[256]; /* by the low byte of a run's id */
+
 HbMerge *
 hb_merge_create(Relation rel, const HbLayout *layout, bool eager)
 {
@@ -132,52 +140,66 @@ take_cursor(HbMerge *merge, const HbRun *run)
 }
 
 /* Start the cursor that was just taken, and sort it in. */
-static void
+static bool
 activate_cursor(HbMerge *merge)
 {
 	if (!hb_cursor_start(merge->cursors[merge->nactive]))
-		return;
+		return false;
 	for (int i = merge->nactive++;
 		 i > 0 && yields_before(merge, merge->cursors[i], merge->cursors[i - 1]); i--)
 		swap_cursors(merge, i, i - 1);
+	return true;
+}
+
+static bool
+passes_bloom(HbMerge *merge, const HbRun *run)
+{
+	if (!merge->hashed)
+		merge->bloom_hash = hb_bloom_hash(merge->bloom_key);
+	merge->hashed = true;
+	if (!hb_bloom_test(merge->rel, merge->course.layout, run, merge->course.range.start,
+					   merge->bloom_hash))
+		return false;
+	if (!merge->by_column || !merge->course.point ||
+		hb_bloom_test_columns(merge->rel, merge->course.layout, run, merge->bloom_key,
+							  merge->bloom_hash, merge->wanted))
+		return true;
+	merge->left_out++;
+	return false;
+}
+
+static bool
+start_in_run(HbMerge *merge, const HbRun *run)
+{
+	HbCursor *cursor = take_cursor(merge, run);
+
+	cursor->run = run;
+	cursor->block->presence = merge->presence;
+	cursor->block->rewriting = merge->rewriting;
+	cursor->rank = run->head.rank;
+	return activate_cursor(merge);
 }
 
 void
 hb_merge_add_run(HbMerge *merge, const HbRun *run)
 {
-	HbCursor *cursor;
+	uint8 *streak = &streaks[(uint8) run->head.id];
 
 	if (!hb_run_overlaps(run, &merge->course.range))
 		return;
 	if (merge->has_last_part && (merge->last_part < run->head.last_part_min ||
 								 merge->last_part > run->head.last_part_max))
 		return;
-	if (merge->bloom_key.data)
+
+	if (merge->bloom_key.data == NULL)
+		start_in_run(merge, run);
+	else if ((*streak < TRUSTED_STREAK || merge->by_column) && !passes_bloom(merge, run))
 	{
-		if (!merge->hashed)
-			merge->bloom_hash = hb_bloom_hash(merge->bloom_key);
-		merge->hashed = true;
-		if (!hb_bloom_test(merge->rel, merge->course.layout, run,
-						   merge->course.range.start, merge->bloom_hash))
-		{
-			merge->bloom_skips++;
-			return;
-		}
-		if (merge->by_column && merge->course.point &&
-			!hb_bloom_test_columns(merge->rel, merge->course.layout, run, merge->bloom_key,
-								   merge->bloom_hash, merge->wanted))
-		{
-			merge->bloom_skips++;
-			merge->left_out++;
-			return;
-		}
+		merge->bloom_skips++;
+		*streak = 0;
 	}
-	cursor = take_cursor(merge, run);
-	cursor->run = run;
-	cursor->block->presence = merge->presence;
-	cursor->block->rewriting = merge->rewriting;
-	cursor->rank = run->head.rank;
-	activate_cursor(merge);
+	else
+		*streak = start_in_run(merge, run) ? Min(*streak + 1, TRUSTED_STREAK) : 0;
 }
 
 void
@@ -190,15 +212,14 @@ hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank)
 	activate_cursor(merge);
 }
 
-/* Move the cursors of the last step on, and sort them in or out. */
-static void
-finish_step(HbMerge *merge)
+/* Move some cursors past so many keys each, and sort them in or out. */
+static inline void
+advance_cursors(HbMerge *merge, int first, int ncursors, int nkeys)
 {
-	while (merge->ntaken > 0)
+	while (ncursors > 0)
 	{
-		int i = --merge->ntaken;
-		bool more =
-			!merge->course.point && hb_cursor_advance(merge->cursors[i], merge->taken_by);
+		int i = first + --ncursors;
+		bool more = !merge->course.point && hb_cursor_advance(merge->cursors[i], nkeys);
 
 		for (; i + 1 < merge->nactive; i++)
 		{
@@ -211,28 +232,111 @@ finish_step(HbMerge *merge)
 	}
 }
 
+/* How many cursors, from this one on, stand on its key. */
+static inline int
+count_ties(HbMerge *merge, int first)
+{
+	HbCursor **cursors = merge->cursors;
+	int end = first + 1;
+
+	while (end < merge->nactive &&
+		   hb_slice_equal(hb_cursor_key(cursors[first]), hb_cursor_key(cursors[end])))
+		end++;
+	return end - first;
+}
+
+/* A block's large values would not fit in memory together. */
+static inline bool
+can_span(const HbMerge *merge, const HbCursor *cursor)
+{
+	return cursor->run != NULL && !hb_block_has_blobs(cursor->block, merge->wanted);
+}
+
+/* Take in the updates that come next for the first cursor's block; false if none do. */
+static bool
+overlay_updates(HbMerge *merge)
+{
+	HbCursor **newer = merge->cursors + 1;
+	int nkeys = 0;
+
+	if (merge->overlay == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(merge->context);
+
+		merge->overlay = hb_overlay_create(merge->course.layout, merge->wanted, merge->sees,
+										   merge->sees_arg);
+		MemoryContextSwitchTo(old);
+	}
+	hb_overlay_start(merge->overlay, merge->cursors[0], merge->span_limit);
+	for (; merge->nactive > 1; nkeys++)
+	{
+		int nnewer = count_ties(merge, 1);
+
+		if (!hb_overlay_add(merge->overlay, newer, nnewer))
+			break;
+		merge->memstore_keys += newer[0]->memstore != NULL;
+		advance_cursors(merge, 1, nnewer, 1);
+	}
+	return nkeys > 0;
+}
+
+/*
+ * Make the oldest source of the current key the first, if the next key of the
+ * others is an update to it.
+ */
+static bool
+start_overlay(HbMerge *merge)
+{
+	int oldest = merge->ntaken - 1;
+	const HbCursor *base = merge->cursors[oldest];
+
+	if (merge->sees == NULL || merge->nactive == 1 || merge->course.backward ||
+		!can_span(merge, base) || !base->block->plain)
+		return false;
+	for (int i = oldest; i > 0; i--)
+		swap_cursors(merge, i, i - 1);
+	if (overlay_updates(merge))
+		return true;
+	for (int i = 0; i < oldest; i++)
+		swap_cursors(merge, i, i + 1);
+	return false;
+}
+
 static bool
 take_span(HbMerge *merge)
 {
+	bool overlaid = start_overlay(merge);
 	HbCursor *cursor = merge->cursors[0];
 	HbSlice limit;
 	int count;
+	int first;
 
-	/* A block's large values would not fit in memory together. */
-	if (cursor->run && hb_block_has_blobs(cursor->block, merge->wanted))
+	if (!overlaid && (merge->ntaken > 1 || !can_span(merge, cursor)))
 		return false;
 	if (merge->nactive > 1)
 		limit = hb_cursor_key(merge->cursors[1]);
 	count = hb_cursor_span(cursor, merge->nactive > 1 ? &limit : NULL);
 	if (count == 0)
 		return false;
+
+	if (merge->span_limit > 0)
+		count = Min(count, merge->span_limit);
+	first = merge->course.backward ? cursor->row + 1 - count : cursor->row;
+	if (merge->span_limit > 0)
+		hb_block_set_window(cursor->block, first, first + count);
+	else
+		hb_block_set_window(cursor->block, cursor->low, cursor->high);
+	merge->span_limit = merge->span_limit < HB_BLOCK_ROWS / 4 ? merge->span_limit * 4 : 0;
+
 	merge->span = (HbBatch){
-		.first = merge->course.backward ? cursor->row + 1 - count : cursor->row,
+		.first = first,
 		.count = count,
 		.whole = count == cursor->block->nrows,
 		.block = cursor->block,
+		.patches = overlaid ? merge->overlay->patches : NULL,
 	};
 	merge->span_expiry = cursor->expiry;
+	merge->ntaken = 1;
 	merge->taken_by = count;
 	return true;
 }
@@ -244,17 +348,14 @@ hb_merge_next(HbMerge *merge)
 	HbSlice key;
 
 	CHECK_FOR_INTERRUPTS();
-	finish_step(merge);
+	advance_cursors(merge, 0, merge->ntaken, merge->taken_by);
+	merge->ntaken = 0;
 	if (merge->nactive == 0)
 		return HB_MERGE_END;
-
-	merge->ntaken = merge->course.point ? merge->nactive : 1;
-	while (merge->ntaken < merge->nactive &&
-		   hb_slice_equal(hb_cursor_key(cursors[0]), hb_cursor_key(cursors[merge->ntaken])))
-		merge->ntaken++;
+	merge->ntaken = merge->course.point ? merge->nactive : count_ties(merge, 0);
 
 	/* For one row, decoding vectors is not worth it. */
-	if (merge->spans && merge->ntaken == 1 && !merge->course.point && take_span(merge))
+	if (merge->spans && !merge->course.point && take_span(merge))
 		return HB_MERGE_SPAN;
 
 	key = merge->course.point ? merge->course.range.start : hb_cursor_key(cursors[0]);

@@ -4,12 +4,13 @@
  *
  * It goes through the keys of some sources in order.  Where one run alone has
  * a stretch of keys, it yields them as a span of a block, unread; any other
- * key is yielded singly, with its entries from all sources.
+ * key is yielded singly, with its entries from all sources.  For a scan, rows
+ * that newer sources merely update need not end a span: see overlay.h.
  */
 #ifndef HB_MERGE_H
 #define HB_MERGE_H
 
-#include "store/cursor.h"
+#include "store/overlay.h"
 
 typedef enum HbMergeStep
 {
@@ -26,6 +27,11 @@ typedef struct HbMerge
 	bool rewriting;		/* see HbBlock */
 	HbCourse course;	/* of this, now and horizon */
 	bool spans;			/* false: yield every key singly */
+	HbEntryTest sees;	/* if set, spans have the updates that pass it laid over them */
+	void *sees_arg;
+
+	/* If not 0, the most rows that the next span may have.  It grows with each. */
+	int span_limit;
 
 	/*
 	 * With by_column, a merge of one key leaves out runs that only put columns
@@ -58,6 +64,7 @@ typedef struct HbMerge
 	int taken_by; /* keys that it took from each */
 	int reading;  /* which of them has the next entry */
 	StringInfoData key;
+	HbOverlay *overlay;
 } HbMerge;
 
 /* With eager, the merge expects every entry to be read in full. */

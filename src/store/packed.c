@@ -268,6 +268,64 @@ hb_packed_get(const HbPacked *packed, int i)
 	return hb_line_get(&packed->values, i);
 }
 
+int64
+hb_packed_run(const HbPacked *packed, int i, int *start, int *end)
+{
+	int run = find_run(packed, i);
+	int64 before = run > 0 ? hb_line_get(&packed->bounds, run - 1) : 0;
+	int64 after = hb_line_get(&packed->bounds, run);
+
+	/* Whatever the damage, the run has position i. */
+	*start = (int) Max(Min(before, i), 0);
+	*end = (int) Min(Max(after, i + 1), HB_PACKED_MAX);
+	return hb_line_get(&packed->values, run);
+}
+
+static inline int
+search_line(const HbLine *line, int low, int high, int64 sought)
+{
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+		bool below = hb_line_get(line, middle) < sought;
+
+		low = below ? middle + 1 : low;
+		high = below ? high : middle;
+	}
+	return low;
+}
+
+int
+hb_packed_search(const HbPacked *packed, int low, int high, int64 sought)
+{
+	if (packed->form == HB_PACKED_LINE)
+		return search_line(&packed->values, low, high, sought);
+
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (packed->form == HB_PACKED_FRAMES)
+		{
+			/* Probe where frames start, until one frame is left. */
+			int first = low - low % HB_FRAME_ROWS;
+
+			if (high <= first + HB_FRAME_ROWS)
+			{
+				HbLine frame = get_frame(packed, low / HB_FRAME_ROWS);
+
+				return first + search_line(&frame, low - first, high - first, sought);
+			}
+			middle = Max(middle - middle % HB_FRAME_ROWS, first + HB_FRAME_ROWS);
+		}
+		if (hb_packed_get(packed, middle) < sought)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static void
 decode_frames(const HbPacked *packed, int first, int end, int64 *out)
 {

@@ -57,8 +57,20 @@ static inline int
 hb_slice_compare(HbSlice a, HbSlice b)
 {
 	uint32 common = Min(a.len, b.len);
-	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+	int order;
 
+	/* Most keys differ in their first word, which spares a call. */
+	if (common >= sizeof(uint64))
+	{
+		uint64 x;
+		uint64 y;
+
+		memcpy(&x, a.data, sizeof(x));
+		memcpy(&y, b.data, sizeof(y));
+		if (x != y)
+			return pg_ntoh64(x) < pg_ntoh64(y) ? -1 : 1;
+	}
+	order = common > 0 ? memcmp(a.data, b.data, common) : 0;
 	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
 }
 

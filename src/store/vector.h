@@ -108,4 +108,20 @@ extern bool hb_vector_has(const HbVectorReader *reader, int row);
 extern int64 hb_vector_number(const HbVectorReader *reader, int row);
 extern HbSlice hb_vector_suffix(const HbVectorReader *reader, int row); /* after prefix */
 
+/* Does each row have a value, and are equal neighbors stored once? */
+static inline bool
+hb_vector_has_runs(const HbVectorReader *reader)
+{
+	return !reader->has_absent &&
+		   (reader->has_dictionary ? reader->codes.form == HB_PACKED_RUNS :
+									 reader->type == HB_NUMBER &&
+										 reader->entries.form == HB_PACKED_RUNS);
+}
+
+/* If so: a row's number or suffix, and rows start to end - 1, which have the same. */
+extern HbCell hb_vector_run(const HbVectorReader *reader, int row, int *start, int *end);
+
+/* The first of rows low to high - 1 with at least this number, else high.  They ascend. */
+extern int hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought);
+
 #endif /* HB_VECTOR_H */

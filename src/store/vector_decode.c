@@ -148,6 +148,36 @@ hb_vector_suffix(const HbVectorReader *reader, int row)
 	return entry_suffix(reader, entry_of(reader, row));
 }
 
+HbCell
+hb_vector_run(const HbVectorReader *reader, int row, int *start, int *end)
+{
+	int entry;
+
+	if (!reader->has_dictionary)
+		return (HbCell){.num = hb_packed_run(&reader->entries, row, start, end)};
+	entry = clamp(hb_packed_run(&reader->codes, row, start, end), reader->nentries - 1);
+	if (reader->type == HB_NUMBER)
+		return (HbCell){.num = hb_packed_get(&reader->entries, entry)};
+	return (HbCell){.bytes = entry_suffix(reader, entry)};
+}
+
+int
+hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought)
+{
+	if (!reader->has_dictionary && !reader->has_absent)
+		return hb_packed_search(&reader->entries, low, high, sought);
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (hb_vector_number(reader, middle) < sought)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 /* Most pieces are short, and a copy of constant size needs no call. */
 static inline char *
 copy_piece(char *to, HbSlice piece)

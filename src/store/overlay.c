@@ -1,0 +1,161 @@
+/*
+ * overlay.c
+ *		Turning the updates in newer sources into patches for a span.
+ */
+#include "postgres.h"
+
+#include "store/overlay.h"
+
+/* A span ends once its patches take so much. */
+#define MAX_PATCHES 8192
+#define MAX_PATCH_BYTES (1024 * 1024)
+
+static inline bool
+is_wanted(const HbOverlay *overlay, int column)
+{
+	return overlay->wanted == NULL || overlay->wanted[column];
+}
+
+HbOverlay *
+hb_overlay_create(const HbLayout *layout, const bool *wanted, HbEntryTest sees,
+				  void *sees_arg)
+{
+	HbOverlay *overlay = palloc0(sizeof(HbOverlay));
+
+	overlay->patches = hb_patches_create(layout);
+	overlay->layout = layout;
+	overlay->wanted = wanted;
+	for (int i = 0; i < layout->ncolumns; i++)
+		overlay->wants_cells |= is_wanted(overlay, i);
+	overlay->sees = sees;
+	overlay->sees_arg = sees_arg;
+	overlay->entry.cells = palloc(layout->ncolumns * sizeof(HbCell));
+	hb_fold_init(&overlay->fold, layout, false);
+	return overlay;
+}
+
+void
+hb_overlay_start(HbOverlay *overlay, HbCursor *base, int max_rows)
+{
+	hb_patches_reset(overlay->patches);
+	hb_arena_reset(&overlay->fold.arena);
+	overlay->base = base;
+	overlay->next = base->row;
+	overlay->end = base->high;
+	overlay->last_key = base->block->last_key;
+	if (max_rows > 0 && base->row + max_rows < base->high)
+	{
+		overlay->end = base->row + max_rows;
+		overlay->last_key = hb_arena_copy(&overlay->fold.arena,
+										  hb_cursor_key_of(base, overlay->end - 1));
+	}
+}
+
+/* Leave the entry only its wanted cells.  False if it then changes nothing. */
+static inline bool
+narrow_entry(const HbOverlay *overlay, HbEntry *entry)
+{
+	bool changes = (entry->flags & (HB_ENTRY_WHOLE | HB_ENTRY_BASE)) != 0;
+
+	for (int i = 0; i < overlay->layout->ncolumns; i++)
+	{
+		entry->cells[i].present &= is_wanted(overlay, i);
+		changes |= entry->cells[i].present;
+	}
+	return changes && hb_entry_kind(entry) == HB_PUT;
+}
+
+/*
+ * Fold the entries that the reader sees and cares about.  Returns NULL if there
+ * are none; otherwise their cells, and whether those are the whole row.
+ */
+static const HbCell *
+fold_updates(HbOverlay *overlay, HbCursor **cursors, int ncursors, bool *whole)
+{
+	HbEntry *entry = &overlay->entry;
+	bool started = false;
+	int64 now = 0;
+
+	*whole = false;
+	for (int i = 0; i < ncursors; i++)
+	{
+		while (!*whole && hb_cursor_has_entry(cursors[i]))
+		{
+			hb_cursor_entry(cursors[i], overlay->wanted, entry);
+			if (!narrow_entry(overlay, entry) || !overlay->sees(entry, overlay->sees_arg))
+				continue;
+			if (!started)
+				hb_fold_start(&overlay->fold, hb_cursor_key(cursors[0]));
+			started = true;
+			*whole = hb_fold_add(&overlay->fold, entry);
+		}
+	}
+	return started ? hb_fold_row(&overlay->fold, &now).cells : NULL;
+}
+
+/*
+ * The row that has the key, or -1.  Doubtful entries may stand for an insert
+ * as well, and then the block has none, or one that is not visible.
+ */
+static int
+find_row(HbOverlay *overlay, HbSlice key, bool doubtful)
+{
+	HbBlock *block = overlay->base->block;
+	int row = hb_block_gallop(block, overlay->next, overlay->end, key, false);
+	HbEntry writer = {.flags = HB_PUT};
+
+	if (!doubtful)
+		return row < overlay->end ? row : -1;
+	if (row == overlay->end || !hb_slice_equal(hb_cursor_key_of(overlay->base, row), key))
+		return -1;
+	hb_block_writer(block, row, &writer);
+	return overlay->sees(&writer, overlay->sees_arg) ? row : -1;
+}
+
+static inline HbUpdates
+classify_key(const HbOverlay *overlay, HbCursor **cursors, int ncursors)
+{
+	HbUpdates updates = HB_UPDATES_CELLS;
+
+	if (hb_slice_compare(hb_cursor_key(cursors[0]), overlay->last_key) > 0 ||
+		cursors[ncursors - 1]->rank <= overlay->base->rank ||
+		overlay->patches->count >= MAX_PATCHES ||
+		overlay->fold.arena.used >= MAX_PATCH_BYTES)
+		return HB_UPDATES_NOT;
+	for (int i = 0; i < ncursors && updates != HB_UPDATES_NOT; i++)
+	{
+		HbUpdates own = hb_cursor_updates(cursors[i]);
+
+		updates = Max(updates, own);
+	}
+	return updates;
+}
+
+bool
+hb_overlay_add(HbOverlay *overlay, HbCursor **cursors, int ncursors)
+{
+	HbUpdates updates = classify_key(overlay, cursors, ncursors);
+	const HbCell *cells = NULL;
+	bool whole = false;
+	int row;
+
+	if (updates == HB_UPDATES_NOT)
+		return false;
+	if (overlay->wants_cells)
+		cells = fold_updates(overlay, cursors, ncursors, &whole);
+	if (cells == NULL && updates == HB_UPDATES_CELLS)
+		return true;
+
+	row = find_row(overlay, hb_cursor_key(cursors[0]), updates == HB_UPDATES_ROW);
+	if (row < 0)
+	{
+		for (int i = 0; i < ncursors; i++)
+			hb_cursor_reread(cursors[i]);
+		return false;
+	}
+	overlay->next = row + 1;
+	for (int i = 0; cells && i < overlay->layout->ncolumns; i++)
+		if (cells[i].present || (whole && is_wanted(overlay, i)))
+			hb_patches_add(overlay->patches, row, i, &cells[i]);
+	return true;
+}

@@ -1,0 +1,50 @@
+/*
+ * overlay.h
+ *		Turning the updates in newer sources into patches for a span.
+ *
+ * An update neither adds nor removes a row, so the span need not end there.
+ * One that sets no wanted cell is passed over without even finding its row.
+ * This holds only where nothing expires, and the block is plain.
+ */
+#ifndef HB_OVERLAY_H
+#define HB_OVERLAY_H
+
+#include "store/cursor.h"
+#include "store/fold.h"
+#include "store/patch.h"
+
+/* Does the reader see the entry?  Only xid and cid are filled in for certain. */
+typedef bool (*HbEntryTest)(const HbEntry *entry, void *arg);
+
+typedef struct HbOverlay
+{
+	HbPatches *patches;
+
+	/* Private */
+	const HbLayout *layout;
+	const bool *wanted;
+	bool wants_cells;
+	HbEntryTest sees;
+	void *sees_arg;
+	HbFold fold;
+	HbEntry entry;
+
+	HbCursor *base;
+	int next; /* the rows that may yet be patched */
+	int end;
+	HbSlice last_key; /* no key of theirs is later */
+} HbOverlay;
+
+extern HbOverlay *hb_overlay_create(const HbLayout *layout, const bool *wanted,
+									HbEntryTest sees, void *sees_arg);
+
+/* For the rows of a forward cursor's block from its own on; unless 0, so many at most. */
+extern void hb_overlay_start(HbOverlay *overlay, HbCursor *base, int max_rows);
+
+/*
+ * Given all other cursors that stand on the next key, newest first, make patches
+ * of their entries.  False, with nothing read, if the span has to end before it.
+ */
+extern bool hb_overlay_add(HbOverlay *overlay, HbCursor **cursors, int ncursors);
+
+#endif /* HB_OVERLAY_H */

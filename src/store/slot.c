@@ -1,0 +1,189 @@
+/*
+ * slot.c
+ *		Reading the vectors of a block, and the memory that it takes.
+ *
+ * That memory outlives the query.  A short range scan needs some hundred
+ * kilobytes, and getting them from the kernel each time would double its cost.
+ */
+#include "postgres.h"
+
+#include "executor/instrument.h"
+#include "store/cache.h"
+#include "store/chunk.h"
+#include "store/prefetch.h"
+#include "store/slot.h"
+#include "utils/memutils.h"
+
+/* After so many blocks in sequence, a scan prefetches so many ahead. */
+#define MIN_STREAK 2
+#define PREFETCH_BLOCKS 16
+
+#define WARMED_VECTORS 16
+
+/* A backend keeps the memory of so many slots, less any larger buffers. */
+#define MAX_SPARES 48
+#define MAX_SPARE_BUFFER (64 * 1024)
+
+static MemoryContext slot_context;
+static HbSlotData *spares;
+static int nspares;
+
+HbSlotData *
+hb_slot_data(HbBlockSlot *slot)
+{
+	if (slot->data)
+		return slot->data;
+	if (spares)
+	{
+		slot->data = spares;
+		spares = spares->next_spare;
+		nspares--;
+		return slot->data;
+	}
+
+	/* With small blocks, every vector has one of its own and gives it back. */
+	if (slot_context == NULL)
+		slot_context = AllocSetContextCreate(TopMemoryContext, "hbase block vectors",
+											 ALLOCSET_SMALL_SIZES);
+	return slot->data = MemoryContextAllocZero(slot_context, sizeof(HbSlotData));
+}
+
+HbDecoded *
+hb_slot_decoded(HbBlockSlot *slot)
+{
+	HbSlotData *data = hb_slot_data(slot);
+
+	if (data->decoded == NULL)
+		data->decoded = MemoryContextAlloc(slot_context, sizeof(HbDecoded));
+	return data->decoded;
+}
+
+StringInfo
+hb_slot_buffer(StringInfo buffer)
+{
+	if (buffer->data == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(slot_context);
+
+		initStringInfo(buffer);
+		MemoryContextSwitchTo(old);
+	}
+	return buffer;
+}
+
+void
+hb_slot_unpin(HbBlockSlot *slot)
+{
+	if (slot->pinned)
+		hb_cache_release(slot->pinned);
+	slot->pinned = NULL;
+}
+
+static inline void
+limit_buffer(StringInfo buffer, int limit)
+{
+	if (buffer->maxlen <= limit)
+		return;
+	pfree(buffer->data);
+	*buffer = (StringInfoData){0};
+}
+
+void
+hb_slot_free(HbBlockSlot *slot)
+{
+	HbSlotData *data = slot->data;
+	int limit = nspares < MAX_SPARES ? MAX_SPARE_BUFFER : 0;
+
+	if (data == NULL)
+		return;
+	hb_slot_unpin(slot);
+	limit_buffer(&data->encoded, limit);
+	limit_buffer(&data->text, limit);
+	limit_buffer(&data->value, limit);
+	if (limit > 0)
+	{
+		data->next_spare = spares;
+		spares = data;
+		nspares++;
+		return;
+	}
+	if (data->decoded)
+		pfree(data->decoded);
+	pfree(data);
+}
+
+static char *
+private_room(HbSlotData *data, size_t size)
+{
+	enlargeStringInfo(hb_slot_buffer(&data->encoded), (int) (size + HB_VECTOR_SLACK));
+	return data->encoded.data;
+}
+
+/* Read a vector that is not in the cache, and if it belongs there, into it. */
+static const char *
+load_slot(HbBlock *block, HbBlockSlot *slot)
+{
+	const HbLayout *layout = block->layout;
+	const HbFamily *family =
+		&layout->families[hb_slot_family(layout, (int) (slot - block->slots))];
+	const HbChunk *chunk = &slot->info->chunk;
+	int64 pages_read = pgBufferUsage.shared_blks_read;
+	char *room = NULL;
+
+	if (family->blockcache && !block->rewriting)
+		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk),
+											   chunk->raw_size, hb_cache_priority(family),
+											   chunk->compression == HB_COMPRESSION_NONE);
+	if (room == NULL)
+		room = private_room(slot->data, chunk->raw_size);
+	hb_chunk_read(block->rel, block->run, chunk, room);
+	if (slot->pinned)
+		hb_cache_publish(room);
+	block->cache_misses++;
+
+	/* A scan that has to wait for pages asks for those that it will need. */
+	if (abs(block->streak) >= MIN_STREAK && pgBufferUsage.shared_blks_read > pages_read &&
+		effective_io_concurrency > 0)
+		hb_prefetch_vector(block->rel, block->run,
+						   block->number +
+							   (block->streak > 0 ? PREFETCH_BLOCKS : -PREFETCH_BLOCKS),
+						   slot->info->tag);
+	return room;
+}
+
+/* A lookup reads a few bytes of each vector, and mostly waits for memory. */
+static void
+warm_slots(const HbBlock *block)
+{
+	HbCacheKey keys[WARMED_VECTORS];
+	int nkeys = 0;
+
+	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
+		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]) &&
+			!block->slots[i].opened)
+			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
+	hb_cache_warm(keys, nkeys);
+}
+
+void
+hb_slot_read(HbBlock *block, HbBlockSlot *slot)
+{
+	HbSlotData *data = hb_slot_data(slot);
+	const HbChunk *chunk = &slot->info->chunk;
+	const char *encoded = NULL;
+
+	hb_slot_unpin(slot); /* an earlier try may have failed */
+	if (!block->counted && block->streak == 0)
+		warm_slots(block);
+	if (!block->rewriting)
+		encoded = slot->pinned = hb_cache_find(hb_cache_key(block->run_id, chunk));
+	if (encoded)
+		block->cache_hits++;
+	else
+		encoded = load_slot(block, slot);
+	if (!hb_vector_open(&data->reader, slot->info->type,
+						hb_slice(encoded, chunk->raw_size), block->nrows))
+		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
+						  "vector");
+	slot->opened = true;
+}

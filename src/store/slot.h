@@ -1,0 +1,84 @@
+/*
+ * slot.h
+ *		One slot of an open block.  Private to block.c, search.c and slot.c.
+ */
+#ifndef HB_SLOT_H
+#define HB_SLOT_H
+
+#include "store/block.h"
+#include "store/index.h"
+
+/* The memory of a slot that has been read; reused from block to block. */
+typedef struct HbSlotData
+{
+	HbVectorReader reader;
+	HbVector vector;
+	StringInfoData encoded; /* unless it is in the block cache */
+	StringInfoData text;	/* for the decoded vector */
+	StringInfoData value;	/* for a single row */
+	struct HbDecoded *decoded;
+	struct HbSlotData *next_spare;
+} HbSlotData;
+
+typedef struct HbDecoded
+{
+	union
+	{
+		int64 nums[HB_BLOCK_ROWS];
+		HbSlice slices[HB_BLOCK_ROWS];
+	};
+	bool present[HB_BLOCK_ROWS];
+} HbDecoded;
+
+typedef struct HbBlockSlot
+{
+	const HbVectorInfo *info; /* NULL if no row has a value */
+	HbSlotData *data;
+	const char *pinned; /* its vector in the block cache, or NULL */
+	bool opened;
+	bool decoded;
+} HbBlockSlot;
+
+/* Each of these is made when it is first asked for, and lasts until hb_slot_free. */
+extern HbSlotData *hb_slot_data(HbBlockSlot *slot);
+extern HbDecoded *hb_slot_decoded(HbBlockSlot *slot);
+extern StringInfo hb_slot_buffer(StringInfo buffer);
+
+extern void hb_slot_read(HbBlock *block, HbBlockSlot *slot);
+extern void hb_slot_unpin(HbBlockSlot *slot);
+extern void hb_slot_free(HbBlockSlot *slot);
+
+static inline bool
+hb_slot_is_constant(const HbBlockSlot *slot)
+{
+	return slot->info->chunk.size == 0;
+}
+
+static inline const HbVectorReader *
+hb_slot_open(HbBlock *block, HbBlockSlot *slot)
+{
+	if (unlikely(!slot->opened))
+		hb_slot_read(block, slot);
+	block->reads += !block->counted;
+	block->counted = true;
+	return &slot->data->reader;
+}
+
+static inline bool
+hb_slot_is_decoded(const HbBlock *block, const HbBlockSlot *slot, int row)
+{
+	return slot->decoded && !block->overwritten && row >= block->low && row < block->high;
+}
+
+/* The row must have one. */
+static inline int64
+hb_slot_number(HbBlock *block, HbBlockSlot *slot, int row)
+{
+	if (hb_slot_is_constant(slot))
+		return slot->info->min;
+	if (hb_slot_is_decoded(block, slot, row))
+		return slot->data->vector.nums[row];
+	return hb_vector_number(hb_slot_open(block, slot), row);
+}
+
+#endif /* HB_SLOT_H */
