@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use HBaseRich qw(create_rich rich_round rich_agrees);
 use HBaseTest qw(start_node digest_query create_twins on_twins insert_rows
   twins_agree);
 use PostgreSQL::Test::Cluster;
@@ -44,6 +45,7 @@ sub recover
 run(create_twins('t'),
 	on_twins('t', insert_rows(1000, 12_000), insert_rows(1, 100)));
 $primary->backup('base');
+run(create_rich(), rich_round());
 
 run(on_twins('t', insert_rows(101, 400), 'DELETE FROM @ WHERE k % 90 = 0'),
 	"SELECT hbase.flush('t')",
@@ -68,6 +70,7 @@ run("SELECT hbase.flush('t'), hbase.major_compact('t')",
 		'TRUNCATE @',
 		insert_rows(1, 10_000),
 		'VACUUM FULL @'));
+run(rich_round());
 my $final = run(digest_query('t_heap'));
 
 my $segment = run('SELECT pg_walfile_name(pg_switch_wal())');
@@ -80,12 +83,14 @@ my $node = recover('midway',
 	"recovery_target_name = 'midway'\nrecovery_target_action = promote");
 is($node->safe_psql('postgres', digest_query('t')),
 	$midway, 'recovery to a restore point');
+rich_agrees($node, 'with blob files, an index and a wide column');
 $node->stop;
 
 $node = recover('final', '');
 is($node->safe_psql('postgres', digest_query('t')),
 	$final, 'recovery to the end');
 twins_agree($node, 'u', 'a table made after the backup');
+rich_agrees($node, 'and one whose space was reused');
 
 $node->safe_psql('postgres',
 	on_twins('t', insert_rows(501, 600)) . "SELECT hbase.flush('t')");
