@@ -153,6 +153,26 @@ BEGIN
 END $$;
 SELECT col, encode(value, 'escape') FROM hbase.get('cells', 'r', versions => 3);
 
+-- A log of little but large values becomes their file, unless they compress
+CREATE FOREIGN TABLE logged (k int, body bytea) SERVER hbase
+    OPTIONS (rowkey 'k', splits '{10}', is_mob 'true', mob_threshold '1000', auto_maintenance 'false');
+CREATE FUNCTION megabytes_flushed(first int, body text) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    FOR k IN first .. first + 19 LOOP
+        EXECUTE format('INSERT INTO logged SELECT k, %s FROM int4(%s) k', body, k);
+    END LOOP;
+    RETURN megabytes_logged($q$SELECT hbase.flush('logged')$q$);
+END $$;
+SELECT megabytes_flushed(0, 'noise(k, 100000)') AS noise,
+       megabytes_flushed(20, $$noise(k, 50000) || repeat('x', 50000)::bytea$$) AS half_noise;
+SELECT count(*) FROM logged WHERE substr(body, 1, 50000) = noise(k, 50000) AND length(body) = 100000;
+SELECT * FROM hbase.verify('logged');
+DELETE FROM logged WHERE k NOT IN (3, 13);
+SELECT hbase.major_compact('logged');
+VACUUM logged;
+VACUUM logged;
+SELECT k, body = noise(k, 100000) AS intact, pg_relation_size('logged_store') < 1000000 AS shrunk FROM logged;
+
 -- 100 MB in one value, in a blob file and in a block
 CREATE FOREIGN TABLE huge (k int, mob text OPTIONS (family 'mob'), plain text)
     SERVER hbase OPTIONS (rowkey 'k', "mob.is_mob" 'true');

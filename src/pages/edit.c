@@ -109,6 +109,32 @@ add_ended_lease(HbEdit *edit, StringInfo out, HbExtent extent, uint64 born)
 	add_lease(out, lease);
 }
 
+/*
+ * The segment that is dropped may live on as a file, which then has the first
+ * pages of its extents.  Those are marked in known.
+ */
+static void
+lease_segment(HbEdit *edit, StringInfo out, const HbExtent *live, int nlive, bool *known)
+{
+	const HbSegment *oldest = &edit->meta.segments[0];
+
+	for (int i = 0; i < oldest->nextents; i++)
+	{
+		HbExtent rest = oldest->extents[i];
+		const HbExtent *kept =
+			bsearch(&rest, live, nlive, sizeof(HbExtent), hb_compare_extents);
+
+		if (kept)
+		{
+			known[kept - live] = true;
+			add_lease(out, (HbLease){.extent = *kept, .born = oldest->born});
+			rest = (HbExtent){rest.start + kept->npages, rest.npages - kept->npages};
+		}
+		if (rest.npages > 0)
+			add_ended_lease(edit, out, rest, oldest->born);
+	}
+}
+
 /* Carry the old leases over, and start those of extents that are new. */
 static void
 renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
@@ -142,6 +168,8 @@ renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
 		}
 		add_lease(out, lease);
 	}
+	if (edit->drop_segment)
+		lease_segment(edit, out, live, nlive, known);
 	for (int i = 0; i < nlive; i++)
 		if (!known[i])
 			add_lease(out, (HbLease){.extent = live[i], .born = generation});
@@ -151,7 +179,6 @@ renew_leases(HbEdit *edit, StringInfo out, HbExtent *live, int nlive)
 void
 hb_edit_stage(HbEdit *edit, const StringInfoData *body, HbExtent *live, int nlive)
 {
-	const HbSegment *oldest = &edit->meta.segments[0];
 	StringInfoData out;
 	uint64 nleases = 0;
 
@@ -160,8 +187,6 @@ hb_edit_stage(HbEdit *edit, const StringInfoData *body, HbExtent *live, int nliv
 	renew_leases(edit, &out, live, nlive);
 	if (edit->meta.manifest_size > 0)
 		add_ended_lease(edit, &out, edit->meta.manifest_extent, edit->meta.generation);
-	for (int i = 0; edit->drop_segment && i < oldest->nextents; i++)
-		add_ended_lease(edit, &out, oldest->extents[i], oldest->born);
 	nleases = (out.len - sizeof(nleases)) / sizeof(HbLease);
 	memcpy(out.data, &nleases, sizeof(nleases));
 	appendBinaryStringInfo(&out, body->data, body->len);

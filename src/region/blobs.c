@@ -15,8 +15,11 @@
 /* A file is rewritten if more than this share of it is dead. */
 #define DEAD_SHARE 0.2
 
-/* Files of one partition are merged while they are smaller than this. */
-#define SMALL_BYTES ((uint64) 64 * 1024 * 1024)
+/*
+ * Files of one partition are merged while they are smaller than this.  All that
+ * it saves is their room in the manifest, so a full flush's is large enough.
+ */
+#define SMALL_BYTES ((uint64) 8 * 1024 * 1024)
 
 typedef struct Usage
 {

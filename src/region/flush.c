@@ -45,6 +45,7 @@ flush_segment(const HbTable *table)
 	ListCell *cell;
 
 	hb_prune_begin(&pruner, table, table);
+	hb_revision_flushes(pruner.revision, &pruner.view.meta.segments[0]);
 	foreach(cell, pruner.view.manifest->regions)
 	{
 		hb_progress_regions(foreach_current_index(cell),

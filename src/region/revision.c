@@ -7,6 +7,7 @@
 #include "pages/progress.h"
 #include "region/revision.h"
 #include "region/traffic.h"
+#include "store/adopt.h"
 #include "store/cache.h"
 #include "store/index.h"
 #include "store/writer.h"
@@ -33,6 +34,7 @@ struct HbRevision
 	HbRunWriter *writer;
 	uint64 run_limit;
 	const Bitmapset *moving;
+	HbAdoption *adoption;
 };
 
 void
@@ -179,7 +181,16 @@ hb_revision_add(HbRevision *revision, const HbEntry *entry)
 		revision->writer = hb_run_writer_begin(revision->table->store, revision->layout,
 											   revision->claim, revision->moving);
 	}
+	if (revision->adoption)
+		entry = hb_adopt_values(revision->adoption, entry);
 	hb_run_writer_add(revision->writer, entry);
+}
+
+void
+hb_revision_flushes(HbRevision *revision, const HbSegment *segment)
+{
+	revision->adoption =
+		hb_adoption_plan(revision->table->store, revision->layout, segment);
 }
 
 void

@@ -36,6 +36,9 @@ extern void hb_revision_finish_range(HbRevision *revision);
  */
 extern void hb_revision_move_blobs(HbRevision *revision, const Bitmapset *numbers);
 
+/* All that is added comes from this segment, which the edit is going to drop. */
+extern void hb_revision_flushes(HbRevision *revision, const HbSegment *segment);
+
 /* Count a run's transaction IDs before oldest_xid as frozen, in this range. */
 extern void hb_revision_freeze(HbRevision *revision, const HbRange *range,
 							   const HbRun *run, FullTransactionId oldest_xid);

@@ -63,9 +63,8 @@ hb_blob_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	return writer;
 }
 
-/* Days count from 2000-01-01 UTC. */
-static int32
-day_of(TimestampTz ts)
+int32
+hb_blob_day(TimestampTz ts)
 {
 	return (int32) (Max(ts, MIN_TIMESTAMP) / USECS_PER_DAY -
 					(ts % USECS_PER_DAY < 0 && ts > MIN_TIMESTAMP));
@@ -92,7 +91,7 @@ month_of(int32 day)
 int32
 hb_blob_partition(HbMobPolicy policy, int32 day)
 {
-	int32 today = day_of(GetCurrentStatementStartTimestamp());
+	int32 today = hb_blob_day(GetCurrentStatementStartTimestamp());
 
 	if (policy == HB_MOB_DAILY || day >= monday_of(today))
 		return day;
@@ -120,7 +119,8 @@ add_blob(HbBlobWriter *writer, int family, int32 day)
 static Blob *
 open_blob(HbBlobWriter *writer, int family, TimestampTz ts)
 {
-	int32 day = hb_blob_partition(writer->layout->families[family].mob_policy, day_of(ts));
+	int32 day =
+		hb_blob_partition(writer->layout->families[family].mob_policy, hb_blob_day(ts));
 	Blob *blob;
 	ListCell *cell;
 

@@ -5,7 +5,8 @@
  * A blob file is chunks end to end, one per value, of one family and one date
  * partition.  A run lists the blob files that it refers to after its own
  * files, and several runs may list the same one, so it lives exactly as long
- * as one of them does.
+ * as one of them does.  One that was a segment of the log has other bytes between
+ * its chunks: see adopt.c.
  *
  * In a vector that has such values, each value starts with an HbValueForm
  * byte.  The value itself follows, or an HbBlobValue.
@@ -51,8 +52,19 @@ extern HbBlobValue hb_blob_writer_add(HbBlobWriter *writer, int column, const Hb
 /* Append the blob files to the run's. */
 extern void hb_blob_writer_finish(HbBlobWriter *writer, HbRun *run);
 
+/* Days count from 2000-01-01 UTC. */
+extern int32 hb_blob_day(int64 ts);
+
 /* The first day of the partition that a day now belongs to. */
 extern int32 hb_blob_partition(HbMobPolicy policy, int32 day);
+
+static inline bool
+hb_value_is_large(const HbLayout *layout, int column, HbSlice bytes)
+{
+	const HbFamily *family = &layout->families[layout->columns[column].family];
+
+	return family->is_mob && bytes.len > (uint32) family->mob_threshold;
+}
 
 /* No two live blob files start in the same page. */
 static inline BlockNumber

@@ -18,10 +18,9 @@
 /*
  * Reading one row of a compressed vector means decompressing all of it.  LZ4
  * is chosen for speed and has to save a quarter; zstd is chosen for size.
- * Returns 0 if it does not pay.
  */
-static size_t
-compress(HbSlice raw, HbCompression compression, StringInfo out)
+size_t
+hb_chunk_compress(HbSlice raw, HbCompression compression, StringInfo out)
 {
 	static ZSTD_CCtx *zstd;
 	size_t limit = raw.len - raw.len / (compression == HB_COMPRESSION_LZ4 ? 4 : 32);
@@ -60,7 +59,7 @@ HbChunk
 hb_chunk_write(HbFileWriter *files, int file, HbSlice raw, HbCompression compression,
 			   StringInfo scratch)
 {
-	size_t compressed = compress(raw, compression, scratch);
+	size_t compressed = hb_chunk_compress(raw, compression, scratch);
 	HbSlice stored = compressed > 0 ? hb_slice(scratch->data, compressed) : raw;
 	HbChunk chunk = {
 		.offset = files[file].file.size,

@@ -8,6 +8,9 @@
 #include "pages/space.h"
 #include "store/run.h"
 
+/* The size of the result in out, or 0 if compressing does not pay. */
+extern size_t hb_chunk_compress(HbSlice raw, HbCompression compression, StringInfo out);
+
 /* Append raw to a run's file, compressed if that pays.  scratch is clobbered. */
 extern HbChunk hb_chunk_write(HbFileWriter *files, int file, HbSlice raw,
 							  HbCompression compression, StringInfo scratch);

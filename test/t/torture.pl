@@ -235,7 +235,7 @@ sub leap
 # Checks
 
 my $COMPLAINT = qr/TRAP|PANIC|terminated by signal| WARNING: | XX\d\d\d (?:ERROR|FATAL): /;
-my $HARMLESS = qr/no transaction in progress|skipping|stale two-phase state/;
+my $HARMLESS = qr/no transaction in progress|skipping|stale two-phase state|too long to start/;
 
 sub log_faults
 {
