@@ -423,9 +423,7 @@ static inline uint32
 add_value(HbRunWriter *writer, int column, const HbCell *cell)
 {
 	const HbLayout *layout = writer->layout;
-	const HbFamily *family = &layout->families[layout->columns[column].family];
-	bool is_blob = cell->reference ||
-				   (family->is_mob && cell->bytes.len > (uint32) family->mob_threshold);
+	bool is_blob = cell->reference || hb_value_is_large(layout, column, cell->bytes);
 	HbSlice bytes = cell->bytes;
 	HbBlobValue value;
 	char *copy;
