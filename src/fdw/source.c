@@ -75,6 +75,7 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	hb_plan_unpack((ForeignScan *) ps->plan, plan);
 	source->node = &node->ss;
 	source->hrel = hb_relation_open(rel, AccessShareLock);
+	hb_relation_check_enabled(source->hrel);
 	if (plan->head.index > 0)
 		source->index =
 			hb_index_open(source->hrel, plan->head.index, ps->state->es_snapshot);
