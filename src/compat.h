@@ -270,6 +270,25 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 #define hb_is_conflict_check(kind) \
 	((kind) == WCO_RLS_CONFLICT_CHECK || (kind) > WCO_RLS_MERGE_DELETE_CHECK)
 
+/* Logical decoding */
+
+#if PG_VERSION_NUM < 180000
+#define ReorderBufferAllocChange ReorderBufferGetChange
+#define ReorderBufferAllocTupleBuf ReorderBufferGetTupleBuf
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define hb_change_tuple(change) ((change)->data.tp.newtuple)
+#else
+#define hb_change_tuple(change) (&(change)->data.tp.newtuple->tuple)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define hb_change_locator(change) ((change)->data.tp.rlocator)
+#else
+#define hb_change_locator(change) ((change)->data.tp.relnode)
+#endif
+
 /* Workers */
 
 #if PG_VERSION_NUM >= 170000

@@ -10,6 +10,7 @@
 #include "api/store.h"
 #include "miscadmin.h"
 #include "region/cells.h"
+#include "replication/walsender.h"
 #include "schema/lines.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -25,6 +26,7 @@ typedef struct DumpScan
 	HbCellQuery query;
 	HbCellScan *scan;
 	HbLineWriter *writer;
+	bool withheld; /* not even the keys are to be sent */
 	bool started;
 	bool exhausted;
 } DumpScan;
@@ -59,7 +61,11 @@ hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 	{
 		dump->query.filter = HB_CURRENT_VERSIONS;
 		dump->scan = hb_cell_scan_begin(&dump->hrel->table, snapshot, &dump->query);
-		dump->writer = hb_lines_create(dump->hrel->schema, HB_LINES_TERSE);
+
+		/* Only a subscriber's first copy comes over a replication connection. */
+		dump->writer = hb_lines_create(dump->hrel->schema,
+									   HB_LINES_TERSE | (am_walsender ? HB_LINES_REPLICATED : 0));
+		dump->withheld = am_walsender && hb_replicated_families(dump->hrel->table.layout) == 0;
 	}
 	MemoryContextSwitchTo(caller);
 	return &dump->base;
@@ -104,7 +110,7 @@ hb_dump_next(TableScanDesc scan, ScanDirection direction, TupleTableSlot *slot)
 		hb_am_refuse(scan->rs_rd, "scan backward in");
 
 	ExecClearTuple(slot);
-	if (dump->hrel == NULL)
+	if (dump->hrel == NULL || dump->withheld)
 		return false;
 	if (!dump->started)
 		start_scan(dump);

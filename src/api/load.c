@@ -1,6 +1,6 @@
 /*
  * load.c
- *		Inserting into a store: restoring a table from its dump form.
+ *		Inserting into a store: restoring a table, or following another.
  *
  * A row that gets in satisfies all that the planner believes about the foreign
  * table.  Triggers do not fire and defaults are not applied: these are rows
@@ -8,17 +8,19 @@
  *
  * COPY hands over batches and says when it is done, so its rows stay buffered
  * until then.  INSERT gives no such notice, so each of its rows is published
- * at once.
+ * at once; but a subscription's worker inserts nothing that anyone waits for,
+ * and its rows stay buffered until it commits.
  */
 #include "postgres.h"
 
-#include "api/parse.h"
+#include "access/xact.h"
+#include "api/loader.h"
 #include "api/store.h"
 #include "executor/executor.h"
-#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "region/insert.h"
 #include "region/preview.h"
+#include "replication/logicalworker.h"
 #include "schema/rowkey.h"
 #include "schema/tuple.h"
 #include "store/expiry.h"
@@ -26,41 +28,20 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
+#include "utils/snapmgr.h"
 
-typedef struct Domain
+typedef struct HbDomain
 {
 	Oid type;	 /* invalid if the attribute's type is not a domain */
 	void *cache; /* domain_check's */
-} Domain;
-
-/* It lives in its EState's memory, which an abort frees. */
-typedef struct Loader
-{
-	dlist_node node;
-	MemoryContextCallback forget;
-	ResourceOwner owner;
-	CommandId cid;
-	bool busy; /* a constraint may run any SQL, even another COPY */
-
-	HbRelation *hrel;
-	HbParser *parser;
-	HbInserter *inserter;
-	MemoryContext batch_context;
-
-	EState *estate;
-	ResultRelInfo *target;
-	TupleTableSlot *slot;
-	Domain *domains;  /* by attnum - 1 */
-	bool constrained; /* a row with a valid key can be refused */
-} Loader;
+} HbDomain;
 
 static dlist_head loaders = DLIST_STATIC_INIT(loaders);
 
 static void
 forget_loader(void *loader)
 {
-	dlist_delete(&((Loader *) loader)->node);
+	dlist_delete(&((HbLoader *) loader)->node);
 }
 
 static bool
@@ -112,7 +93,7 @@ open_table(Relation store)
  * held may break those that are NOT VALID, so prepare only the others.
  */
 static void
-prepare_checks(Loader *loader)
+prepare_checks(HbLoader *loader)
 {
 	Relation rel = loader->hrel->rel;
 	const TupleConstr *constr = RelationGetDescr(rel)->constr;
@@ -129,7 +110,7 @@ prepare_checks(Loader *loader)
 }
 
 static void
-prepare_constraints(Loader *loader)
+prepare_constraints(HbLoader *loader)
 {
 	const HbSchema *schema = loader->hrel->schema;
 	TupleDesc desc = RelationGetDescr(loader->hrel->rel);
@@ -141,7 +122,7 @@ prepare_constraints(Loader *loader)
 	loader->constrained = loader->hrel->rel->rd_rel->relispartition ||
 						  (desc->constr != NULL && desc->constr->num_check > 0);
 
-	loader->domains = palloc0(desc->natts * sizeof(Domain));
+	loader->domains = palloc0(desc->natts * sizeof(HbDomain));
 	for (int i = 0; i < desc->natts; i++)
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
@@ -154,16 +135,15 @@ prepare_constraints(Loader *loader)
 	}
 }
 
-static Loader *
+static HbLoader *
 begin_load(Relation store, CommandId cid)
 {
 	MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
 	EState *estate = CreateExecutorState();
-	HbInsertOptions *options;
-	Loader *loader;
+	HbLoader *loader;
 
 	MemoryContextSwitchTo(estate->es_query_cxt);
-	loader = palloc0(sizeof(Loader));
+	loader = palloc0(sizeof(HbLoader));
 	loader->owner = CurrentResourceOwner;
 	loader->cid = cid;
 	loader->estate = estate;
@@ -173,11 +153,6 @@ begin_load(Relation store, CommandId cid)
 	loader->parser = hb_parser_create(loader->hrel);
 	prepare_constraints(loader);
 
-	options = palloc(sizeof(HbInsertOptions));
-	*options = (HbInsertOptions){
-		.cid = cid, .on_conflict = refuse_duplicate, .arg = loader->hrel};
-	loader->inserter = hb_insert_begin(&loader->hrel->table, options);
-
 	loader->forget = (MemoryContextCallback){.func = forget_loader, .arg = loader};
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &loader->forget);
 	dlist_push_head(&loaders, &loader->node);
@@ -186,26 +161,28 @@ begin_load(Relation store, CommandId cid)
 }
 
 static void
-end_load(Loader *loader)
+end_load(HbLoader *loader)
 {
 	loader->busy = true;
-	hb_insert_end(loader->inserter);
+	if (loader->inserter != NULL)
+		hb_insert_end(loader->inserter);
+	hb_apply_end(loader);
 	ExecResetTupleTable(loader->estate->es_tupleTable, false);
 	hb_am_close_table(loader->hrel);
 	FreeExecutorState(loader->estate);
 }
 
-/* The loader of the COPY into this store that is running, if it has one yet. */
-static Loader *
+/* The loader of the COPY or worker that is writing to this store, if it has one yet. */
+static HbLoader *
 find_loader(Relation store)
 {
 	dlist_iter iter;
 
 	dlist_foreach(iter, &loaders)
 	{
-		Loader *loader = dlist_container(Loader, node, iter.cur);
+		HbLoader *loader = dlist_container(HbLoader, node, iter.cur);
 
-		if (!loader->busy && loader->owner == CurrentResourceOwner &&
+		if (!loader->busy && !loader->stale && loader->owner == CurrentResourceOwner &&
 			loader->hrel->table.store == store)
 			return loader;
 	}
@@ -230,8 +207,8 @@ loaded_row(const HbTable *table, const HbKeyWrite *write)
 }
 
 /* Only the current row is checked: older versions may predate a constraint. */
-static void
-check_row(Loader *loader, HbSlice key, const HbCell *cells)
+void
+hb_loader_check(HbLoader *loader, HbSlice key, const HbCell *cells)
 {
 	Relation rel = loader->hrel->rel;
 	TupleTableSlot *slot = ExecClearTuple(loader->slot);
@@ -239,7 +216,7 @@ check_row(Loader *loader, HbSlice key, const HbCell *cells)
 	hb_tuple_from_cells(loader->hrel, key, cells, slot->tts_values, slot->tts_isnull);
 	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
 	{
-		Domain *domain = &loader->domains[i];
+		HbDomain *domain = &loader->domains[i];
 
 		if (OidIsValid(domain->type))
 			domain_check(slot->tts_values[i], slot->tts_isnull[i], domain->type,
@@ -254,24 +231,41 @@ check_row(Loader *loader, HbSlice key, const HbCell *cells)
 }
 
 static void
-load_key(Loader *loader, const HbKeyWrite *write)
+load_key(HbLoader *loader, const HbKeyWrite *write)
 {
+	if (loader->inserter == NULL)
+	{
+		HbInsertOptions options = {
+			.cid = loader->cid, .on_conflict = refuse_duplicate, .arg = loader->hrel};
+
+		loader->inserter = hb_insert_begin(&loader->hrel->table, &options);
+	}
 	if (loader->constrained)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
 		const HbCell *cells = loaded_row(&loader->hrel->table, write);
 
 		if (cells != NULL)
-			check_row(loader, write->key, cells);
+			hb_loader_check(loader, write->key, cells);
 		MemoryContextSwitchTo(caller);
 		ResetPerTupleExprContext(loader->estate);
 	}
 	hb_insert_versions(loader->inserter, write->key, write->versions, write->nversions);
 }
 
+static void
+load_keys(HbLoader *loader, const HbParsedRow *row)
+{
+	for (int i = 0; i < row->nwrites; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		load_key(loader, &row->writes[i]);
+	}
+}
+
 /* Constraints see the session's settings, as they do when a heap is restored. */
 static void
-load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
+load_batch(HbLoader *loader, TupleTableSlot **slots, int nslots)
 {
 	MemoryContext caller = MemoryContextSwitchTo(loader->batch_context);
 
@@ -281,33 +275,61 @@ load_batch(Loader *loader, TupleTableSlot **slots, int nslots)
 		HbParsedRow row = hb_parse(loader->parser, slots[i]);
 
 		if (row.change)
-			hb_am_refuse(loader->hrel->table.store, "apply changes to");
-		for (int j = 0; j < row.nwrites; j++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			load_key(loader, &row.writes[j]);
-		}
+			hb_apply(loader, &row);
+		else
+			load_keys(loader, &row);
 		MemoryContextReset(loader->batch_context);
 	}
 	loader->busy = false;
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+end_loads(XactEvent event, void *arg)
+{
+	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
+		dlist_is_empty(&loaders))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	while (!dlist_is_empty(&loaders))
+		end_load(dlist_container(HbLoader, node, dlist_tail_node(&loaders)));
+	PopActiveSnapshot();
+}
+
+/* Under a savepoint, which a parallel apply worker sets, nothing can be kept. */
+static bool
+loads_until_commit(void)
+{
+	static bool registered;
+
+	if (!IsLogicalWorker() || CurrentResourceOwner != TopTransactionResourceOwner)
+		return false;
+	if (!registered)
+		RegisterXactCallback(end_loads, NULL);
+	registered = true;
+	return true;
+}
+
 void
 hb_load_row(Relation store, TupleTableSlot *slot, CommandId cid, int options,
 			struct BulkInsertStateData *bistate)
 {
-	Loader *loader = begin_load(store, cid);
+	bool lasting = loads_until_commit();
+	HbLoader *loader = lasting ? find_loader(store) : NULL;
 
+	if (loader == NULL)
+		loader = begin_load(store, cid);
+	loader->cid = cid;
 	load_batch(loader, &slot, 1);
-	end_load(loader);
+	if (!lasting)
+		end_load(loader);
 }
 
 void
 hb_load_rows(Relation store, TupleTableSlot **slots, int nslots, CommandId cid,
 			 int options, struct BulkInsertStateData *bistate)
 {
-	Loader *loader = find_loader(store);
+	HbLoader *loader = find_loader(store);
 
 	if (options & TABLE_INSERT_FROZEN)
 		hb_am_refuse(store, "use COPY FREEZE on");
@@ -319,8 +341,26 @@ hb_load_rows(Relation store, TupleTableSlot **slots, int nslots, CommandId cid,
 void
 hb_load_finish(Relation store, int options)
 {
-	Loader *loader;
+	HbLoader *loader;
 
 	while ((loader = find_loader(store)) != NULL)
 		end_load(loader);
+}
+
+void
+hb_load_before_truncate(Relation store)
+{
+	dlist_iter iter;
+
+	hb_insert_publish_pending(store, InvalidCommandId);
+	dlist_foreach(iter, &loaders)
+	{
+		HbLoader *loader = dlist_container(HbLoader, node, iter.cur);
+
+		if (loader->hrel->table.store != store)
+			continue;
+		if (loader->inserter != NULL)
+			(void) hb_insert_publish(loader->inserter);
+		loader->stale = true;
+	}
 }

@@ -261,10 +261,7 @@ parse_value(HbParser *parser, HbVersion *put, HbSlice text)
 
 	put->cell.present = true;
 	if (parser->layout->columns[put->column].wide)
-	{
 		put->cell.bytes = parse_member_value(text);
-		parser->has_members = true;
-	}
 	else if (hb_text_is_verbatim(codec) && column->qualifier != NULL)
 		put->cell.bytes = text;
 	else
@@ -287,6 +284,7 @@ parse_cell(HbParser *parser, const HbVersion *cell)
 		malformed(parser, psprintf("Cell \"%s\" is given twice.",
 								   parser->names[cell->column].data));
 	parser->given[cell->column] = parser->line;
+	parser->has_members |= parser->layout->columns[cell->column].wide;
 	if (text.data != NULL)
 		parse_value(parser, add_version(parser, cell), text);
 	else if (parser->kind == HB_LINE_UPDATE)
@@ -397,8 +395,8 @@ parse_kind(HbParser *parser, HbSlice name)
 		malformed(parser,
 				  psprintf("\"%s\" is not a kind of line that this version of hbase_fdw knows.",
 						   as_string(name)));
-	if (parser->row.change ? kind == HB_VERSION_ROW : kind > HB_VERSION_ROW)
-		malformed(parser, psprintf("A line of kind \"%s\" does not go with this action.",
+	if (kind > HB_VERSION_ROW && !parser->row.change)
+		malformed(parser, psprintf("A line of kind \"%s\" is not for a load.",
 								   hb_line_kinds[kind]));
 	return kind;
 }

@@ -16,7 +16,7 @@ typedef struct HbKeyWrite
 	int kind;	 /* of the last line */
 	int64 ts;	 /* likewise */
 	HbSlice key; /* with a zero byte after it */
-	bool plain;	 /* it is one line, without members */
+	bool plain;	 /* it is one line, and lists no members */
 
 	/*
 	 * In order.  An insert has puts; an update also HB_VERSION_DELETE_COLUMN, for

@@ -91,6 +91,8 @@ hb_am_create_file(Relation store, const RelFileLocator *locator,
 				errmsg("hbase_fdw tables cannot be temporary or unlogged"),
 				errhint("Use a permanent table."));
 
+	hb_load_before_truncate(store);
+
 	/* No transaction older than this can still write. */
 	*frozen_xid = RecentXmin;
 	*min_multi = InvalidMultiXactId;
@@ -102,6 +104,7 @@ hb_am_create_file(Relation store, const RelFileLocator *locator,
 void
 hb_am_truncate(Relation store)
 {
+	hb_load_before_truncate(store);
 	RelationTruncate(store, 0);
 	hb_wal_start_file(RelationGetSmgr(store), hb_locator(store));
 }

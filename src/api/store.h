@@ -64,6 +64,9 @@ extern void hb_load_rows(Relation store, TupleTableSlot **slots, int nslots,
 						 struct BulkInsertStateData *bistate);
 extern void hb_load_finish(Relation store, int options);
 
+/* A subscription's worker truncates without asking whether the store is in use. */
+extern void hb_load_before_truncate(Relation store);
+
 /* access_method.c */
 
 /* Raise feature_not_supported: "cannot <action> store ...". */

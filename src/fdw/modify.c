@@ -9,6 +9,7 @@
 #include "fdw/target.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
+#include "pages/decode.h"
 #include "schema/binding.h"
 #include "utils/rel.h"
 
@@ -63,7 +64,18 @@ end_modify(EState *estate, ResultRelInfo *info)
 static void
 truncate_tables(List *rels, DropBehavior behavior, bool restart_seqs)
 {
+	ListCell *cell;
+
 	hb_store_truncate(rels);
+
+	/* Not for every truncation: DDL that rewrites a table loses no rows. */
+	foreach(cell, rels)
+	{
+		const HbSchema *schema = hb_schema_get(lfirst(cell));
+
+		if (schema->layout.feed != NULL)
+			hb_decode_log_truncate(schema->storeid);
+	}
 }
 
 void

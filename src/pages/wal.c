@@ -12,11 +12,10 @@
 #include "access/xloginsert.h"
 #include "access/xlogutils.h"
 #include "miscadmin.h"
+#include "pages/decode.h"
 #include "pages/pin.h"
 #include "pages/wal.h"
 #include "storage/smgr.h"
-
-#define HB_RMGR_ID 172
 
 /* Block 0 is the metapage, with an HbMeta.  Main data: HbRecoveryConflict. */
 #define HB_WAL_META 0x00
@@ -232,7 +231,7 @@ wal_redo(XLogReaderState *record)
 		redo_meta(record);
 	else if (info == HB_WAL_APPEND)
 		redo_append(record);
-	else
+	else if (info != HB_WAL_CHANGE)
 		elog(PANIC, "unknown hbase_fdw WAL record type %u", info);
 }
 
@@ -265,6 +264,8 @@ wal_identify(uint8 info)
 			return "META";
 		case HB_WAL_APPEND:
 			return "APPEND";
+		case HB_WAL_CHANGE:
+			return "CHANGE";
 		default:
 			return NULL;
 	}
@@ -286,6 +287,7 @@ hb_wal_init(void)
 		.rm_desc = wal_describe,
 		.rm_identify = wal_identify,
 		.rm_mask = wal_mask,
+		.rm_decode = hb_decode,
 	};
 
 	RegisterCustomRmgr(HB_RMGR_ID, &rmgr);

@@ -163,7 +163,7 @@ admit_change(HbAdmitter *admitter, const HbView *view, HbSlice row, int64 floor,
 	verdict = hb_lookup_verdict(lookup);
 	if (verdict == TM_WouldBlock)
 		return HB_ADMIT_BLOCKED;
-	if (verdict != TM_Ok)
+	if (verdict != TM_Ok || hb_lookup_is_later(lookup))
 	{
 		appendBinaryStringInfoNT(&admitter->stale, row.data, (int) row.len);
 		return verdict == TM_Updated ? hb_lookup_lock(lookup, entries) : 0;
@@ -187,7 +187,10 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 	int nentries = unpack_row(admitter, row);
 	HbEntry *proposed = *entries = admitter->entries;
 	bool first = !admitter->started;
+	bool restored = proposed->ts != HB_UNSTAMPED && !admitter->options.dated;
 
+	if (admitter->options.dated)
+		lookup->given_ts = proposed->ts;
 	if (admitter->options.changes)
 		return admit_change(admitter, view, row, floor, entries);
 	if (admitter->options.on_conflict == NULL)
@@ -210,8 +213,7 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 
 	if (!first || lookup->cells)
 		meet_conflict(admitter, proposed);
-	else if (!more &&
-			 (proposed->ts != HB_UNSTAMPED || (lookup->depth == 0 && !admitter->derived)))
+	else if (!more && (restored || (lookup->depth == 0 && !admitter->derived)))
 	{
 		/* The common case: a new key, whose entries are ready as they are. */
 		if (admitter->derived)

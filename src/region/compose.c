@@ -44,11 +44,13 @@ lock_flags(const HbLookup *lookup)
 	return lookup->crowded ? HB_ENTRY_CROWDED : 0;
 }
 
-/* Subtrees are written with the row's timestamp, so it has to be known. */
+/* What is derived has the row's timestamp, so that has to be known. */
 static int64
 next_timestamp(const HbLookup *lookup, int64 floor)
 {
-	if (lookup->ts < floor && lookup->layout->nsubtrees == 0)
+	if (lookup->given_ts != HB_UNSTAMPED)
+		return Max(lookup->given_ts, lookup->ts + 1);
+	if (lookup->ts < floor && !hb_layout_derives(lookup->layout))
 		return HB_UNSTAMPED;
 	return Max(floor, lookup->ts + 1);
 }
@@ -80,8 +82,12 @@ hb_lookup_insert(HbLookup *lookup, const HbCell *cells, int64 floor, HbEntry **e
 	const HbLayout *layout = lookup->layout;
 	uint32 flags =
 		layout->retentive && lookup->depth > 0 ? HB_PUT | HB_ENTRY_WHOLE : HB_ENTRY_FRESH;
+	int64 ts = next_timestamp(lookup, floor);
 
-	*entries = start_entry(lookup, 0, flags, next_timestamp(lookup, floor));
+	/* A fresh row need not follow anything. */
+	if (flags == HB_ENTRY_FRESH && lookup->given_ts != HB_UNSTAMPED)
+		ts = lookup->given_ts;
+	*entries = start_entry(lookup, 0, flags, ts);
 	for (int i = 0; i < layout->ncolumns; i++)
 		set_cell(layout, *entries, i, &cells[i]);
 	return 1;
@@ -211,12 +217,50 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 	return 1;
 }
 
+static int
+restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
+{
+	HbPruneRule rule = {.now = hb_log_next_timestamp(&view->meta), .bottom = true};
+	int count = hb_history_entries(hb_lookup_history(lookup, view, lookup->range.start),
+								   &rule, lookup->fold.key, entries);
+
+	for (int i = 0; i < count; i++)
+		(*entries)[i].flags |=
+			HB_ENTRY_RESTATED | hb_lock_mode_flags(lookup->mode) | lock_flags(lookup);
+	return count;
+}
+
+/*
+ * What is later than a given timestamp may be dead, and compacted away where the
+ * timestamp comes from.  If so, be rid of it here too.
+ */
+static int
+restate_for_given(HbLookup *lookup, const HbView *view, HbEntry **entries)
+{
+	int count = restate(lookup, view, entries);
+	int64 high = HB_UNSTAMPED;
+
+	for (int i = 0; i < count; i++)
+	{
+		HbIrregular irregular;
+
+		(void) hb_entry_irregular(&(*entries)[i], &irregular);
+		high = Max(high, irregular.high);
+	}
+	if (count == 0 || high >= lookup->given_ts)
+		return 0;
+	lookup->ts = high;
+	return count;
+}
+
 int
 hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 {
-	HbPruneRule rule = {.bottom = true};
 	uint32 depth = lookup->depth;
 	int count;
+
+	if (hb_lookup_is_later(lookup) && (count = restate_for_given(lookup, view, entries)) > 0)
+		return count;
 
 	/*
 	 * Puts see to most rows.  For the rest this takes a replay, so try as the
@@ -229,11 +273,6 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	if (lookup->layout->retentive && depth < MIN_RETENTIVE_DEPTH)
 		return 0;
 
-	rule.now = hb_log_next_timestamp(&view->meta);
-	count = hb_history_entries(hb_lookup_history(lookup, view, lookup->range.start), &rule,
-							   lookup->fold.key, entries);
-	for (int i = 0; i < count; i++)
-		(*entries)[i].flags |=
-			HB_ENTRY_RESTATED | hb_lock_mode_flags(lookup->mode) | lock_flags(lookup);
+	count = restate(lookup, view, entries);
 	return count <= lookup->depth / 2 ? count : 0;
 }

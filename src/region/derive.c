@@ -1,12 +1,13 @@
 /*
  * derive.c
- *		Keeping a table's subtrees in step with its rows.
+ *		Keeping a table's subtrees, and its feed, in step with its rows.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "region/derive.h"
+#include "region/feed.h"
 #include "region/scan.h"
 #include "region/wide.h"
 #include "store/fold.h"
@@ -20,6 +21,7 @@ struct HbDerived
 	StringInfoData keys[2];
 	HbCell *cells[2];
 	HbCell *row;
+	HbFeed *feed; /* or NULL */
 };
 
 static const HbRange everything = {{"", 0}, {NULL, 0}};
@@ -31,10 +33,11 @@ hb_derived_create(const HbTable *table)
 	HbDerived *derived;
 	int ncolumns = 0;
 
-	if (layout->nsubtrees == 0)
+	if (!hb_layout_derives(layout))
 		return NULL;
 	derived = palloc0(sizeof(HbDerived));
 	derived->table = *table;
+	derived->feed = hb_feed_create(table);
 	derived->row = palloc(layout->ncolumns * sizeof(HbCell));
 	derived->inserters = palloc0(layout->nsubtrees * sizeof(HbInserter *));
 	for (int i = 0; i < layout->nsubtrees; i++)
@@ -88,36 +91,18 @@ write_member(HbDerived *derived, int tree, HbSlice key, HbSlice qualifier,
 	hb_derive_entries(derived, tree, &entry, 1);
 }
 
-static HbSlice
-object_of(const HbCell *cells, int column)
-{
-	return cells && cells[column].present ? cells[column].bytes : hb_slice(NULL, 0);
-}
-
 /* Write the members in which two objects differ. */
 static void
 write_difference(HbDerived *derived, int tree, HbSlice key, HbSlice before, HbSlice after,
 				 int64 ts)
 {
-	HbSlice old[2] = {0};
-	HbSlice new[2] = {0};
-	bool has_old = hb_object_next(&before, &old[0], &old[1]);
-	bool has_new = hb_object_next(&after, &new[0], &new[1]);
+	HbSlice qualifier;
+	HbSlice value;
 
-	while (has_old || has_new)
+	while (hb_object_next_change(&before, &after, &qualifier, &value))
 	{
-		int order =
-			has_old && has_new ? hb_slice_compare(old[0], new[0]) : has_new - has_old;
-
 		CHECK_FOR_INTERRUPTS();
-		if (order < 0)
-			write_member(derived, tree, key, old[0], NULL, ts);
-		else if (order > 0 || !hb_slice_equal(old[1], new[1]))
-			write_member(derived, tree, key, new[0], &new[1], ts);
-		if (order <= 0)
-			has_old = hb_object_next(&before, &old[0], &old[1]);
-		if (order >= 0)
-			has_new = hb_object_next(&after, &new[0], &new[1]);
+		write_member(derived, tree, key, qualifier, value.data ? &value : NULL, ts);
 	}
 }
 
@@ -127,13 +112,15 @@ hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before, const HbCel
 {
 	const HbLayout *layout = derived->table.layout;
 
+	if (derived->feed)
+		layout->feed->add_row(derived->feed, key, before, after, changed, ts);
 	for (int i = 0; i < layout->nsubtrees; i++)
 	{
 		int column = layout->subtrees[i]->source_column;
 
 		if (column >= 0 && (changed == NULL || changed[column]))
-			write_difference(derived, i + 1, key, object_of(before, column),
-							 object_of(after, column), ts);
+			write_difference(derived, i + 1, key, hb_object_of(before, column),
+							 hb_object_of(after, column), ts);
 	}
 	if (before && after && changed)
 	{
@@ -272,10 +259,14 @@ void
 hb_derived_publish(HbDerived *derived)
 {
 	end_inserters(derived, hb_insert_end);
+	if (derived && derived->feed)
+		derived->table.layout->feed->publish(derived->feed, derived->options.xid);
 }
 
 void
 hb_derived_discard(HbDerived *derived)
 {
 	end_inserters(derived, hb_insert_abandon);
+	if (derived && derived->feed)
+		derived->table.layout->feed->discard(derived->feed);
 }

@@ -1,6 +1,6 @@
 /*
  * derive.h
- *		Keeping a table's subtrees in step with its rows.
+ *		Keeping a table's subtrees, and its feed, in step with its rows.
  *
  * The writer holds the row's lock by the time these writes are published, so
  * they need no checks of their own.  They are in its transaction, and become
@@ -14,7 +14,7 @@
 
 typedef struct HbDerived HbDerived;
 
-/* NULL if the table has no subtrees.  It holds nothing until it is given a row. */
+/* NULL unless hb_layout_derives.  It holds nothing until it is given a row. */
 extern HbDerived *hb_derived_create(const HbTable *table);
 
 /* Say which transaction and command write the rows that follow. */

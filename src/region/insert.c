@@ -12,7 +12,7 @@
 #include "pgstat.h"
 #include "region/append.h"
 #include "region/bulk.h"
-#include "region/publication.h"
+#include "region/feed.h"
 #include "region/restore.h"
 #include "utils/memutils.h"
 
@@ -42,6 +42,8 @@ struct HbInserter
 	ErrorData *failure;	  /* see publish_for_another */
 	HbRestorer *restorer; /* for hb_insert_versions */
 	HbDerived *members;	  /* likewise */
+	HbFeed *feed;		  /* likewise, or NULL */
+	int64 ts;			  /* see hb_insert_set_time */
 	HbAdmitter admitter;
 	HbAppend append;
 };
@@ -70,8 +72,8 @@ hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbInserter *inserter = palloc0(sizeof(HbInserter));
 
-	hb_refuse_if_published(table->store);
 	inserter->context = context;
+	inserter->ts = HB_UNSTAMPED;
 	inserter->sorter = hb_sorter_create();
 	initStringInfo(&inserter->row);
 	hb_admit_init(&inserter->admitter, table, options);
@@ -146,11 +148,18 @@ buffer_row(HbInserter *inserter)
 }
 
 void
+hb_insert_set_time(HbInserter *inserter, int64 ts)
+{
+	Assert(inserter->admitter.options.dated);
+	inserter->ts = ts;
+}
+
+void
 hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 {
 	HbEntry entry = {.key = key,
 					 .flags = HB_ENTRY_FRESH,
-					 .ts = HB_UNSTAMPED,
+					 .ts = inserter->ts,
 					 .cells = (HbCell *) cells};
 
 	hb_record_pack(inserter->admitter.table.layout, &entry, false, &inserter->row);
@@ -163,7 +172,7 @@ hb_insert_change(HbInserter *inserter, HbSlice key, const HbCell *cells)
 	HbAdmitter *admitter = &inserter->admitter;
 	HbEntry entry = {.key = key,
 					 .flags = cells ? HB_PUT : HB_DELETE_ROW,
-					 .ts = HB_UNSTAMPED,
+					 .ts = inserter->ts,
 					 .cells = admitter->row};
 
 	for (int i = 0; cells && i < admitter->table.layout->ncolumns; i++)
@@ -223,13 +232,18 @@ hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions,
 		if (inserter->members)
 			hb_derived_begin(inserter->members,
 							 &(HbStamp){admitter->xid, admitter->options.cid});
+		inserter->feed = hb_feed_create(&admitter->table);
 		inserter->restorer =
 			hb_restorer_create(admitter->table.layout, add_member, inserter->members);
 		MemoryContextSwitchTo(old);
 	}
 	nentries = hb_restore_row(inserter->restorer, key, versions, nversions, &entries);
-	if (nentries > 0)
-		hb_insert_entries(inserter, entries, nentries);
+	if (nentries == 0)
+		return;
+	hb_insert_entries(inserter, entries, nentries);
+	if (inserter->feed)
+		admitter->table.layout->feed->add_loaded(inserter->feed, admitter->xid, key, versions,
+												 nversions);
 }
 
 /* What was admitted is in the table: see to its subtrees and the counts. */
@@ -372,6 +386,8 @@ publish(HbInserter *inserter)
 		finish_published(inserter);
 	else
 		publish_to_log(inserter);
+	if (inserter->feed)
+		inserter->admitter.table.layout->feed->publish(inserter->feed, inserter->admitter.xid);
 	if (inserter->row.maxlen > MAX_BLOCK)
 		drop_batch_buffers(inserter);
 	hb_sorter_reset(inserter->sorter);

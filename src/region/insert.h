@@ -48,6 +48,7 @@ typedef struct HbInsertOptions
 	const bool *overwritten;	   /* per column, those that get new versions; NULL: all */
 	struct SnapshotData *snapshot; /* for HbConflict.unseen; may be NULL */
 	bool changes;				   /* for hb_insert_change, with no on_conflict */
+	bool dated;					   /* it is given hb_insert_set_time */
 } HbInsertOptions;
 
 /* hbase.write_buffer, in kB */
@@ -55,6 +56,9 @@ extern int hb_write_buffer;
 
 extern HbInserter *hb_insert_begin(const HbTable *table,
 								   const HbInsertOptions *options);
+
+/* Stamp the rows and changes that follow so, unless their keys have later stamps. */
+extern void hb_insert_set_time(HbInserter *inserter, int64 ts);
 
 /* The key and cells are copied.  The cells' timestamps are ignored. */
 extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells);
@@ -67,8 +71,9 @@ extern void hb_insert_change(HbInserter *inserter, HbSlice key, const HbCell *ce
 
 /*
  * The next key whose change was left out, because the row was no longer as the
- * snapshot sees it.  If it is still there, it was locked instead.  The key is
- * valid until the inserter next publishes.
+ * snapshot sees it.  If it is still there, it was locked instead.  A dated change
+ * to a row with a later stamp is left out too.  The key is valid until the
+ * inserter next publishes.
  */
 extern bool hb_insert_next_stale(HbInserter *inserter, HbSlice *key);
 

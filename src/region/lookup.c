@@ -20,6 +20,7 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 
 	memset(lookup, 0, sizeof(*lookup));
 	lookup->cid = cid;
+	lookup->given_ts = HB_UNSTAMPED;
 	lookup->layout = layout;
 	lookup->merge = hb_merge_create(table->store, layout, false);
 	lookup->merge->presence = true;

@@ -20,6 +20,7 @@ typedef struct HbLookup
 	LockTupleMode mode;
 	CommandId cid;	   /* InvalidCommandId: no write of ours stands in the way */
 	Snapshot snapshot; /* or InvalidSnapshot */
+	int64 given_ts;	   /* to write with instead of the time; or HB_UNSTAMPED */
 
 	/*
 	 * The columns whose values it needs; NULL means all.  Of the others it
@@ -79,6 +80,13 @@ extern void hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key);
 extern void hb_lookup_for_change(HbLookup *lookup, const HbView *view, HbSlice key,
 								 const HbCell *cells, const bool *changed,
 								 bool needs_cells);
+
+/* Has the row a timestamp that is in the way of the given one? */
+static inline bool
+hb_lookup_is_later(const HbLookup *lookup)
+{
+	return lookup->given_ts != HB_UNSTAMPED && lookup->ts >= lookup->given_ts;
+}
 
 /* After hb_lookup_cells: may the row be locked or changed?  See row.h. */
 extern TM_Result hb_lookup_verdict(const HbLookup *lookup);

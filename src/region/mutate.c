@@ -10,6 +10,7 @@
 
 #include "access/xact.h"
 #include "pgstat.h"
+#include "region/feed.h"
 #include "region/preview.h"
 #include "region/rowwriter.h"
 #include "utils/memutils.h"
@@ -30,6 +31,7 @@ typedef struct HbMutator
 	HbCell *before;
 	bool *wanted;
 	MemoryContext preview;
+	HbFeed *feed; /* or NULL */
 } HbMutator;
 
 static HbSlice
@@ -48,10 +50,19 @@ start_call(HbRowWriter *writer, HbSlice key)
 		mutator->before = palloc(layout->ncolumns * sizeof(HbCell));
 		mutator->wanted = palloc(layout->ncolumns);
 		mutator->preview = NULL;
+		mutator->feed = hb_feed_create(&writer->table);
 		writer->mutator = mutator;
 		MemoryContextSwitchTo(old);
 	}
 	return hb_row_writer_start(writer, key);
+}
+
+static TM_Result
+end_call(HbRowWriter *writer, TM_Result result)
+{
+	if (writer->mutator->feed)
+		writer->table.layout->feed->publish(writer->mutator->feed, writer->append.stamp.xid);
+	return result;
 }
 
 static bool
@@ -351,6 +362,8 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 	} while (!append_version(writer, &writer->lookup, &view, &own, timely, floor));
 	hb_row_writer_end_turn(writer, &turn);
 
+	if (writer->mutator->feed)
+		layout->feed->add_version(writer->mutator->feed, key, &version);
 	if (layout->has_wide)
 		write_members(writer, key, &version, timely, latest);
 	if (hb_layout_has_indexes(layout))
@@ -368,7 +381,7 @@ hb_row_mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot,
 	key = start_call(writer, key);
 	for (int i = 0; i < nversions && result == TM_Ok; i++)
 		result = mutate(writer, key, snapshot, &versions[i], NULL, NULL);
-	return result;
+	return end_call(writer, result);
 }
 
 TM_Result
@@ -383,7 +396,7 @@ hb_row_modify(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersi
 	range = hb_range_of_key(key);
 	if (snapshot && IsolationIsSerializable())
 		hb_ssi_read(writer->table.store, &range, snapshot);
-	return mutate(writer, key, snapshot, cell, modify, arg);
+	return end_call(writer, mutate(writer, key, snapshot, cell, modify, arg));
 }
 
 TM_Result

@@ -7,7 +7,6 @@
 #include "access/xact.h"
 #include "common/hashfn.h"
 #include "pgstat.h"
-#include "region/publication.h"
 #include "region/rowwriter.h"
 #include "storage/lmgr.h"
 
@@ -34,7 +33,6 @@ hb_row_writer_create(const HbTable *table, CommandId cid)
 {
 	HbRowWriter *writer = palloc0(sizeof(HbRowWriter));
 
-	hb_refuse_if_published(table->store);
 	writer->table = *table;
 	writer->context = CurrentMemoryContext;
 	hb_lookup_init(&writer->lookup, table, cid);
@@ -57,6 +55,12 @@ void
 hb_row_writer_set_command(HbRowWriter *writer, CommandId cid)
 {
 	writer->append.stamp.cid = cid;
+}
+
+void
+hb_row_writer_set_time(HbRowWriter *writer, int64 ts)
+{
+	writer->lookup.given_ts = ts;
 }
 
 void

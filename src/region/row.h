@@ -38,6 +38,12 @@ extern HbRowWriter *hb_row_writer_create(const HbTable *table, CommandId cid);
 /* Go on as a later command. */
 extern void hb_row_writer_set_command(HbRowWriter *writer, CommandId cid);
 
+/*
+ * Stamp whole-row writes with this time, if their rows have no later one.
+ * HB_UNSTAMPED goes back to the clock.
+ */
+extern void hb_row_writer_set_time(HbRowWriter *writer, int64 ts);
+
 /* From now on, a row that command cid itself changed is not TM_SelfModified. */
 extern void hb_row_writer_allow_repeats(HbRowWriter *writer);
 

@@ -21,7 +21,6 @@
 #include "compat.h"
 #include "pgstat.h"
 #include "region/insert.h"
-#include "region/publication.h"
 #include "schema/binding.h"
 #include "schema/schema.h"
 #include "storage/predicate.h"
@@ -132,8 +131,6 @@ hb_store_truncate(List *rels)
 	{
 		HbRelation *hrel = hb_relation_open(lfirst(cell), AccessExclusiveLock);
 		Relation store = hrel->table.store;
-
-		hb_refuse_if_published(store);
 
 		/* A rollback to a savepoint brings the old file back, rows and all. */
 		hb_insert_publish_pending(store, InvalidCommandId);

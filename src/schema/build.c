@@ -15,6 +15,7 @@
 #include "parser/parse_relation.h"
 #include "schema/binding.h"
 #include "schema/build.h"
+#include "schema/feed.h"
 #include "schema/keycodec.h"
 #include "schema/options.h"
 #include "schema/salt.h"
@@ -366,5 +367,6 @@ hb_schema_build(Relation rel)
 	schema->layout.settled = is_settled(schema);
 	hb_secondaries_build(schema, rel, options.indexes);
 	hb_layout_complete(&schema->layout);
+	hb_feed_attach(schema, rel);
 	return schema;
 }

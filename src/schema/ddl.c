@@ -19,6 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "schema/binding.h"
 #include "schema/ddl.h"
+#include "schema/publication.h"
 #include "utils/lsyscache.h"
 
 typedef void (*HbUtilityHandler)(HbUtility *utility);
@@ -220,6 +221,9 @@ handler_for(Node *stmt)
 			return hb_ddl_alter_extension;
 		case T_AlterObjectSchemaStmt:
 			return set_schema;
+		case T_AlterPublicationStmt:
+		case T_CreatePublicationStmt:
+			return hb_ddl_publication;
 		case T_AlterTableStmt:
 			return hb_ddl_alter_table;
 		case T_CreateForeignTableStmt:

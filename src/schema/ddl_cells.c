@@ -307,10 +307,14 @@ unspool(const HbSchema *schema, HbTape tape)
 	HbTable table = open_store(schema, RowExclusiveLock);
 	HbInsertOptions options = {.cid = GetCurrentCommandId(true),
 							   .on_conflict = refuse_conflict};
-	HbInserter *inserter = hb_insert_begin(&table, &options);
+	HbLayout unfed = *table.layout;
+	HbInserter *inserter;
 	HbTapeBuffer spool;
 	HbSlice row;
 
+	/* Subscribers have these rows already. */
+	unfed.feed = NULL;
+	inserter = hb_insert_begin(&(HbTable){table.store, &unfed}, &options);
 	hb_tape_open(&spool, tape);
 	while (hb_tape_read(&spool, &row))
 	{

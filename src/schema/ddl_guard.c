@@ -20,8 +20,9 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_relation.h"
+#include "replication/walsender.h"
 #include "schema/binding.h"
-#include "schema/ddl.h"
+#include "schema/publication.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -206,6 +207,8 @@ hb_ddl_lock(HbUtility *utility)
 			ereport(ERROR,
 					errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 					errmsg("could not obtain lock on relation \"%s\"", get_rel_name(relid)));
+		if (am_walsender)
+			hb_publications_check_lock(relid);
 
 		/* If both were dropped while we waited, PostgreSQL will say so. */
 		if (relid == named && OidIsValid(hb_store_of(relid)))
@@ -316,6 +319,8 @@ check_permissions(HB_CHECK_PERMS_PARAMS)
 		}
 		else if (rte->relkind != RELKIND_FOREIGN_TABLE)
 			continue;
+		else if (am_walsender)
+			hb_publications_check_copy(relid);
 
 		/* Even in READ COMMITTED, COPY takes its snapshot before its locks. */
 		if (ActiveSnapshotSet())

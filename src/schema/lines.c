@@ -16,6 +16,7 @@
 #include "schema/lines.h"
 #include "schema/rowkey.h"
 #include "schema/textcodec.h"
+#include "store/object.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -95,13 +96,25 @@ hb_lines_names(const HbSchema *schema)
 	return names;
 }
 
+/* The spelling of the key belongs to no family that users know of. */
+static inline bool
+is_included(const HbLineWriter *writer, int family, int column)
+{
+	const HbLayout *layout = &writer->schema->layout;
+
+	return !(writer->flags & HB_LINES_REPLICATED) || family < 0 ||
+		   layout->families[family].replication_scope > 0 ||
+		   (column >= 0 && layout->columns[column].qualifier.data == NULL);
+}
+
 /* Has the column a place of its own in the line of a whole row? */
 static inline bool
 is_listed(const HbLineWriter *writer, int column)
 {
 	const HbColumn *listed = &writer->schema->layout.columns[column];
 
-	return listed->qualifier.data != NULL && !listed->wide;
+	return listed->qualifier.data != NULL && !listed->wide &&
+		   is_included(writer, listed->family, column);
 }
 
 static void
@@ -229,6 +242,15 @@ add_value(HbLineWriter *writer, int column, const HbCell *cell)
 		add_datum(writer, codec, hb_value_decode(schema->columns[column].codec, cell));
 }
 
+static inline void
+add_cell(HbLineWriter *writer, int column, const HbCell *cell)
+{
+	if (cell->present)
+		add_value(writer, column, cell);
+	else
+		add_null(writer);
+}
+
 /* The qualifier counts only in a wide column. */
 static void
 add_name(HbLineWriter *writer, int column, HbSlice qualifier)
@@ -311,14 +333,8 @@ add_whole_row(HbLineWriter *writer, int kind, int64 ts, const HbCell *cells)
 {
 	start_line(writer, kind, ts, cells);
 	for (int c = 0; c < writer->schema->layout.ncolumns; c++)
-	{
-		if (!is_listed(writer, c))
-			continue;
-		if (cells[c].present)
-			add_value(writer, c, &cells[c]);
-		else
-			add_null(writer);
-	}
+		if (is_listed(writer, c))
+			add_cell(writer, c, &cells[c]);
 }
 
 static void
@@ -326,6 +342,8 @@ add_version(HbLineWriter *writer, const HbVersion *version)
 {
 	const HbLayout *layout = &writer->schema->layout;
 
+	if (!is_included(writer, version->family, version->column))
+		return;
 	start_line(writer, version->kind, version->cell.ts, NULL);
 	if (version->column >= 0)
 		add_name(writer, version->column, version->qualifier);
@@ -368,7 +386,8 @@ add_latest_members(HbLineWriter *writer, const Versions *versions)
 		const HbVersion *put = &versions->items[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (!goes_with_row(versions, i) || !writer->schema->layout.columns[put->column].wide)
+		if (!goes_with_row(versions, i) || !writer->schema->layout.columns[put->column].wide ||
+			!is_included(writer, put->family, put->column))
 			continue;
 		add_name(writer, put->column, put->qualifier);
 		add_member_value(writer, put->cell.bytes);
@@ -409,6 +428,85 @@ hb_lines_add_retained(HbLineWriter *writer, HbSlice key, const HbVersion *items,
 }
 
 void
+hb_lines_add_version(HbLineWriter *writer, HbSlice key, const HbVersion *version)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	writer->key = key;
+	if (version->kind == HB_VERSION_ROW)
+		hb_lines_add_retained(writer, key, version, 1);
+	else
+		add_version(writer, version);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+add_changed_members(HbLineWriter *writer, int column, HbSlice before, HbSlice after)
+{
+	HbSlice qualifier;
+	HbSlice value;
+
+	while (hb_object_next_change(&before, &after, &qualifier, &value))
+	{
+		CHECK_FOR_INTERRUPTS();
+		add_name(writer, column, qualifier);
+		if (value.data != NULL)
+			add_member_value(writer, value);
+		else
+			add_null(writer);
+	}
+}
+
+void
+hb_lines_add_insert(HbLineWriter *writer, HbSlice key, const HbCell *cells, int64 ts)
+{
+	const HbLayout *layout = &writer->schema->layout;
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	writer->key = key;
+	add_whole_row(writer, HB_LINE_INSERT, ts, cells);
+	for (int c = 0; c < layout->ncolumns && layout->has_wide; c++)
+		if (layout->columns[c].wide && is_included(writer, layout->columns[c].family, c))
+			add_changed_members(writer, c, hb_slice(NULL, 0), hb_object_of(cells, c));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+hb_lines_add_update(HbLineWriter *writer, HbSlice key, const HbCell *before,
+					const HbCell *after, const bool *changed, int64 ts)
+{
+	const HbLayout *layout = &writer->schema->layout;
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	writer->key = key;
+	start_line(writer, HB_LINE_UPDATE, ts, NULL);
+	for (int c = 0; c < layout->ncolumns; c++)
+	{
+		if ((changed != NULL && !changed[c]) ||
+			!is_included(writer, layout->columns[c].family, c))
+			continue;
+		if (layout->columns[c].wide)
+		{
+			add_changed_members(writer, c, hb_object_of(before, c), hb_object_of(after, c));
+			continue;
+		}
+		add_text(writer, writer->names[c]);
+		add_cell(writer, c, &after[c]);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+hb_lines_add_delete(HbLineWriter *writer, HbSlice key, int64 ts)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer->scratch);
+
+	writer->key = key;
+	start_line(writer, HB_LINE_DELETE, ts, NULL);
+	MemoryContextSwitchTo(caller);
+}
+
+void
 hb_lines_pause(HbLineWriter *writer)
 {
 	hb_text_release(&writer->pin);
@@ -438,4 +536,11 @@ hb_lines_finish(HbLineWriter *writer, const char *action, Datum values[HB_STORE_
 	writer->lines.len = 0;
 	MemoryContextSwitchTo(caller);
 	return true;
+}
+
+void
+hb_lines_discard(HbLineWriter *writer)
+{
+	MemoryContextReset(writer->scratch);
+	writer->lines.len = 0;
 }

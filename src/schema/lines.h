@@ -56,6 +56,8 @@ typedef struct HbLineWriter HbLineWriter;
 
 /* Leave out the kind, timestamp and parts of the key that the line above has. */
 #define HB_LINES_TERSE 0x01
+/* Leave out the families that have replication_scope '0'. */
+#define HB_LINES_REPLICATED 0x02
 
 /* In the current memory context. */
 extern HbLineWriter *hb_lines_create(const HbSchema *schema, int flags);
@@ -63,6 +65,17 @@ extern HbLineWriter *hb_lines_create(const HbSchema *schema, int flags);
 /* A key's whole content, as hb_cell_scan_retained gives it. */
 extern void hb_lines_add_retained(HbLineWriter *writer, HbSlice key,
 								  const HbVersion *versions, int nversions);
+
+/* A cell write. */
+extern void hb_lines_add_version(HbLineWriter *writer, HbSlice key,
+								 const HbVersion *version);
+
+/* SQL's changes.  The cells are as for hb_derive_row. */
+extern void hb_lines_add_insert(HbLineWriter *writer, HbSlice key, const HbCell *cells,
+								int64 ts);
+extern void hb_lines_add_update(HbLineWriter *writer, HbSlice key, const HbCell *before,
+								const HbCell *after, const bool *changed, int64 ts);
+extern void hb_lines_add_delete(HbLineWriter *writer, HbSlice key, int64 ts);
 
 /* Adding may pin the settings.  Call this before any other code runs. */
 extern void hb_lines_pause(HbLineWriter *writer);
@@ -76,5 +89,8 @@ extern bool hb_lines_full(const HbLineWriter *writer);
  */
 extern bool hb_lines_finish(HbLineWriter *writer, const char *action,
 							Datum values[HB_STORE_NATTS]);
+
+/* Start another without that. */
+extern void hb_lines_discard(HbLineWriter *writer);
 
 #endif /* HB_LINES_H */

@@ -76,6 +76,12 @@ invalidate_relation(Datum arg, Oid relid)
 }
 
 static void
+invalidate_publications(Datum arg, int cacheid, uint32 hash)
+{
+	invalidate_options(arg, cacheid, 0);
+}
+
+static void
 create_cache(void)
 {
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
@@ -83,6 +89,9 @@ create_cache(void)
 	cache = hash_create("hbase_fdw schemas", 64, &control, HASH_ELEM | HASH_BLOBS);
 	CacheRegisterRelcacheCallback(invalidate_relation, 0);
 	CacheRegisterSyscacheCallback(FOREIGNTABLEREL, invalidate_options, 0);
+	CacheRegisterSyscacheCallback(PUBLICATIONOID, invalidate_publications, 0);
+	CacheRegisterSyscacheCallback(PUBLICATIONRELMAP, invalidate_publications, 0);
+	CacheRegisterSyscacheCallback(PUBLICATIONNAMESPACEMAP, invalidate_publications, 0);
 }
 
 /*

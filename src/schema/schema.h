@@ -57,6 +57,9 @@ typedef struct HbSchema
 	bool overwrite; /* on_duplicate 'overwrite' */
 	bool disabled;	/* enabled 'false' */
 	List *indexes;	/* of HbSecondary */
+
+	/* What they cannot send, if the layout has a feed: see publication.h */
+	const struct HbPublications *publications;
 } HbSchema;
 
 /* A foreign table with its store open. */
