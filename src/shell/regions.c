@@ -22,6 +22,7 @@ typedef struct Target
 {
 	Oid relid;
 	const HbRegionInfo *regions; /* all of the table's; NULL if none was named */
+	int count;
 	int number;
 } Target;
 
@@ -63,8 +64,9 @@ decode_name(HbSlice name, Oid *relid, int64 *id)
 	return true;
 }
 
+/* The target may be that of an earlier call, which spares listing the regions again. */
 static Target
-find_region(const HbArg *name)
+find_region(const HbArg *name, Target target)
 {
 	Oid relid;
 	int64 id;
@@ -73,12 +75,12 @@ find_region(const HbArg *name)
 	if (decode_name(hb_arg_bytes(name, "a region's name"), &relid, &id) &&
 		hb_is_hbase_table(relid))
 	{
-		int count;
-		const HbRegionInfo *regions = hb_shell_regions(relid, HB_ACCESS_MAINTAIN, &count);
-
-		for (int i = 0; i < count; i++)
-			if (regions[i].id == id)
-				return (Target){relid, regions, i};
+		if (relid != target.relid)
+			target.regions = hb_shell_regions(relid, HB_ACCESS_MAINTAIN, &target.count);
+		target.relid = relid;
+		for (target.number = 0; target.number < target.count; target.number++)
+			if (target.regions[target.number].id == id)
+				return target;
 	}
 	initStringInfo(&shown);
 	hb_escape_text(name->text, &shown);
@@ -96,7 +98,7 @@ find_target(const HbArg *name)
 
 	if (decode_name(name->text, &relid, &id) &&
 		(name->text.len > ENCODED_LENGTH || !OidIsValid(hb_shell_find_table(name))))
-		return find_region(name);
+		return find_region(name, (Target){0});
 	return (Target){hb_shell_table(name, RowExclusiveLock)};
 }
 
@@ -189,7 +191,7 @@ named_regions(const List *names, Target *last)
 
 	foreach(cell, names)
 	{
-		Target target = find_region(lfirst(cell));
+		Target target = find_region(lfirst(cell), *last);
 
 		CHECK_FOR_INTERRUPTS();
 		if (numbers != NULL && target.relid != last->relid)
