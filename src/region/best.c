@@ -6,7 +6,7 @@
  * it whatever was deleted or overwritten.  We only choose key ranges; the scan
  * resolves them properly, against all sources.
  *
- * First come blocks, best bound first.  Memstores have no index, so their keys
+ * First come blocks, best bound first.  A memstore has only one bound, so its keys
  * come last, one by one, when the cutoff lets few through.  If the blocks do
  * not run out quickly, sweeping all that is left in key order is cheaper.
  */
@@ -291,13 +291,35 @@ key_passes(const HbBest *best, HbMerge *merge)
 	return false;
 }
 
+static bool
+memstores_may_pass(const HbBest *best)
+{
+	const HbView *view = best->view;
+	const HbLayout *layout = view->table->layout;
+
+	if (best->field < layout->nparts)
+		return hb_view_has_memstores(view);
+	for (int i = 0; i < view->meta.nsegments; i++)
+	{
+		HbMemBounds bounds;
+
+		if (view->memstores[i].memstore == NULL)
+			continue;
+		bounds = hb_memstore_bounds(view->memstores[i].memstore,
+									layout->columns[best->field - layout->nparts].id);
+		if (bounds.min <= bounds.max && passes(best, score_of(best, bounds.min, bounds.max)))
+			return true;
+	}
+	return false;
+}
+
 /* Make the next promising key of the memstores the current range. */
 static bool
 choose_memstore_key(HbBest *best)
 {
 	HbMerge *merge = best->memstores;
 
-	if (!hb_view_has_memstores(best->view))
+	if (!memstores_may_pass(best))
 		return false;
 	if (merge == NULL)
 	{

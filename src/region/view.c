@@ -111,7 +111,7 @@ typedef HbColumn ColumnCensus[MaxHeapAttributeNumber + 1];
  * are from an ADD COLUMN that was rolled back.
  */
 static void
-note_column(int16 id, HbType type, void *arg)
+note_column(int16 id, HbType type, const HbCell *cell, void *arg)
 {
 	HbColumn *census = arg;
 
@@ -149,7 +149,7 @@ note_run(Relation rel, const HbRun *run, HbColumn *census)
 		for (int j = 0; j < root->items[i].nvectors; j++)
 			if (vectors[j].tag > HB_TAG_COLUMN && vectors[j].tag < HB_TAG_AGE)
 				note_column((int16) (vectors[j].tag - HB_TAG_COLUMN), vectors[j].type,
-							census);
+							NULL, census);
 	}
 }
 

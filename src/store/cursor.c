@@ -289,15 +289,6 @@ hb_cursor_reread(HbCursor *cursor)
 	cursor->reading = false;
 }
 
-static inline uint32
-hb_record_flags(const char *record)
-{
-	HbSlice key = hb_record_key(record);
-	const char *flags = key.data + key.len;
-
-	return hb_varint_read(&flags) >> 1;
-}
-
 static inline HbUpdates
 classify_entry(uint32 flags)
 {

@@ -13,6 +13,7 @@
 
 #define FANOUT HB_MEMSTORE_FANOUT
 #define MAX_HEIGHT 12
+#define NBOUNDS 32
 
 typedef struct HbMemPage MemPage;
 
@@ -211,7 +212,7 @@ hb_memstore_need(const HbMemstore *memstore, const char *record)
 {
 	return sizeof(HbMemNode) +
 		   MAXALIGN(offsetof(HbMemEntry, record) + hb_record_size(record)) + LEAF_SIZE +
-		   memstore->height * INNER_SIZE;
+		   (memstore->root ? memstore->height * INNER_SIZE : NBOUNDS * sizeof(HbMemBounds));
 }
 
 static void *
@@ -347,6 +348,36 @@ insert_key(HbMemstore *memstore, Path *path, HbMemNode *node)
 	}
 }
 
+static void
+start_tree(HbMemstore *memstore)
+{
+	memstore->root = new_page(memstore, 0);
+	memstore->height = 1;
+	memstore->bounds = take(memstore, NBOUNDS * sizeof(HbMemBounds));
+	for (int i = 0; i < NBOUNDS; i++)
+		memstore->bounds[i] = (HbMemBounds){PG_INT64_MAX, PG_INT64_MIN};
+}
+
+static void
+widen_bounds(int16 id, HbType type, const HbCell *cell, void *memstore)
+{
+	HbMemBounds *bounds = &((HbMemstore *) memstore)->bounds[(uint16) id % NBOUNDS];
+
+	bounds->min = type == HB_NUMBER ? Min(bounds->min, cell->num) : PG_INT64_MIN;
+	bounds->max = type == HB_NUMBER ? Max(bounds->max, cell->num) : PG_INT64_MAX;
+}
+
+HbMemBounds
+hb_memstore_bounds(const HbMemstore *memstore, int16 column_id)
+{
+	HbMemBounds bounds;
+
+	LWLockAcquire(memstore->lock, LW_SHARED);
+	bounds = memstore->bounds[column_id % NBOUNDS];
+	LWLockRelease(memstore->lock);
+	return bounds;
+}
+
 void
 hb_memstore_add(HbMemstore *memstore, const char *record, const HbStamp *stamp)
 {
@@ -356,10 +387,8 @@ hb_memstore_add(HbMemstore *memstore, const char *record, const HbStamp *stamp)
 	Path path;
 
 	if (memstore->root == NULL)
-	{
-		memstore->root = new_page(memstore, 0);
-		memstore->height = 1;
-	}
+		start_tree(memstore);
+	hb_record_columns(record, widen_bounds, memstore);
 	descend(memstore, hb_record_key(record), &path);
 	node = path.found ? path.pages[0]->keys[path.slots[0]] :
 						take(memstore, sizeof(HbMemNode));

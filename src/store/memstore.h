@@ -28,10 +28,18 @@ typedef struct HbMemNode
 	const HbMemEntry *volatile newest;
 } HbMemNode;
 
+/* No cell of a column lies outside these.  If min exceeds max, there is none. */
+typedef struct HbMemBounds
+{
+	int64 min;
+	int64 max;
+} HbMemBounds;
+
 typedef struct HbMemstore
 {
 	LWLock *lock; /* others may share it */
 	struct HbMemPage *root;
+	HbMemBounds *bounds; /* columns share them, by their ids */
 	int height;
 	uint64 nkeys;
 	uint64 bytes; /* of all the memory it was given */
@@ -51,6 +59,9 @@ hb_memnode_key(const HbMemNode *node)
 extern size_t hb_memstore_need(const HbMemstore *memstore, const char *record);
 extern void hb_memstore_add(HbMemstore *memstore, const char *record,
 							const HbStamp *stamp);
+
+/* As in HbSummary, but loose; for bytes they only tell whether there are any. */
+extern HbMemBounds hb_memstore_bounds(const HbMemstore *memstore, int16 column_id);
 
 /* NULL if it does not have the key. */
 extern const HbMemNode *hb_memstore_find(const HbMemstore *memstore, HbSlice key);

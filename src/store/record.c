@@ -186,7 +186,7 @@ hb_record_columns(const char *record, HbColumnVisitor visit, void *arg)
 		HbType type;
 		int16 id = get_cell(&pos, 0, &cell, &type);
 
-		visit(id, type, arg);
+		visit(id, type, &cell, arg);
 	}
 }
 

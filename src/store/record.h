@@ -60,6 +60,15 @@ hb_record_key(const char *record)
 /* Are these whole records, end to end, that can be unpacked? */
 extern bool hb_records_are_sound(HbSlice records);
 
+static inline uint32
+hb_record_flags(const char *record)
+{
+	HbSlice key = hb_record_key(record);
+	const char *flags = key.data + key.len;
+
+	return hb_varint_read(&flags) >> 1;
+}
+
 /* Append the entry.  Unless dated, its cells' timestamps are ignored. */
 extern void hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated,
 						   StringInfo out);
@@ -71,8 +80,8 @@ extern void hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool da
 extern void hb_record_unpack(const HbLayout *layout, const char *record,
 							 const HbStamp *stamp, HbEntry *entry);
 
-/* Report the id and type of each of the record's cells. */
-typedef void (*HbColumnVisitor)(int16 id, HbType type, void *arg);
+/* Report each of the record's cells, with its column's id and type. */
+typedef void (*HbColumnVisitor)(int16 id, HbType type, const HbCell *cell, void *arg);
 extern void hb_record_columns(const char *record, HbColumnVisitor visit, void *arg);
 
 #endif /* HB_RECORD_H */
