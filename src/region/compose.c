@@ -110,6 +110,8 @@ keep_unchanged(const HbLookup *lookup, HbEntry *put, const bool *changed, int on
 	}
 	if (whole)
 		put->flags |= hb_whole_row_flags(lookup->layout);
+	else if (lookup->row.marked)
+		put->flags |= HB_ENTRY_OVER;
 }
 
 int
@@ -259,7 +261,8 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	uint32 depth = lookup->depth;
 	int count;
 
-	if (hb_lookup_is_later(lookup) && (count = restate_for_given(lookup, view, entries)) > 0)
+	if (hb_lookup_is_later(lookup) &&
+		(count = restate_for_given(lookup, view, entries)) > 0)
 		return count;
 
 	/*

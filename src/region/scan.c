@@ -21,7 +21,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-/* Batches of folded rows start small, for the sake of LIMIT, and double. */
+/* Batches of folded rows start small, for the sake of LIMIT, and grow. */
 #define FIRST_ROWS 4
 #define MAX_ROWS 128
 #define MAX_ROW_BYTES (1024 * 1024)
@@ -131,7 +131,7 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	scan->best = NULL;
 	scan->next_region = -1;
 	scan->span.count = 0;
-	scan->batch_rows = FIRST_ROWS;
+	scan->batch_rows = scan->expected > 0 ? Min(scan->expected, MAX_ROWS) : FIRST_ROWS;
 	scan->merge->span_limit = scan->expected;
 	scan->nseeks++;
 	if (scan->regions_seen)
@@ -420,6 +420,41 @@ fold_key(HbScan *scan)
 	return row;
 }
 
+/* The record that is all of the current key's row, if a memstore has a small one. */
+static inline const char *
+whole_record(const HbScan *scan)
+{
+	const HbMemEntry *newest = hb_merge_newest(scan->merge);
+	HbEntry writer;
+
+	if (newest == NULL || !scan->merge->spans || hb_layout_expires(scan->table.layout) ||
+		hb_record_size(newest->record) > MAX_ROW_BYTES / MAX_ROWS ||
+		(hb_record_flags(newest->record) & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_WHOLE)) !=
+			HB_ENTRY_WHOLE)
+		return NULL;
+	writer.xid = newest->stamp.xid;
+	writer.cid = newest->stamp.cid;
+	return hb_entry_visible(&writer, scan->snapshot) ? newest->record : NULL;
+}
+
+/* Add the current key's row to the batch.  False if it has none. */
+static inline bool
+collect_row(HbScan *scan)
+{
+	const char *record = whole_record(scan);
+	HbFolded row;
+
+	if (record)
+	{
+		hb_rows_add_record(&scan->rows, hb_record_key(record), record);
+		return true;
+	}
+	row = fold_key(scan);
+	if (row.exists)
+		hb_rows_add(&scan->rows, scan->fold.key, row.cells);
+	return row.exists;
+}
+
 /* Collect rows until the batch is full, or something else comes. */
 static HbMergeStep
 collect_rows(HbScan *scan)
@@ -430,16 +465,11 @@ collect_rows(HbScan *scan)
 	hb_arena_reset(&scan->fold.arena);
 	while (step == HB_MERGE_KEY)
 	{
-		HbFolded row = fold_key(scan);
-
-		if (row.exists)
-		{
-			hb_rows_add(&scan->rows, scan->fold.key, row.cells);
+		if (collect_row(scan))
 			scan->merge->left_out = 0;
-		}
 		if (scan->rows.count == scan->batch_rows || scan->fold.arena.used > MAX_ROW_BYTES)
 		{
-			scan->batch_rows = Min(scan->batch_rows * 2, MAX_ROWS);
+			scan->batch_rows = Min(scan->batch_rows * 4, MAX_ROWS);
 			break;
 		}
 		step = hb_merge_next(scan->merge);

@@ -22,33 +22,66 @@ hb_rows_reset(HbRows *rows, int capacity, bool backward)
 
 	rows->count = 0;
 	rows->backward = backward;
+	rows->packed = rows->split = false;
 	if (capacity <= rows->capacity)
 		return;
 
-	memory = MemoryContextAlloc(rows->context,
-								capacity * (sizeof(HbSlice) + nfields * sizeof(HbCell)) +
-									nfields * (sizeof(HbVector) + per_vector));
+	memory =
+		MemoryContextAlloc(rows->context, capacity * (sizeof(HbSlice) + sizeof(char *) +
+													  nfields * sizeof(HbCell)) +
+											  nfields * (sizeof(HbVector) + per_vector));
 	if (rows->keys)
 		pfree(rows->keys);
 	rows->capacity = capacity;
 	rows->keys = (HbSlice *) memory;
-	rows->cells = (HbCell *) (rows->keys + capacity);
+	rows->records = (const char **) (rows->keys + capacity);
+	rows->cells = (HbCell *) (rows->records + capacity);
 	rows->vectors = (HbVector *) (rows->cells + capacity * nfields);
 	memory = (char *) (rows->vectors + nfields);
 	for (size_t i = 0; i < nfields; i++, memory += per_vector)
 		rows->vectors[i] = (HbVector){(int64 *) memory, (HbSlice *) memory, NULL};
 }
 
+static inline HbCell *
+fields_of(const HbRows *rows, int row)
+{
+	return &rows->cells[row * hb_layout_nfields(rows->layout)];
+}
+
 void
 hb_rows_add(HbRows *rows, HbSlice key, const HbCell *cells)
 {
 	const HbLayout *layout = rows->layout;
-	HbCell *fields = &rows->cells[rows->count * hb_layout_nfields(layout)];
 
 	Assert(rows->count < rows->capacity);
-	rows->keys[rows->count++] = key;
-	hb_key_split(layout, key, fields);
-	memcpy(fields + layout->nparts, cells, layout->ncolumns * sizeof(HbCell));
+	memcpy(fields_of(rows, rows->count) + layout->nparts, cells,
+		   layout->ncolumns * sizeof(HbCell));
+	rows->keys[rows->count] = key;
+	rows->records[rows->count++] = NULL;
+}
+
+static void
+split_keys(HbRows *rows)
+{
+	for (int row = 0; row < rows->count; row++)
+		hb_key_split(rows->layout, rows->keys[row], fields_of(rows, row));
+	rows->split = true;
+}
+
+/* A batch shows no timestamps, so any stamp will do. */
+static void
+unpack_records(HbRows *rows)
+{
+	static const HbStamp stamp;
+	HbEntry entry;
+
+	for (int row = 0; row < rows->count; row++)
+	{
+		entry.cells = fields_of(rows, row) + rows->layout->nparts;
+		if (rows->records[row])
+			hb_record_unpack(rows->layout, rows->records[row], &stamp, &entry);
+	}
+	rows->packed = false;
 }
 
 static inline int
@@ -63,12 +96,16 @@ rows_vector(HbRows *rows, int field)
 	HbVector *vector = &rows->vectors[field];
 	bool *present = (bool *) (vector->slices + rows->capacity);
 	bool numbers = hb_slot_type(rows->layout, field) == HB_NUMBER;
-	int nfields = hb_layout_nfields(rows->layout);
+
+	if (field < rows->layout->nparts && !rows->split)
+		split_keys(rows);
+	else if (field >= rows->layout->nparts && rows->packed)
+		unpack_records(rows);
 
 	vector->present = NULL;
 	for (int row = 0; row < rows->count; row++)
 	{
-		const HbCell *cell = &rows->cells[added_as(rows, row) * nfields + field];
+		const HbCell *cell = &fields_of(rows, added_as(rows, row))[field];
 
 		present[row] = cell->present;
 		if (!cell->present)

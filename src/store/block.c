@@ -55,11 +55,47 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 			info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ?
 				info :
 				NULL;
-		slot->opened = slot->decoded = false;
-		if (slot->pinned)
-			hb_slot_unpin(slot);
 		block->has_blobs |= slot->info && slot->info->has_blobs;
 	}
+}
+
+/* If so, the slots will point to the right ones once these replace those. */
+static bool
+has_same_vectors(const HbBlock *block, const HbVectorInfo *vectors, int nvectors)
+{
+	const HbVectorInfo *old = (const HbVectorInfo *) block->item.data;
+
+	if (nvectors != block->nvectors || block->has_blobs)
+		return false;
+	for (int i = 0; i < nvectors; i++)
+		if (vectors[i].tag != old[i].tag || vectors[i].type != old[i].type ||
+			vectors[i].has_blobs)
+			return false;
+	return true;
+}
+
+static void
+copy_item(HbBlock *block, const HbIndex *index, const HbIndexItem *item)
+{
+	const HbVectorInfo *vectors = hb_item_vectors(index, item);
+	int vectors_size = (int) (item->nvectors * sizeof(HbVectorInfo));
+	int keys_size = (int) (item->first_key_len + item->last_key_len);
+	bool roomy = vectors_size + keys_size < block->item.maxlen;
+	bool matched = roomy && has_same_vectors(block, vectors, item->nvectors);
+
+	if (!roomy)
+		enlargeStringInfo(&block->item, vectors_size + keys_size);
+	memcpy(block->item.data, vectors, vectors_size);
+	memcpy(block->item.data + vectors_size, hb_item_first_key(index, item).data, keys_size);
+
+	block->nvectors = item->nvectors;
+	block->nrows = (int) item->nrows;
+	block->plain = item->plain;
+	block->first_key = hb_slice(block->item.data + vectors_size, item->first_key_len);
+	block->last_key =
+		hb_slice(block->first_key.data + item->first_key_len, item->last_key_len);
+	if (!matched)
+		match_slots(block, (const HbVectorInfo *) block->item.data, item->nvectors);
 }
 
 static void
@@ -75,7 +111,6 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 {
 	const HbIndex *index;
 	const HbIndexItem *item;
-	int vectors_size;
 
 	block->run = run;
 	block->counted = false;
@@ -94,19 +129,10 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 	block->run_id = 0;
 	index = hb_run_group(block->rel, run, number / HB_GROUP_BLOCKS);
 	item = &index->items[number % HB_GROUP_BLOCKS];
-	vectors_size = (int) (item->nvectors * sizeof(HbVectorInfo));
-	block->item.len = 0;
-	appendBinaryStringInfoNT(&block->item, (const char *) hb_item_vectors(index, item),
-							 vectors_size);
-	appendBinaryStringInfoNT(&block->item, hb_item_first_key(index, item).data,
-							 (int) (item->first_key_len + item->last_key_len));
-
-	block->nrows = (int) item->nrows;
-	block->plain = item->plain;
-	block->first_key = hb_slice(block->item.data + vectors_size, item->first_key_len);
-	block->last_key =
-		hb_slice(block->first_key.data + item->first_key_len, item->last_key_len);
-	match_slots(block, (const HbVectorInfo *) block->item.data, item->nvectors);
+	hb_slots_close(
+		block, index,
+		block->streak > 0 && item + 1 < index->items + index->nitems ? item + 1 : NULL);
+	copy_item(block, index, item);
 	block->low = block->high = 0;
 	block->number = number;
 	block->run_id = run->head.id;

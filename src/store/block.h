@@ -36,6 +36,7 @@ typedef struct HbBlock
 	bool overwritten; /* some decoded vector is no longer as stored */
 	int low;		  /* the rows that are worth decoding */
 	int high;
+	int nvectors; /* that are stored */
 	int nslots;
 	struct HbBlockSlot *slots;
 	StringInfoData item; /* a copy of the index's vectors and keys */

@@ -258,12 +258,19 @@ hb_cache_find(HbCacheKey key)
 }
 
 void
+hb_cache_expect(HbCacheKey key)
+{
+	if (nsegments > 0)
+		__builtin_prefetch(bucket_of(hash_key(key)));
+}
+
+void
 hb_cache_warm(const HbCacheKey *keys, int nkeys)
 {
 	if (nsegments == 0)
 		return;
 	for (int i = 0; i < nkeys; i++)
-		__builtin_prefetch(bucket_of(hash_key(keys[i])));
+		hb_cache_expect(keys[i]);
 	for (int i = 0; i < nkeys; i++)
 	{
 		uint64 hash = hash_key(keys[i]);

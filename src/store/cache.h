@@ -60,6 +60,9 @@ extern const char *hb_cache_find(HbCacheKey key);
 /* Have the processor fetch, all at once, what finding these will need. */
 extern void hb_cache_warm(const HbCacheKey *keys, int nkeys);
 
+/* The same for one that will be sought a little later; it does not wait. */
+extern void hb_cache_expect(HbCacheKey key);
+
 /*
  * Pinned room for a chunk, to be filled and published; or NULL.  A full cache
  * takes a cheap chunk only if it was offered a short while ago as well.

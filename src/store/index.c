@@ -28,14 +28,20 @@ hb_item_vector(const HbIndex *index, const HbIndexItem *item, uint16 tag)
 int
 hb_index_search(const HbIndex *index, HbSlice key)
 {
+	int64 rank = hb_slice_rank(key);
 	int low = 0;
 	int high = (int) index->nitems;
 
 	while (low < high)
 	{
 		int middle = (low + high) / 2;
+		const HbIndexItem *item = &index->items[middle];
 
-		if (hb_slice_compare(hb_item_last_key(index, &index->items[middle]), key) < 0)
+		__builtin_prefetch(&index->items[(low + middle) / 2]);
+		__builtin_prefetch(&index->items[(middle + 1 + high) / 2]);
+		if (item->last_rank != rank ?
+				item->last_rank < rank :
+				hb_slice_compare(hb_item_last_key(index, item), key) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -98,6 +104,7 @@ hb_index_add_item(HbIndexBuilder *builder, HbSlice first_key, HbSlice last_key,
 				  uint32 nrows, bool plain)
 {
 	HbIndexItem item = {
+		.last_rank = hb_slice_rank(last_key),
 		.keys = builder->keys.len,
 		.first_key_len = first_key.len,
 		.last_key_len = last_key.len,

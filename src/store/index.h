@@ -24,7 +24,8 @@ typedef struct HbVectorInfo
 /* A block, or a group of blocks. */
 typedef struct HbIndexItem
 {
-	uint32 keys; /* offset in the index of its first key; the last follows */
+	int64 last_rank; /* of its last key, which a search then seldom has to read */
+	uint32 keys;	 /* offset in the index of its first key; the last follows */
 	uint32 first_key_len;
 	uint32 last_key_len;
 	uint32 vectors; /* offset in the index of its HbVectorInfos, by tag */

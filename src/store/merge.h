@@ -88,6 +88,13 @@ hb_merge_rank(const HbMerge *merge)
 	return merge->cursors[0]->rank;
 }
 
+/* The current key's newest entry, if that is in a memstore; otherwise NULL. */
+static inline const HbMemEntry *
+hb_merge_newest(const HbMerge *merge)
+{
+	return merge->cursors[0]->run ? NULL : merge->cursors[0]->newest;
+}
+
 /* Has any entry of the current key come from a run? */
 extern bool hb_merge_read_run(const HbMerge *merge);
 

@@ -6,7 +6,7 @@
 #define HB_ROWS_H
 
 #include "store/batch.h"
-#include "store/entry.h"
+#include "store/record.h"
 
 typedef struct HbRows
 {
@@ -15,9 +15,12 @@ typedef struct HbRows
 	int count;
 	int capacity;
 	bool backward; /* they were added in descending order */
+	bool packed;   /* some have yet to be unpacked */
+	bool split;	   /* the key parts are among the cells */
 	HbSlice *keys;
-	HbCell *cells;	   /* a field after another, row by row */
-	HbVector *vectors; /* per field; filled when asked for */
+	const char **records; /* to be unpacked, or NULL */
+	HbCell *cells;		  /* a field after another, row by row */
+	HbVector *vectors;	  /* per field; filled when asked for */
 } HbRows;
 
 extern void hb_rows_init(HbRows *rows, const HbLayout *layout);
@@ -27,6 +30,16 @@ extern void hb_rows_reset(HbRows *rows, int capacity, bool backward);
 
 /* The bytes of the key and the cells must outlive the batch. */
 extern void hb_rows_add(HbRows *rows, HbSlice key, const HbCell *cells);
+
+/* The same for a row that one record holds.  It is unpacked if and when need be. */
+static inline void
+hb_rows_add_record(HbRows *rows, HbSlice key, const char *record)
+{
+	Assert(rows->count < rows->capacity);
+	rows->keys[rows->count] = key;
+	rows->records[rows->count++] = record;
+	rows->packed = true;
+}
 
 static inline HbBatch
 hb_rows_batch(HbRows *rows)

@@ -18,7 +18,7 @@
 #define MIN_STREAK 2
 #define PREFETCH_BLOCKS 16
 
-#define WARMED_VECTORS 16
+#define WARMED_VECTORS 64
 
 /* A backend keeps the memory of so many slots, less any larger buffers. */
 #define MAX_SPARES 48
@@ -71,12 +71,31 @@ hb_slot_buffer(StringInfo buffer)
 	return buffer;
 }
 
-void
-hb_slot_unpin(HbBlockSlot *slot)
+static inline void
+unpin_slot(HbBlockSlot *slot)
 {
 	if (slot->pinned)
 		hb_cache_release(slot->pinned);
 	slot->pinned = NULL;
+}
+
+void
+hb_slots_close(HbBlock *block, const HbIndex *index, const HbIndexItem *soon)
+{
+	for (HbBlockSlot *slot = block->slots; slot < block->slots + block->nslots; slot++)
+	{
+		if (slot->data == NULL)
+			continue;
+		if (slot->pinned && soon && soon->nvectors == block->nvectors)
+		{
+			ptrdiff_t position = slot->info - (const HbVectorInfo *) block->item.data;
+
+			hb_cache_expect(hb_cache_key(block->run->head.id,
+										 &hb_item_vectors(index, soon)[position].chunk));
+		}
+		unpin_slot(slot);
+		slot->opened = slot->decoded = false;
+	}
 }
 
 static inline void
@@ -96,7 +115,7 @@ hb_slot_free(HbBlockSlot *slot)
 
 	if (data == NULL)
 		return;
-	hb_slot_unpin(slot);
+	unpin_slot(slot);
 	limit_buffer(&data->encoded, limit);
 	limit_buffer(&data->text, limit);
 	limit_buffer(&data->value, limit);
@@ -172,7 +191,7 @@ hb_slot_read(HbBlock *block, HbBlockSlot *slot)
 	const HbChunk *chunk = &slot->info->chunk;
 	const char *encoded = NULL;
 
-	hb_slot_unpin(slot); /* an earlier try may have failed */
+	unpin_slot(slot); /* an earlier try may have failed */
 	if (!block->counted && block->streak == 0)
 		warm_slots(block);
 	if (!block->rewriting)

@@ -45,8 +45,10 @@ extern HbDecoded *hb_slot_decoded(HbBlockSlot *slot);
 extern StringInfo hb_slot_buffer(StringInfo buffer);
 
 extern void hb_slot_read(HbBlock *block, HbBlockSlot *slot);
-extern void hb_slot_unpin(HbBlockSlot *slot);
 extern void hb_slot_free(HbBlockSlot *slot);
+
+/* Let go of the block.  Unless NULL, the same vectors of this item will be needed soon. */
+extern void hb_slots_close(HbBlock *block, const HbIndex *index, const HbIndexItem *soon);
 
 static inline bool
 hb_slot_is_constant(const HbBlockSlot *slot)
