@@ -188,6 +188,30 @@ INSERT INTO typed_store SELECT action, rowkey, cells, replace(lines, ',1.50,', '
 SELECT undated(lines), current_setting('DateStyle') FROM typed_store;
 COMMIT;
 
+-- Changes, as logical decoding gives them
+CREATE FOREIGN TABLE follower (k int, a int, b text, w jsonb OPTIONS (qualifier '*'))
+    SERVER hbase OPTIONS (rowkey 'k', versions '2');
+INSERT INTO follower_store VALUES ('change', 'k', 'cf:a,cf:b', '
+insert,2020-01-01,1,1,one,cf:q,1,cf:p,2
+insert,2020-01-01,2,2,two
+insert,2020-01-01,3,3,three
+update,2020-01-02,0,cf:a,10
+update,2020-01-02,1,cf:a,11
+update,2019-01-01,2,cf:a,12
+update,2020-01-03,1,cf:b,,cf:p,,cf:r,3
+delete,2020-01-04,3
+delete,2020-01-04,4
+put,2019-01-01,2,cf:b,older');
+TABLE follower_store;
+TABLE follower;
+ALTER TABLE follower ADD CHECK (a < 100 AND NOT w ? 'no');
+SELECT refusal(format($$INSERT INTO follower_store VALUES ('change', 'k', 'cf:a', %L)$$, lines)) FROM (VALUES
+    ('insert,now,5,100'),
+    ('update,now,1,cf:a,100'),
+    ('update,now,1,cf:no,1'),
+    ('put,now,1,cf:a,100'),
+    (E'put,2021-01-01,1,cf:a,100\nput,2021-01-02,1,cf:a,99')) r (lines);
+
 -- The shortcuts for common types agree with the types' own functions
 CREATE TABLE edges (k serial, a int2, b int4, c int8, d date, t timestamp, z timestamptz,
                     r timestamptz(1), f float4, g float8, s varchar);
@@ -251,6 +275,7 @@ GRANT USAGE ON SCHEMA store_test TO regress_store_loader;
 GRANT INSERT ON t TO regress_store_loader;
 SET ROLE regress_store_loader;
 INSERT INTO t_store VALUES ('load', 'k,n', '', 'row,now,loader,1');
+INSERT INTO t_store VALUES ('change', 'k,n', '', 'delete,now,loader,1');
 RESET ROLE;
 CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 CREATE TRIGGER veto BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION veto();

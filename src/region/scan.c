@@ -58,6 +58,7 @@ struct HbScan
 	HbRows rows;
 	int batch_rows;
 	int expected; /* see hb_scan_expect */
+	int64 nkeys;  /* that hb_scan_next_key has given since the seek */
 
 	HbView view;
 };
@@ -133,6 +134,8 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	scan->span.count = 0;
 	scan->batch_rows = scan->expected > 0 ? Min(scan->expected, MAX_ROWS) : FIRST_ROWS;
 	scan->merge->span_limit = scan->expected;
+	scan->merge->course.eager = false;
+	scan->nkeys = 0;
 	scan->nseeks++;
 	if (scan->regions_seen)
 		scan->regions_seen = bms_del_members(scan->regions_seen, scan->regions_seen);
@@ -514,6 +517,10 @@ hb_scan_next_key(HbScan *scan, HbSlice *key)
 	scan->merge->spans = false;
 	if (scan->table.layout->expiring)
 		scan->merge->course.now = 0;
+
+	/* Whoever has read a block's worth in full will gain by decoding the next. */
+	if (++scan->nkeys == HB_BLOCK_ROWS && scan->merge->wanted == NULL)
+		scan->merge->course.eager = true;
 	while (hb_merge_next(scan->merge) == HB_MERGE_END)
 		if (!next_piece(scan))
 			return false;

@@ -20,18 +20,13 @@ skip_ordinary(const char *next, const char *end)
 	return next;
 }
 
-void
-hb_csv_append(StringInfo out, HbSlice field)
+static void
+append_quoted(StringInfo out, HbSlice field)
 {
 	const char *next = field.data;
 	const char *end = field.data + field.len;
 	const char *quote;
 
-	if (field.len > 0 && skip_ordinary(next, end) == end)
-	{
-		appendBinaryStringInfoNT(out, field.data, (int) field.len);
-		return;
-	}
 	appendStringInfoCharMacro(out, '"');
 	for (; next < end && (quote = memchr(next, '"', end - next)) != NULL; next = quote + 1)
 	{
@@ -40,6 +35,26 @@ hb_csv_append(StringInfo out, HbSlice field)
 	}
 	appendBinaryStringInfoNT(out, next, (int) (end - next));
 	appendStringInfoCharMacro(out, '"');
+}
+
+/* Most fields are short and need no quotes, so copy while finding that out. */
+void
+hb_csv_append(StringInfo out, HbSlice field)
+{
+	char *copy = hb_csv_reserve(out, (int) field.len);
+	bool quoted = field.len == 0;
+
+	for (uint32 i = 0; i < field.len; i++)
+	{
+		char c = field.data[i];
+
+		copy[i] = c;
+		quoted |= special[(uint8) c];
+	}
+	if (quoted)
+		append_quoted(out, field);
+	else
+		out->len += (int) field.len;
 }
 
 bool

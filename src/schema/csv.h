@@ -12,6 +12,15 @@
 #include "lib/stringinfo.h"
 #include "store/value.h"
 
+/* Make room for so many more bytes, and return where they go. */
+static inline char *
+hb_csv_reserve(StringInfo out, int len)
+{
+	if (unlikely(len >= out->maxlen - out->len))
+		enlargeStringInfo(out, len);
+	return out->data + out->len;
+}
+
 /* Append a field that is not null, without a separator. */
 extern void hb_csv_append(StringInfo out, HbSlice field);
 

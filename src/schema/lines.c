@@ -40,13 +40,6 @@ const char *const hb_line_kinds[] = {
 	[HB_LINE_DELETE] = "delete",
 };
 
-/* Where the text of a field is in the lines; len is 0 if there is none yet. */
-typedef struct Span
-{
-	int start;
-	int len;
-} Span;
-
 struct HbLineWriter
 {
 	const HbSchema *schema;
@@ -67,7 +60,8 @@ struct HbLineWriter
 	/* What the line above had */
 	int kind;
 	int64 ts;
-	Span parts[HB_MAX_KEY_PARTS];
+	StringInfoData above;			/* its key */
+	HbCell parts[HB_MAX_KEY_PARTS]; /* of that; present if they can be repeated */
 };
 
 HbSlice *
@@ -172,6 +166,7 @@ hb_lines_create(const HbSchema *schema, int flags)
 	writer->cells = palloc(schema->layout.ncolumns * sizeof(HbCell));
 	hb_text_codec_init(&writer->ts_codec, TIMESTAMPTZOID, -1);
 	initStringInfo(&writer->name);
+	initStringInfo(&writer->above);
 	initStringInfo(&writer->lines);
 	describe_fields(writer);
 	return writer;
@@ -193,10 +188,11 @@ check_room(const HbLineWriter *writer, size_t len)
 static inline void
 add_null(HbLineWriter *writer)
 {
-	appendStringInfoCharMacro(&writer->lines, ',');
+	*hb_csv_reserve(&writer->lines, 1) = ',';
+	writer->lines.len++;
 }
 
-static void
+static inline void
 add_text(HbLineWriter *writer, HbSlice text)
 {
 	check_room(writer, text.len);
@@ -204,12 +200,17 @@ add_text(HbLineWriter *writer, HbSlice text)
 	hb_csv_append(&writer->lines, text);
 }
 
-static void
+static inline void
 add_datum(HbLineWriter *writer, HbTextCodec *codec, Datum value)
 {
-	char buffer[HB_TEXT_BUFFER];
+	char *field = hb_csv_reserve(&writer->lines, 1 + HB_TEXT_BUFFER);
+	int len = hb_text_format_word(codec, value, field + 1);
 
-	add_text(writer, hb_text_format(codec, value, buffer, &writer->pin));
+	field[0] = ',';
+	if (len > 0)
+		writer->lines.len += 1 + len;
+	else
+		add_text(writer, hb_text_format(codec, value, &writer->pin));
 }
 
 static void
@@ -228,13 +229,16 @@ add_member_value(HbLineWriter *writer, HbSlice bytes)
 	lines->len += (int) hex_encode(bytes.data, bytes.len, lines->data + lines->len);
 }
 
-static void
+static inline void
 add_value(HbLineWriter *writer, int column, const HbCell *cell)
 {
 	const HbSchema *schema = writer->schema;
 	HbTextCodec *codec = &writer->codecs[schema->layout.nparts + column];
 
-	if (schema->layout.columns[column].wide)
+	if (schema->layout.columns[column].type == HB_NUMBER)
+		add_datum(writer, codec,
+				  hb_number_to_datum(schema->columns[column].codec->kind, cell->num));
+	else if (schema->layout.columns[column].wide)
 		add_member_value(writer, cell->bytes);
 	else if (hb_text_is_verbatim(codec))
 		add_text(writer, cell->bytes);
@@ -266,22 +270,32 @@ add_name(HbLineWriter *writer, int column, HbSlice qualifier)
 	add_text(writer, hb_slice(writer->name.data, writer->name.len));
 }
 
-/* Take the field that starts here back if it is the same as the one above. */
-static void
-drop_if_repeated(StringInfo lines, int start, Span *above)
+static inline bool
+repeats(const HbKeyPart *part, const HbCell *field, const HbCell *above)
 {
-	int len = lines->len - start;
+	return above->present &&
+		   (hb_part_type(part) == HB_NUMBER ? field->num == above->num :
+											  hb_slice_equal(field->bytes, above->bytes));
+}
 
-	if (len == above->len &&
-		memcmp(lines->data + start, lines->data + above->start, len) == 0)
-		lines->len = start;
-	else
-		*above = (Span){start, len};
+static void
+remember_key(HbLineWriter *writer, const HbCell *parts)
+{
+	const HbLayout *layout = &writer->schema->layout;
+	char *copy = hb_csv_reserve(&writer->above, (int) writer->key.len);
+
+	memcpy(copy, writer->key.data, writer->key.len);
+	for (int p = 0; p < layout->nparts; p++)
+	{
+		writer->parts[p] = parts[p];
+		if (hb_part_type(&layout->parts[p]) == HB_BYTES)
+			writer->parts[p].bytes.data = copy + (parts[p].bytes.data - writer->key.data);
+	}
 }
 
 /* The cells, if any, may have the key's parts as they were spelled. */
 static void
-add_key(HbLineWriter *writer, const HbCell *cells)
+add_key(HbLineWriter *writer, const HbCell *cells, bool terse)
 {
 	const HbSchema *schema = writer->schema;
 	HbCell parts[HB_MAX_KEY_PARTS];
@@ -290,16 +304,20 @@ add_key(HbLineWriter *writer, const HbCell *cells)
 	for (int p = 0; p < schema->layout.nparts; p++)
 	{
 		const HbKeyAttr *attr = &schema->key[p];
-		int start = writer->lines.len + 1;
+		const HbKeyPart *part = &schema->layout.parts[p];
 
 		if (cells && attr->exact_column >= 0 && cells[attr->exact_column].present)
+		{
 			add_value(writer, attr->exact_column, &cells[attr->exact_column]);
+			parts[p].present = false;
+		}
+		else if (terse && repeats(part, &parts[p], &writer->parts[p]))
+			add_null(writer);
 		else
-			add_datum(writer, &writer->codecs[p],
-					  hb_key_decode(attr, &schema->layout.parts[p], &parts[p]));
-		if (writer->flags & HB_LINES_TERSE)
-			drop_if_repeated(&writer->lines, start, &writer->parts[p]);
+			add_datum(writer, &writer->codecs[p], hb_key_decode(attr, part, &parts[p]));
 	}
+	if (writer->flags & HB_LINES_TERSE)
+		remember_key(writer, parts);
 }
 
 static void
@@ -311,10 +329,7 @@ start_line(HbLineWriter *writer, int kind, int64 ts, const HbCell *cells)
 	if (writer->lines.len > 0)
 		appendStringInfoCharMacro(&writer->lines, '\n');
 	else
-	{
 		appendStringInfoSpaces(&writer->lines, VARHDRSZ);
-		memset(writer->parts, 0, sizeof(writer->parts));
-	}
 
 	if (!terse || kind != writer->kind)
 		appendStringInfoString(&writer->lines, hb_line_kinds[kind]);
@@ -324,7 +339,7 @@ start_line(HbLineWriter *writer, int kind, int64 ts, const HbCell *cells)
 		add_datum(writer, &writer->ts_codec, Int64GetDatum(ts));
 	writer->kind = kind;
 	writer->ts = ts;
-	add_key(writer, cells);
+	add_key(writer, cells, terse);
 }
 
 /* Members may follow, each as a name and a value. */
@@ -366,7 +381,7 @@ typedef struct Versions
 } Versions;
 
 /* Does it go in the row's line, which comes last, rather than in its own? */
-static bool
+static inline bool
 goes_with_row(const Versions *versions, int i)
 {
 	const HbVersion *put = &versions->items[i];

@@ -18,7 +18,13 @@
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
 
-StaticAssertDecl(HB_TEXT_BUFFER > MAXDATELEN, "a timestamp must fit");
+#define DATE_LENGTH (sizeof("2000-01-01") - 1)
+#define TIMESTAMP_LENGTH (sizeof("2000-01-01 00:00:00") - 1)
+#define UTC "+00"
+
+/* The years 1 to 9999, in days from 2000-01-01. */
+#define FIRST_DAY (-730119)
+#define LAST_DAY 2921939
 
 /* So many digits always fit an int64. */
 #define MAX_DIGITS 18
@@ -35,12 +41,6 @@ hb_text_release(HbTextPin *pin)
 	if (pin->level > 0)
 		hb_settings_unpin(pin->level);
 	pin->level = 0;
-}
-
-bool
-hb_text_is_verbatim(const HbTextCodec *codec)
-{
-	return codec->type == TEXTOID || (codec->type == VARCHAROID && codec->typmod < 0);
 }
 
 /* Of a type that we do not know, we must assume so. */
@@ -94,35 +94,84 @@ prepare_call(HbTextCodec *codec, bool output, HbTextPin *pin)
 	return &codec->function;
 }
 
-static HbSlice
-string_slice(const char *string)
+/* A separator and then so many digits.  Returns their end. */
+static inline char *
+put_digits(char *out, char separator, uint32 number, int count)
 {
-	return hb_slice(string, strlen(string));
+	out[0] = separator;
+	for (int i = count; i > 0; i--, number /= 10)
+		out[i] = (char) ('0' + number % 10);
+	return out + 1 + count;
 }
 
-static bool
-format_timestamp(Timestamp ts, bool zoned, char *buffer)
+static int
+format_date(HbTextCodec *codec, int64 day, char *buffer)
 {
-	struct pg_tm tm;
-	fsec_t fsec;
+	if (day < FIRST_DAY || day > LAST_DAY)
+		return 0;
+	if (day != codec->day || codec->day_text[0] == '\0')
+	{
+		int year;
+		int month;
+		int mday;
+		char *end;
 
-	if (TIMESTAMP_NOT_FINITE(ts) || timestamp2tm(ts, NULL, &tm, &fsec, NULL, NULL) != 0)
-		return false;
-	tm.tm_isdst = 0; /* the zone is known: UTC */
-	EncodeDateTime(&tm, fsec, zoned, 0, NULL, USE_ISO_DATES, buffer);
-	return true;
+		j2date((int) day + POSTGRES_EPOCH_JDATE, &year, &month, &mday);
+		end = put_digits(codec->day_text, (char) ('0' + year / 1000), year, 3);
+		put_digits(put_digits(end, '-', month, 2), '-', mday, 2);
+		codec->day = day;
+	}
+	memcpy(buffer, codec->day_text, DATE_LENGTH);
+	return DATE_LENGTH;
 }
 
-static bool
-format_date(DateADT date, char *buffer)
+static int
+format_timestamp(HbTextCodec *codec, Timestamp ts, char *buffer)
 {
-	struct pg_tm tm;
+	int64 day = ts / USECS_PER_DAY - (ts % USECS_PER_DAY < 0);
+	char *end = buffer + format_date(codec, day, buffer);
+	uint32 seconds;
+	uint32 usecs;
 
-	if (DATE_NOT_FINITE(date))
-		return false;
-	j2date(date + POSTGRES_EPOCH_JDATE, &tm.tm_year, &tm.tm_mon, &tm.tm_mday);
-	EncodeDateOnly(&tm, USE_ISO_DATES, buffer);
-	return true;
+	if (end == buffer)
+		return 0;
+	ts -= day * USECS_PER_DAY;
+	seconds = ts / USECS_PER_SEC;
+	usecs = ts % USECS_PER_SEC;
+	end = put_digits(end, ' ', seconds / SECS_PER_HOUR, 2);
+	end = put_digits(end, ':', seconds / SECS_PER_MINUTE % MINS_PER_HOUR, 2);
+	end = put_digits(end, ':', seconds % SECS_PER_MINUTE, 2);
+	if (usecs > 0)
+		for (end = put_digits(end, '.', usecs, MAX_TIMESTAMP_PRECISION); end[-1] == '0';)
+			end--;
+	if (codec->type == TIMESTAMPTZOID)
+		end = put_digits(end, '+', 0, 2);
+	return (int) (end - buffer);
+}
+
+int
+hb_text_format_word(HbTextCodec *codec, Datum value, char *buffer)
+{
+	switch (codec->type)
+	{
+		case INT2OID:
+			return pg_itoa(DatumGetInt16(value), buffer);
+		case INT4OID:
+			return pg_ltoa(DatumGetInt32(value), buffer);
+		case INT8OID:
+			return pg_lltoa(DatumGetInt64(value), buffer);
+		case FLOAT4OID:
+			return float_to_shortest_decimal_bufn(DatumGetFloat4(value), buffer);
+		case FLOAT8OID:
+			return double_to_shortest_decimal_bufn(DatumGetFloat8(value), buffer);
+		case DATEOID:
+			return format_date(codec, DatumGetDateADT(value), buffer);
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+			return format_timestamp(codec, DatumGetTimestamp(value), buffer);
+		default:
+			return 0;
+	}
 }
 
 static HbSlice
@@ -136,38 +185,16 @@ format_bytea(HbSlice bytes)
 }
 
 HbSlice
-hb_text_format(HbTextCodec *codec, Datum value, char *buffer, HbTextPin *pin)
+hb_text_format(HbTextCodec *codec, Datum value, HbTextPin *pin)
 {
-	switch (codec->type)
-	{
-		case INT2OID:
-			return hb_slice(buffer, pg_itoa(DatumGetInt16(value), buffer));
-		case INT4OID:
-			return hb_slice(buffer, pg_ltoa(DatumGetInt32(value), buffer));
-		case INT8OID:
-			return hb_slice(buffer, pg_lltoa(DatumGetInt64(value), buffer));
-		case FLOAT4OID:
-			return hb_slice(buffer, float_to_shortest_decimal_bufn(DatumGetFloat4(value), buffer));
-		case FLOAT8OID:
-			return hb_slice(buffer, double_to_shortest_decimal_bufn(DatumGetFloat8(value), buffer));
-		case TEXTOID:
-		case VARCHAROID:
-			return hb_varlena_payload(value);
-		case BYTEAOID:
-			return format_bytea(hb_varlena_payload(value));
-		case DATEOID:
-			if (format_date(DatumGetDateADT(value), buffer))
-				return string_slice(buffer);
-			break;
-		case TIMESTAMPOID:
-		case TIMESTAMPTZOID:
-			if (format_timestamp(DatumGetTimestamp(value), codec->type == TIMESTAMPTZOID, buffer))
-				return string_slice(buffer);
-			break;
-		default:
-			break;
-	}
-	return string_slice(OutputFunctionCall(prepare_call(codec, true, pin), value));
+	const char *text;
+
+	if (hb_text_is_verbatim(codec))
+		return hb_varlena_payload(value);
+	if (codec->type == BYTEAOID)
+		return format_bytea(hb_varlena_payload(value));
+	text = OutputFunctionCall(prepare_call(codec, true, pin), value);
+	return hb_slice(text, strlen(text));
 }
 
 /* The number that these digits spell, or -1 if they are not all digits. */
@@ -198,9 +225,6 @@ parse_integer(HbSlice text, int64 max, int64 *number)
 	*number = negative ? -magnitude : magnitude;
 	return magnitude >= 0 && magnitude <= max;
 }
-
-#define DATE_LENGTH (sizeof("2000-01-01") - 1)
-#define TIMESTAMP_LENGTH (sizeof("2000-01-01 00:00:00") - 1)
 
 /* Of DATE_LENGTH bytes. */
 static bool
@@ -234,7 +258,7 @@ static bool
 parse_timestamp(HbSlice text, bool zoned, int64 *ts)
 {
 	const char *time = text.data + DATE_LENGTH;
-	uint32 zone = zoned ? strlen("+00") : 0;
+	uint32 zone = zoned ? strlen(UTC) : 0;
 	uint64 hour;
 	uint64 minute;
 	uint64 second;
@@ -243,7 +267,7 @@ parse_timestamp(HbSlice text, bool zoned, int64 *ts)
 
 	if (text.len < TIMESTAMP_LENGTH + zone || !parse_date(text.data, &days) ||
 		time[0] != ' ' || time[3] != ':' || time[6] != ':' ||
-		memcmp(text.data + text.len - zone, "+00", zone) != 0)
+		memcmp(text.data + text.len - zone, UTC, zone) != 0)
 		return false;
 	hour = read_digits(time + 1, 2);
 	minute = read_digits(time + 4, 2);

@@ -5,6 +5,7 @@
 #ifndef HB_TEXTCODEC_H
 #define HB_TEXTCODEC_H
 
+#include "catalog/pg_type_d.h"
 #include "fmgr.h"
 #include "store/value.h"
 
@@ -17,6 +18,10 @@ typedef struct HbTextCodec
 	FmgrInfo function; /* a codec is used in one direction only */
 	Oid ioparam;
 	bool sensitive; /* the function heeds the settings */
+
+	/* The date that was formatted last, unless its text is empty */
+	int64 day;
+	char day_text[sizeof("2000-01-01")];
 } HbTextCodec;
 
 /*
@@ -32,12 +37,21 @@ extern void hb_text_codec_init(HbTextCodec *codec, Oid type, int32 typmod);
 extern void hb_text_release(HbTextPin *pin);
 
 /* Is the text of such a value its bytes? */
-extern bool hb_text_is_verbatim(const HbTextCodec *codec);
+static inline bool
+hb_text_is_verbatim(const HbTextCodec *codec)
+{
+	return codec->type == TEXTOID || (codec->type == VARCHAROID && codec->typmod < 0);
+}
 
-/* The result is in the buffer, in the datum, or palloc'd. */
-#define HB_TEXT_BUFFER 160
-extern HbSlice hb_text_format(HbTextCodec *codec, Datum value, char *buffer,
-							  HbTextPin *pin);
+/*
+ * The shortcut for numbers and times, whose text needs no quotes in CSV.  Returns
+ * the length of what it put in the buffer, or 0 if it cannot be taken.
+ */
+#define HB_TEXT_BUFFER 32
+extern int hb_text_format_word(HbTextCodec *codec, Datum value, char *buffer);
+
+/* For any value.  The result is in the datum, or palloc'd. */
+extern HbSlice hb_text_format(HbTextCodec *codec, Datum value, HbTextPin *pin);
 
 /* What is by reference is palloc'd. */
 extern Datum hb_text_parse(HbTextCodec *codec, HbSlice text, HbTextPin *pin);
