@@ -93,7 +93,7 @@ unit_test() {
 }
 
 packages=(libipc-run-perl libtap-parser-sourcehandler-pgtap-perl)
-[[ -n ${PG_CONFIG-} ]] || packages+=(postgresql-15-pgtap)
+[[ -n ${PG_CONFIG-} ]] || packages+=(postgresql-15-pgtap postgresql-15-wal2json)
 need_packages "${packages[@]}"
 make_sandbox
 
