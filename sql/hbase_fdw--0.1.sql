@@ -221,3 +221,92 @@ CREATE VIEW hbase.stat_progress AS
 COMMENT ON VIEW hbase.stat_progress IS 'the loads, flushes and compactions that are running';
 
 GRANT SELECT ON hbase.stat_tables, hbase.stat_progress TO PUBLIC;
+
+-- Sharding
+
+CREATE FUNCTION hbase.refuse_misplaced_rows() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot insert into shard "%s" directly', TG_TABLE_NAME),
+            DETAIL = 'postgres_fdw would not check that the rows belong there.',
+            HINT = 'Insert into the partitioned table.';
+    END IF;
+    RAISE feature_not_supported USING
+        MESSAGE = format('cannot update the partition key of sharded table "%s"', TG_TABLE_NAME),
+        DETAIL = 'postgres_fdw would leave the rows on the wrong shard.',
+        HINT = 'Delete the rows and insert them again.';
+END $$;
+COMMENT ON FUNCTION hbase.refuse_misplaced_rows IS 'the trigger that attach_shards puts on its tables';
+
+CREATE FUNCTION hbase.attach_shards(tbl regclass, servers text[], splits text[] DEFAULT '{}',
+                                    remote_schema text DEFAULT NULL, remote_table text DEFAULT NULL)
+    RETURNS SETOF regclass LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    total integer := cardinality(servers);
+    parent record;
+    server text;
+    shard text;
+    bounds text[];
+    key_columns text;
+    guard text := 'CREATE TRIGGER hbase_shard_guard BEFORE %s UPDATE OF %s ON %s
+                   EXECUTE FUNCTION hbase.refuse_misplaced_rows()';
+BEGIN
+    SELECT nspname, relname, partstrat, partnatts INTO parent
+    FROM pg_partitioned_table JOIN pg_class c ON c.oid = partrelid
+         JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE partrelid = tbl AND partstrat IN ('r', 'h') AND NOT relispartition
+      AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = tbl);
+    IF NOT FOUND THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('cannot attach shards to %s', tbl),
+            HINT = 'It must be partitioned by range or by hash, have no partitions, and not be one.';
+    END IF;
+    servers := ARRAY(SELECT unnest(servers));
+    splits := ARRAY(SELECT unnest(splits));
+    IF coalesce(total, 0) = 0 OR total <> (SELECT count(DISTINCT s) FROM unnest(servers) s) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'servers must be one or more different names';
+    END IF;
+    IF cardinality(splits) <> (CASE parent.partstrat WHEN 'r' THEN total - 1 ELSE 0 END) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'wrong number of splits',
+            HINT = 'Ranges need one fewer than there are servers, and hashing needs none.';
+    END IF;
+
+    -- A split is a value of the first column, before all values of the others.
+    bounds := ARRAY(SELECT b || repeat(CASE b WHEN 'MAXVALUE' THEN ', MAXVALUE' ELSE ', MINVALUE' END,
+                                       parent.partnatts - 1)
+                    FROM unnest('MINVALUE'::text || ARRAY(SELECT quote_nullable(s) FROM unnest(splits) s)
+                                || 'MAXVALUE'::text) b);
+
+    -- Each column that the partition key reads is an internal dependency of the table.
+    SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) INTO key_columns
+    FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (objid, objsubid)
+    WHERE classid = 'pg_class'::regclass AND objid = tbl AND deptype = 'i';
+    EXECUTE format(guard, '', key_columns, tbl);
+
+    FOR i IN 1 .. total LOOP
+        server := servers[i];
+        IF NOT EXISTS (SELECT FROM pg_foreign_server JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+                       WHERE srvname = server AND fdwname = 'postgres_fdw') THEN
+            RAISE undefined_object USING
+                MESSAGE = format('there is no postgres_fdw server "%s"', server),
+                HINT = 'Use CREATE SERVER and CREATE USER MAPPING first.';
+        END IF;
+        shard := format('%I.%I', parent.nspname, parent.relname || '_shard' || i);
+        EXECUTE format('CREATE FOREIGN TABLE %s PARTITION OF %s FOR VALUES %s SERVER %I OPTIONS
+                        (schema_name %L, table_name %L, batch_size ''1000'', async_capable ''true'')',
+                       shard, tbl,
+                       CASE parent.partstrat
+                           WHEN 'r' THEN format('FROM (%s) TO (%s)', bounds[i], bounds[i + 1])
+                           ELSE format('WITH (MODULUS %s, REMAINDER %s)', total, i - 1)
+                       END,
+                       server, coalesce(remote_schema, parent.nspname),
+                       coalesce(remote_table, parent.relname));
+        EXECUTE format(guard, 'INSERT OR', key_columns, shard);
+        RETURN NEXT shard::regclass;
+    END LOOP;
+END $$;
+COMMENT ON FUNCTION hbase.attach_shards IS 'gives a partitioned table one partition on each postgres_fdw server';

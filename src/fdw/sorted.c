@@ -144,6 +144,8 @@ run_round(HbSorted *sorted)
 		tuplesort_set_bound(sorted->sort, round_ends[sorted->round] - sorted->nreturned);
 		hb_top_start_with(sorted->top, round_ends[sorted->round]);
 	}
+	if (source->scan != NULL)
+		hb_scan_hold(source->scan, true);
 
 	while (last ? hb_source_next_checked(source) : hb_top_next(sorted->top))
 	{
@@ -157,6 +159,8 @@ run_round(HbSorted *sorted)
 void
 hb_sorted_start(HbSorted *sorted)
 {
+	if (sorted->source->scan != NULL)
+		hb_scan_hold(sorted->source->scan, false);
 	sorted->returned =
 		MemoryContextAlloc(sorted->source->run_context,
 						   round_ends[lengthof(round_ends) - 1] * sizeof(HbSlice));
