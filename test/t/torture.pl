@@ -25,6 +25,7 @@ use Time::HiRes qw(usleep);
 my $cycles = $ENV{CYCLES} || 8;
 my $seed = $ENV{SEED} // 1;
 my $CYCLES_PER_LAP = 40;
+my $TIMEOUT = $PostgreSQL::Test::Utils::timeout_default;
 my $WRITERS = $HBaseTorture::WRITERS;
 my @TABLES = @HBaseTorture::TABLES;
 
@@ -253,6 +254,7 @@ sub twin_faults
 		'postgres',
 		join ";\n",
 		'SET lock_timeout = 0',
+		"SET statement_timeout = '${TIMEOUT}s'",
 		'BEGIN ISOLATION LEVEL REPEATABLE READ',
 		(map { HBaseClient::both_sides($_, digest_query('t')) } @names),
 		map { "SELECT '$_', * FROM hbase.verify('$_')" } @names);
@@ -316,7 +318,7 @@ sub run_clients
 	  map { $clients->{$_}->start($_ eq 'reader' ? $standby : $node) => $_ } keys %$clients;
 
 	local $SIG{ALRM} = sub { die "these hang: @{[ values %running ]}\n" };
-	alarm $PostgreSQL::Test::Utils::timeout_default;
+	alarm $TIMEOUT;
 	while (grep { /writer|admin/ } values %running)
 	{
 		last if delete($running{ wait() }) =~ /writer/ && !$finish;
@@ -366,9 +368,15 @@ sub run_cycle
 	$_->start for @servers;
 
 	push @faults, $_->judge($fault->{excused}, \%fates, \%tally) for values %$clients;
-	$node->wait_for_catchup($standby, 'replay', $node->lsn('flush')) if $standby;
-	push @faults, twin_faults($_), log_faults($_, $fault->{excused}) for @servers;
-	return @faults, journal_faults(\%fates);
+	push @faults, twin_faults($node), journal_faults(\%fates);
+	if ($standby)
+	{
+		# It keeps the locks of a dead transaction until it hears of no older one.
+		sql('CHECKPOINT');
+		$node->wait_for_catchup($standby, 'replay', $node->lsn('flush'));
+		push @faults, twin_faults($standby);
+	}
+	return @faults, map { log_faults($_, $fault->{excused}) } @servers;
 }
 
 sub start_standby
