@@ -9,6 +9,7 @@
 
 #include "lib/qunique.h"
 #include "region/cells.h"
+#include "region/walk.h"
 #include "region/wide.h"
 #include "store/expiry.h"
 #include "utils/timestamp.h"
@@ -18,6 +19,7 @@ typedef struct Reader
 {
 	const HbLayout *layout;
 	HbScan *scan;
+	HbWalk walk; /* of a subtree: what moves its scan */
 	HbFold fold;
 	HbVersion *versions;
 	int nversions;
@@ -66,8 +68,11 @@ get_reader(HbCellScan *scan, int tree)
 		HbTable table = hb_table_tree(&scan->table, tree);
 
 		reader->layout = table.layout;
-		reader->scan =
-			hb_scan_begin(&table, scan->snapshot, tree == 0 ? scan->query->wanted : NULL);
+		if (tree > 0)
+			hb_walk_begin(&reader->walk, &table, scan->snapshot, false);
+		reader->scan = tree > 0 ?
+						   reader->walk.scan :
+						   hb_scan_begin(&table, scan->snapshot, scan->query->wanted);
 		reader->versions = palloc(0);
 		hb_fold_init(&reader->fold, table.layout, false);
 		MemoryContextSwitchTo(old);
@@ -288,7 +293,7 @@ seek_members(HbCellScan *scan, int column, const HbRange *qualifiers, int nrange
 	HbRange *ranges =
 		hb_wide_ranges(scan->table.layout, scan->key, qualifiers, &nranges, &scan->arena);
 
-	hb_scan_seek(reader->scan, ranges, nranges, false);
+	hb_walk_seek(&reader->walk, ranges, nranges);
 	reader->nversions = reader->next = 0;
 	return reader;
 }
@@ -315,8 +320,9 @@ peek_member(HbCellScan *scan, Reader *reader)
 		HbSlice key;
 		int kept = 0;
 
-		if (!hb_scan_next_key(reader->scan, &key))
+		if (!hb_walk_next(&reader->walk))
 			return NULL;
+		key = reader->walk.key;
 		read_key(scan, reader, key);
 
 		/* The markers of rows and families are shown from the table's own tree. */
@@ -466,10 +472,11 @@ retain_history(HbCellScan *scan, HbHistory *history)
 	{
 		Reader *reader =
 			layout->columns[column].wide ? seek_members(scan, column, NULL, 0) : NULL;
-		HbSlice key;
 
-		while (reader && hb_scan_next_key(reader->scan, &key))
+		while (reader && hb_walk_next(&reader->walk))
 		{
+			HbSlice key = reader->walk.key;
+
 			start_key(reader, key);
 			retain_member(scan, reader, hb_arena_copy(&scan->arena, key), markers, &rule);
 		}
@@ -571,7 +578,9 @@ hb_cell_scan_retained(HbCellScan *scan, const HbVersion **versions)
 void
 hb_cell_scan_end(HbCellScan *scan)
 {
-	for (int i = 0; i <= scan->table.layout->nsubtrees; i++)
+	if (scan->readers[0].scan)
+		hb_scan_end(scan->readers[0].scan);
+	for (int i = 1; i <= scan->table.layout->nsubtrees; i++)
 		if (scan->readers[i].scan)
-			hb_scan_end(scan->readers[i].scan);
+			hb_walk_end(&scan->readers[i].walk);
 }

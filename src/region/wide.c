@@ -4,12 +4,13 @@
  */
 #include "postgres.h"
 
+#include "region/walk.h"
 #include "region/wide.h"
 #include "store/object.h"
 
 typedef struct Members
 {
-	HbScan *scan; /* begun when first needed */
+	HbWalk walk; /* begun when first needed */
 	const HbRange *qualifiers;
 	int nqualifiers;
 } Members;
@@ -146,51 +147,47 @@ hb_wide_limit(HbWide *wide, int column, const HbRange *qualifiers, int nqualifie
 	wide->members[column].nqualifiers = nqualifiers;
 }
 
-static HbScan *
+static HbWalk *
 seek_members(HbWide *wide, HbSlice key, int column, const HbRange *qualifiers, int nranges)
 {
 	const HbLayout *layout = wide->table.layout;
 	Members *members = &wide->members[column];
 	HbRange *ranges;
 
-	if (members->scan == NULL)
+	if (members->walk.scan == NULL)
 	{
 		MemoryContext old = MemoryContextSwitchTo(wide->ranges.context);
 		HbTable tree = hb_table_tree(&wide->table, hb_wide_tree(layout, column));
 
-		members->scan = hb_scan_begin(&tree, wide->snapshot, NULL);
+		hb_walk_begin(&members->walk, &tree, wide->snapshot, true);
 		MemoryContextSwitchTo(old);
 	}
 	hb_arena_reset(&wide->ranges);
 	ranges = hb_wide_ranges(layout, key, qualifiers, &nranges, &wide->ranges);
-	hb_scan_seek(members->scan, ranges, nranges, false);
-	return members->scan;
+	hb_walk_seek(&members->walk, ranges, nranges);
+	return &members->walk;
 }
 
 static void
 read_object(HbWide *wide, HbSlice key, int column)
 {
 	const Members *members = &wide->members[column];
-	HbScan *scan =
+	HbWalk *walk =
 		seek_members(wide, key, column, members->qualifiers, members->nqualifiers);
-	int qualifier_field = wide->table.layout->nparts;
-	HbBatch batch;
 
 	resetStringInfo(&wide->object);
-	while (hb_scan_next(scan, &batch))
+	while (hb_walk_next(walk))
 	{
-		const HbSlice *qualifiers = hb_batch_vector(&batch, qualifier_field)->slices;
-		const HbSlice *values = hb_batch_vector(&batch, qualifier_field + 1)->slices;
+		HbSlice qualifier;
+		HbSlice value;
 
-		for (int row = batch.first; row < batch.first + batch.count; row++)
-		{
-			if ((uint64) wide->object.len + values[row].len > HB_MAX_ROW_BYTES)
-				ereport(ERROR,
-						errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-						errmsg("a row's qualifiers take more than %d bytes together", HB_MAX_ROW_BYTES),
-						errhint("Read them with hbase.get() or hbase.scan()."));
-			hb_object_append(&wide->object, qualifiers[row], values[row]);
-		}
+		hb_walk_member(walk, &qualifier, &value);
+		if ((uint64) wide->object.len + value.len > HB_MAX_ROW_BYTES)
+			ereport(ERROR,
+					errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("a row's qualifiers take more than %d bytes together", HB_MAX_ROW_BYTES),
+					errhint("Read them with hbase.get() or hbase.scan()."));
+		hb_object_append(&wide->object, qualifier, value);
 	}
 }
 
@@ -202,7 +199,6 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		HbCell *cell = &row->cells[i];
-		HbBatch batch;
 
 		if (!layout->columns[i].wide || !cell->present)
 			continue;
@@ -215,11 +211,11 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 
 			/* An object of which no member was asked for is empty, not null. */
 			if (!cell->present && wide->members[i].qualifiers != NULL)
-				cell->present = hb_scan_next(seek_members(wide, key, i, NULL, 0), &batch);
+				cell->present = hb_walk_next(seek_members(wide, key, i, NULL, 0));
 			row->exists |= cell->present;
 		}
 		else if (!row->exists)
-			row->exists = hb_scan_next(seek_members(wide, key, i, NULL, 0), &batch);
+			row->exists = hb_walk_next(seek_members(wide, key, i, NULL, 0));
 	}
 }
 
@@ -228,8 +224,9 @@ hb_wide_add_stats(const HbWide *wide, HbScanStats *stats)
 {
 	for (int i = 0; i < wide->table.layout->ncolumns; i++)
 	{
-		HbScanStats own = wide->members[i].scan ? hb_scan_stats(wide->members[i].scan) :
-												  (HbScanStats){0};
+		HbScanStats own = wide->members[i].walk.scan ?
+							  hb_scan_stats(wide->members[i].walk.scan) :
+							  (HbScanStats){0};
 
 		stats->blocks_read += own.blocks_read;
 		stats->blocks_skipped += own.blocks_skipped;
@@ -242,6 +239,6 @@ void
 hb_wide_release(HbWide *wide)
 {
 	for (int i = 0; i < wide->table.layout->ncolumns; i++)
-		if (wide->members[i].scan)
-			hb_scan_end(wide->members[i].scan);
+		if (wide->members[i].walk.scan)
+			hb_walk_end(&wide->members[i].walk);
 }
