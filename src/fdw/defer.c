@@ -19,21 +19,16 @@
 /* So many keys must ascend before it seems worth it. */
 #define MIN_STREAK 8
 
-/*
- * PlanForeignModify: any list means that the statement may defer.  With row
- * marks, a re-check would need the rows of the other tables.
- */
-List *
-hb_defer_plan(PlannerInfo *root, ModifyTable *plan, Index rti, int subplan_index)
+/* With row marks, a re-check would need the rows of the other tables. */
+bool
+hb_may_defer(PlannerInfo *root)
 {
 	Query *query = root->parse;
 
-	if (query->commandType == CMD_INSERT || query->returningList != NIL ||
-		query->withCheckOptions != NIL || root->rowMarks != NIL ||
-		root->parent_root != NULL || root->glob->subplans != NIL ||
-		contain_volatile_functions((Node *) query))
-		return NIL;
-	return list_make1_int(true);
+	return query->commandType != CMD_INSERT && query->returningList == NIL &&
+		   query->withCheckOptions == NIL && root->rowMarks == NIL &&
+		   root->parent_root == NULL && root->glob->subplans == NIL &&
+		   !contain_volatile_functions((Node *) query);
 }
 
 static void
@@ -74,7 +69,7 @@ hb_defer_change(HbTarget *target, const HbCell *cells)
 		return false;
 	if (target->deferred == NULL)
 		begin_deferring(target);
-	if (!target->deferring)
+	if (!target->deferring && target->direct == NULL)
 		hb_statement_defer(target);
 	hb_insert_change(target->deferred, hb_key_slice(&target->key), cells);
 	return true;

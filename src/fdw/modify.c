@@ -32,6 +32,12 @@ add_row_identity(PlannerInfo *root, Index rti, RangeTblEntry *rte, Relation rel)
 						 rti, "wholerow");
 }
 
+static List *
+plan_modify(PlannerInfo *root, ModifyTable *plan, Index rti, int subplan_index)
+{
+	return hb_may_defer(root) ? list_make1_int(true) : NIL;
+}
+
 static void
 begin_modify(ModifyTableState *mtstate, ResultRelInfo *info, List *fdw_private,
 			 int subplan_index, int eflags)
@@ -82,7 +88,7 @@ void
 hb_modify_routines(FdwRoutine *routine)
 {
 	routine->AddForeignUpdateTargets = add_row_identity;
-	routine->PlanForeignModify = hb_defer_plan;
+	routine->PlanForeignModify = plan_modify;
 	routine->BeginForeignModify = begin_modify;
 	routine->BeginForeignInsert = begin_insert;
 	routine->ExecForeignInsert = hb_exec_insert;
@@ -92,6 +98,7 @@ hb_modify_routines(FdwRoutine *routine)
 	routine->EndForeignInsert = end_modify;
 	routine->ExecForeignTruncate = truncate_tables;
 	routine->RefetchForeignRow = hb_refetch_row;
+	hb_direct_routines(routine);
 }
 
 void

@@ -74,7 +74,8 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 
 	hb_plan_unpack((ForeignScan *) ps->plan, plan);
 	source->node = &node->ss;
-	source->hrel = hb_relation_open(rel, AccessShareLock);
+	source->hrel =
+		hb_relation_open(rel, node->resultRelInfo ? RowExclusiveLock : AccessShareLock);
 	hb_relation_check_enabled(source->hrel);
 	if (plan->head.index > 0)
 		source->index =

@@ -23,6 +23,8 @@ typedef enum HbOnDuplicate
 	HB_DUPLICATE_OVERWRITE /* the table's on_duplicate 'overwrite' */
 } HbOnDuplicate;
 
+typedef struct HbDirect HbDirect;
+
 /* One table that a statement writes to; its ri_FdwState. */
 typedef struct HbTarget
 {
@@ -52,6 +54,7 @@ typedef struct HbTarget
 	bool lock_first; /* rows are locked before core sees them */
 	StringInfoData new_key;
 	TupleTableSlot *old_row; /* the row that is being replaced */
+	HbDirect *direct;		 /* if the scan runs the statement */
 
 	/* Doing that many rows at a time */
 	bool may_defer;
@@ -111,6 +114,8 @@ extern void hb_overwrite_resolve(HbTarget *target, HbConflict *conflict);
 
 /* update.c */
 extern void hb_update_begin(HbTarget *target, bool may_defer);
+extern bool hb_update_row(HbTarget *target, TupleTableSlot *old_row,
+						  TupleTableSlot *new_row, TupleTableSlot *plan_slot);
 extern bool hb_update_stale(HbTarget *target, HbSlice key);
 extern TupleTableSlot *hb_update_lock_first(HbTarget *target, TupleTableSlot *plan_slot);
 extern bool hb_update_locked(HbTarget *target, TupleTableSlot *old_row,
@@ -120,9 +125,13 @@ extern TupleTableSlot *hb_exec_update(EState *estate, ResultRelInfo *info,
 extern TupleTableSlot *hb_exec_delete(EState *estate, ResultRelInfo *info,
 									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
 
+/* direct.c */
+extern void hb_direct_routines(FdwRoutine *routine);
+extern bool hb_direct_recheck(HbDirect *direct, TupleTableSlot *row);
+extern TupleTableSlot *hb_direct_new_row(HbDirect *direct);
+
 /* defer.c */
-extern List *hb_defer_plan(PlannerInfo *root, ModifyTable *plan, Index rti,
-						   int subplan_index);
+extern bool hb_may_defer(PlannerInfo *root);
 extern bool hb_defer_change(HbTarget *target, const HbCell *cells);
 extern void hb_defer_settle(HbTarget *target, bool all);
 

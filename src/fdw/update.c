@@ -44,14 +44,21 @@ hb_update_begin(HbTarget *target, bool may_defer)
 	}
 }
 
-/* Store the old row that came with the plan's, and take its key in hand. */
+/* Store the old row that came with the plan's. */
+static void
+store_old_row(const ResultRelInfo *info, TupleTableSlot *plan_slot, TupleTableSlot *old_row)
+{
+	bool isnull;
+
+	ExecStoreHeapTupleDatum(ExecGetJunkAttribute(plan_slot, info->ri_RowIdAttNo, &isnull),
+							old_row);
+}
+
+/* The same, and take its key in hand. */
 static void
 read_old_row(HbTarget *target, TupleTableSlot *plan_slot, TupleTableSlot *old_row)
 {
-	bool isnull;
-	Datum row = ExecGetJunkAttribute(plan_slot, target->info->ri_RowIdAttNo, &isnull);
-
-	ExecStoreHeapTupleDatum(row, old_row);
+	store_old_row(target->info, plan_slot, old_row);
 	hb_slot_to_key(target->hrel, old_row, &target->key);
 }
 
@@ -76,6 +83,21 @@ pass_over(const HbTarget *target, TM_Result result, const HbRowState *state)
 				errhint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows."));
 }
 
+/* Lock the newest version of the row in hand; false if there is none to change. */
+static bool
+lock_row(HbTarget *target, HbRowLock *lock)
+{
+	bool keeps_key = target->mtstate->operation == CMD_UPDATE && !target->sets_key;
+	TM_Result result;
+
+	*lock = (HbRowLock){.mode = keeps_key ? LockTupleNoKeyExclusive : LockTupleExclusive,
+						.policy = LockWaitBlock};
+	result = hb_lock_newest(hb_target_writer(target), &target->key, target->snapshot, lock);
+	if (result != TM_Ok)
+		pass_over(target, result, &lock->state);
+	return result == TM_Ok;
+}
+
 /*
  * Lock the row in hand.  Returns the plan's row for its newest version, or NULL
  * if it is no longer to be changed.  plan_slot is NULL for a deferred row, whose
@@ -87,19 +109,12 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 	EPQState *epq = &target->mtstate->mt_epqstate;
 	Relation rel = target->hrel->rel;
 	Index rti = target->info->ri_RangeTableIndex;
-	bool keeps_key = target->mtstate->operation == CMD_UPDATE && !target->sets_key;
-	HbRowLock lock = {.mode = keeps_key ? LockTupleNoKeyExclusive : LockTupleExclusive,
-					  .policy = LockWaitBlock};
-	TM_Result result = hb_lock_newest(hb_target_writer(target), &target->key,
-									  target->snapshot, &lock);
+	HbRowLock lock;
 	TupleTableSlot *newest;
 	MemoryContext caller;
 
-	if (result != TM_Ok)
-	{
-		pass_over(target, result, &lock.state);
+	if (!lock_row(target, &lock))
 		return NULL;
-	}
 	if (!lock.newer && plan_slot != NULL)
 		return plan_slot;
 
@@ -240,6 +255,22 @@ hb_update_locked(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_
 	return result == TM_Ok;
 }
 
+/* change_newest for a statement that its scan runs. */
+static bool
+change_newest_directly(HbTarget *target)
+{
+	HbRowLock lock;
+
+	if (!lock_row(target, &lock))
+		return false;
+	if (target->old_row == NULL)
+		target->old_row = hb_target_slot(target);
+	hb_slot_from_cells(target->hrel, hb_key_slice(&target->key), lock.state.cells,
+					   target->old_row);
+	return hb_direct_recheck(target->direct, target->old_row) &&
+		   hb_update_locked(target, target->old_row, hb_direct_new_row(target->direct));
+}
+
 /*
  * Change the newest version of the row in hand, if it still qualifies.  It is
  * left in old_row, and the outcome in core's slot for the new row.
@@ -249,6 +280,8 @@ change_newest(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *plan_sl
 {
 	TupleTableSlot *new_row = NULL;
 
+	if (target->direct != NULL)
+		return change_newest_directly(target);
 	plan_slot = lock_and_recheck(target, plan_slot);
 	if (plan_slot == NULL)
 		return false;
@@ -279,45 +312,41 @@ hb_update_stale(HbTarget *target, HbSlice key)
 }
 
 /*
- * Change the row in hand.  If that takes a re-check, old_row and new_row (NULL
- * for a DELETE) are brought up to date.  Returns whether it was changed.
+ * Change a row that the plan has found.  If that takes EvalPlanQual, old_row and
+ * new_row (NULL for a DELETE) are brought up to date.  Returns whether it was
+ * changed.
  */
-static bool
-change_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
-		   TupleTableSlot *plan_slot)
+bool
+hb_update_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
+			  TupleTableSlot *plan_slot)
 {
+	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(target->estate));
 	HbRowState state;
+	bool done;
 
+	hb_slot_to_key(target->hrel, old_row, &target->key);
 	if (target->lock_first)
-		return hb_update_locked(target, old_row, new_row);
-	return write_row(target, old_row, new_row, target->snapshot, &state) == TM_Ok ||
-		   change_newest(target, old_row, plan_slot);
+		done = hb_update_locked(target, old_row, new_row);
+	else
+		done = write_row(target, old_row, new_row, target->snapshot, &state) == TM_Ok ||
+			   change_newest(target, old_row, plan_slot);
+	MemoryContextSwitchTo(caller);
+	return done;
 }
 
 TupleTableSlot *
 hb_exec_update(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 			   TupleTableSlot *plan_slot)
 {
-	HbTarget *target = info->ri_FdwState;
-	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
-	bool done;
-
-	hb_slot_to_key(target->hrel, info->ri_oldTupleSlot, &target->key);
-	done = change_row(target, info->ri_oldTupleSlot, slot, plan_slot);
-	MemoryContextSwitchTo(caller);
-	return done ? slot : NULL;
+	return hb_update_row(info->ri_FdwState, info->ri_oldTupleSlot, slot, plan_slot) ?
+			   slot :
+			   NULL;
 }
 
 TupleTableSlot *
 hb_exec_delete(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 			   TupleTableSlot *plan_slot)
 {
-	HbTarget *target = info->ri_FdwState;
-	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
-	bool done;
-
-	read_old_row(target, plan_slot, slot);
-	done = change_row(target, slot, NULL, plan_slot);
-	MemoryContextSwitchTo(caller);
-	return done ? slot : NULL;
+	store_old_row(info, plan_slot, slot);
+	return hb_update_row(info->ri_FdwState, slot, NULL, plan_slot) ? slot : NULL;
 }
