@@ -21,6 +21,8 @@
 #define NUMERIC_NEGATIVE 0x4000
 #define SUM_DIGITS 10
 
+#define STEP_ROWS 4
+
 struct HbAccumulator
 {
 	HbSource *source;
@@ -192,28 +194,59 @@ hb_accumulator_add(HbAccumulator *acc, const HbSelection *rows, uint32 group)
 	}
 }
 
-/* Count each selected row in its group's state, and do the step. */
-#define FOR_EACH_STATE(acc, group_of_row, step)                \
-	do                                                         \
-	{                                                          \
-		const uint16 *row = (acc)->selection.rows;             \
-		const uint16 *end = row + (acc)->selection.count;      \
-		HbAggState *states = (acc)->states;                    \
-                                                               \
-		for (; row < end; row++)                               \
-		{                                                      \
-			HbAggState *state = &states[(group_of_row)[*row]]; \
-                                                               \
-			state->count++;                                    \
-			step;                                              \
-		}                                                      \
-	} while (0)
+typedef enum Step
+{
+	STEP_COUNT,
+	STEP_BEST,
+	STEP_SUM
+} Step;
+
+/*
+ * Count so many rows in their groups' states, and do the step.  All that they
+ * need is loaded before any is stored, since loads may have to wait for that.
+ */
+static pg_attribute_always_inline void
+step_rows(HbAggState *states, const uint16 *rows, int count, const uint32 *group_of_row,
+		  const int64 *nums, uint64 flip, Step step)
+{
+	HbAggState *targets[STEP_ROWS];
+	int64 values[STEP_ROWS];
+
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i++)
+	{
+		targets[i] = &states[group_of_row[rows[i]]];
+		values[i] = step == STEP_COUNT ? 0 : nums[rows[i]];
+	}
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i++)
+	{
+		targets[i]->count++;
+		if (step == STEP_BEST)
+			targets[i]->best = Max(targets[i]->best, values[i] ^ flip);
+		else if (step == STEP_SUM)
+			targets[i]->sum += values[i];
+	}
+}
+
+static pg_attribute_always_inline void
+step_selection(HbAccumulator *acc, const uint32 *group_of_row, const int64 *nums, Step step)
+{
+	HbAggState *states = acc->states;
+	const uint16 *rows = acc->selection.rows;
+	const uint16 *end = rows + acc->selection.count;
+	uint64 flip = acc->flip;
+
+	for (; end - rows >= STEP_ROWS; rows += STEP_ROWS)
+		step_rows(states, rows, STEP_ROWS, group_of_row, nums, flip, step);
+	for (; rows < end; rows++)
+		step_rows(states, rows, 1, group_of_row, nums, flip, step);
+}
 
 void
 hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows,
 					   const uint32 *group_of_row)
 {
-	uint64 flip = acc->flip;
 	const int64 *nums;
 
 	if (!select_rows(acc, rows))
@@ -226,12 +259,11 @@ hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows,
 
 	nums = select_values(acc);
 	if (nums == NULL)
-		FOR_EACH_STATE(acc, group_of_row, (void) 0);
+		step_selection(acc, group_of_row, nums, STEP_COUNT);
 	else if (hb_agg_is_extreme(acc->spec))
-		FOR_EACH_STATE(acc, group_of_row,
-					   state->best = Max(state->best, nums[*row] ^ flip));
+		step_selection(acc, group_of_row, nums, STEP_BEST);
 	else
-		FOR_EACH_STATE(acc, group_of_row, state->sum += nums[*row]);
+		step_selection(acc, group_of_row, nums, STEP_SUM);
 }
 
 static Datum

@@ -21,9 +21,6 @@
 /* Runs that are shorter on average are not worth a call each. */
 #define MIN_RUN_ROWS 16
 
-/* The rows of so few groups are sorted out first, so that no sum waits on memory. */
-#define FEW_GROUPS 8
-
 /* Keeps group numbers far from overflow, whatever work_mem is. */
 #define MAX_GROUPS (1 << 28)
 
@@ -35,7 +32,6 @@ struct HbGroups
 	HbAccumulator **accumulators;
 	HbOperand **columns;
 	HbGroupHash *hash; /* NULL if groups are runs */
-	bool numbers_only; /* no aggregate has to make datums of the rows */
 	bool exhausted;
 
 	/* The round */
@@ -72,13 +68,8 @@ hb_groups_create(HbSource *source)
 	groups->parts = palloc(sizeof(HbCell) * nparts);
 
 	groups->accumulators = palloc(sizeof(HbAccumulator *) * groups->naggs);
-	groups->numbers_only = true;
 	for (int i = 0; i < groups->naggs; i++)
-	{
 		groups->accumulators[i] = hb_accumulator_create(source, i);
-		groups->numbers_only &=
-			plan->aggs[i].kind != HB_AGG_OTHER && list_nth(plan->agg_filters, i) == NIL;
-	}
 	groups->columns = palloc(sizeof(HbOperand *) * groups->ncolumns);
 	for (int i = 0; i < groups->ncolumns; i++)
 		groups->columns[i] = hb_operand_create(source, list_nth(plan->group_columns, i));
@@ -186,25 +177,6 @@ is_one_group(const HbGroups *groups, const HbSelection *selection)
 }
 
 static void
-add_rows_by_group(HbGroups *groups, const HbSelection *selection)
-{
-	uint16 rows[FEW_GROUPS][HB_BLOCK_ROWS];
-	uint16 *ends[FEW_GROUPS];
-
-	for (int group = 0; group < FEW_GROUPS; group++)
-		ends[group] = rows[group];
-	for (const uint16 *row = selection->rows, *end = row + selection->count; row < end;
-		 row++)
-		*ends[groups->group_of_row[*row]]++ = *row;
-	for (uint32 group = 0; group < groups->count; group++)
-		if (ends[group] > rows[group])
-			add_rows(
-				groups,
-				(HbSelection){selection->batch, rows[group], ends[group] - rows[group]},
-				group);
-}
-
-static void
 gather_hashed(HbGroups *groups)
 {
 	const HbSelection *selection = &groups->source->selection;
@@ -223,8 +195,6 @@ gather_hashed(HbGroups *groups)
 			add_groups(groups, &firsts);
 		if (is_one_group(groups, selection))
 			add_rows(groups, *selection, groups->group_of_row[selection->rows[0]]);
-		else if (groups->count <= FEW_GROUPS && groups->numbers_only)
-			add_rows_by_group(groups, selection);
 		else
 			scatter_rows(groups, selection);
 	}

@@ -406,9 +406,30 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 }
 
 void
-hb_block_decode_all(HbBlock *block)
+hb_block_decode_all(HbBlock *block, const bool *wanted)
 {
-	for (int i = hb_system_slot(block->layout, HB_SYSTEM_SLOTS) - 1; i >= 0; i--)
-		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]))
+	for (int i = 0; i < block->nslots; i++)
+	{
+		int column = i - block->layout->nparts;
+
+		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]) &&
+			(wanted == NULL || column < 0 || column >= block->layout->ncolumns ||
+			 wanted[column]))
 			hb_block_vector(block, i);
+	}
+}
+
+bool
+hb_block_is_idle(const HbBlock *block, const bool *wanted)
+{
+	const HbLayout *layout = block->layout;
+	const HbBlockSlot *flags = &block->slots[hb_system_slot(layout, HB_SLOT_FLAGS)];
+
+	if (!block->plain || flags->info == NULL || !hb_slot_is_constant(flags) ||
+		!(flags->info->min & HB_ENTRY_OVER))
+		return false;
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (wanted[i] && block->slots[layout->nparts + i].info)
+			return false;
+	return true;
 }

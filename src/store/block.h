@@ -77,7 +77,10 @@ extern bool hb_block_has_blobs(const HbBlock *block, const bool *wanted);
 
 /* Decode the window.  Doing so also speeds up reading its rows one by one. */
 extern const HbVector *hb_block_vector(HbBlock *block, int slot);
-extern void hb_block_decode_all(HbBlock *block);
+extern void hb_block_decode_all(HbBlock *block, const bool *wanted);
+
+/* Does each row only update columns that are not wanted?  See HB_ENTRY_OVER. */
+extern bool hb_block_is_idle(const HbBlock *block, const bool *wanted);
 
 /* Change a row of that vector, until the block is opened or its window set again. */
 extern void hb_block_overwrite(HbBlock *block, int slot, int row, const HbCell *cell);

@@ -11,6 +11,9 @@
 /* Entries are scattered over memory, so ask for them some keys early. */
 #define PREFETCH_NODES 8
 
+/* Once so many of a block's entries were read singly, more are likely to be. */
+#define DECODE_AFTER 64
+
 /* hb_cursor_updates gives up on a key with more entries. */
 #define MAX_UPDATES 8
 
@@ -131,10 +134,12 @@ enter_block(HbCursor *cursor, int blockno)
 		if (!hb_before_stop(block->first_key, range->stop) ||
 			hb_slice_compare(block->last_key, range->start) < 0)
 			return false;
-		if (!is_expired(cursor, blockno))
+		if (!is_expired(cursor, blockno) &&
+			!(cursor->only_for && hb_block_is_idle(block, cursor->only_for)))
 			break;
 	}
 	cursor->blockno = blockno;
+	cursor->nread = 0;
 	find_window(cursor);
 	if (cursor->low == cursor->high)
 		return false;
@@ -142,7 +147,7 @@ enter_block(HbCursor *cursor, int blockno)
 	if (course->eager)
 	{
 		hb_block_set_window(block, cursor->low, cursor->high);
-		hb_block_decode_all(block);
+		hb_block_decode_all(block, NULL);
 	}
 	return true;
 }
@@ -278,6 +283,11 @@ hb_cursor_entry(HbCursor *cursor, const bool *wanted, HbEntry *entry)
 	if (cursor->reading && !move(cursor, 1))
 		hb_file_corrupted(cursor->block->rel, &cursor->run->files[0], 0, "store file");
 	cursor->reading = true;
+	if (++cursor->nread == DECODE_AFTER)
+	{
+		hb_block_set_window(cursor->block, cursor->low, cursor->high);
+		hb_block_decode_all(cursor->block, wanted);
+	}
 	hb_block_entry(cursor->block, cursor->row, wanted, entry);
 	entry->flags &= ~(HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED);
 }

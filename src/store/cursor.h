@@ -45,7 +45,10 @@ typedef struct HbCursor
 	/* For a run */
 	const HbRun *run;
 	HbBlock *block;
+	const bool
+		*only_for; /* if set, blocks that are idle for these columns are passed over */
 	int blockno;
+	int nread; /* entries that the block has handed out */
 	int row;
 	int low; /* the block's rows that are in the range */
 	int high;

@@ -73,6 +73,14 @@ find_last_part(HbMerge *merge)
 	return true;
 }
 
+static inline void
+forget_deferred(HbMerge *merge)
+{
+	if (merge->deferred != NIL)
+		list_free(merge->deferred);
+	merge->deferred = NIL;
+}
+
 void
 hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 {
@@ -83,6 +91,7 @@ hb_merge_start(HbMerge *merge, const HbRange *range, bool backward)
 	merge->hashed = false;
 	merge->has_last_part = find_last_part(merge);
 	merge->nactive = merge->ntaken = merge->left_out = 0;
+	forget_deferred(merge);
 }
 
 static inline bool
@@ -177,11 +186,15 @@ start_in_run(HbMerge *merge, const HbRun *run)
 	cursor->block->presence = merge->presence;
 	cursor->block->rewriting = merge->rewriting;
 	cursor->rank = run->head.rank;
+
+	/* Under a newer source, such updates might be all that is left of a row. */
+	cursor->only_for =
+		merge->sees && merge->spans && merge->nactive == 0 ? merge->wanted : NULL;
 	return activate_cursor(merge);
 }
 
-void
-hb_merge_add_run(HbMerge *merge, const HbRun *run)
+static void
+add_run(HbMerge *merge, const HbRun *run)
 {
 	uint8 *streak = &streaks[(uint8) run->head.id];
 
@@ -200,6 +213,23 @@ hb_merge_add_run(HbMerge *merge, const HbRun *run)
 	}
 	else
 		*streak = start_in_run(merge, run) ? Min(*streak + 1, TRUSTED_STREAK) : 0;
+}
+
+/* Once a memstore has the one key that is wanted, older runs may not be needed. */
+void
+hb_merge_add_run(HbMerge *merge, const HbRun *run)
+{
+	const HbCursor *oldest = merge->nactive > 0 ? merge->cursors[merge->nactive - 1] : NULL;
+
+	if (merge->course.point && oldest && oldest->memstore && run->head.rank < oldest->rank)
+	{
+		MemoryContext old = MemoryContextSwitchTo(merge->context);
+
+		merge->deferred = lappend(merge->deferred, unconstify(HbRun *, run));
+		MemoryContextSwitchTo(old);
+	}
+	else
+		add_run(merge, run);
 }
 
 void
@@ -379,6 +409,13 @@ hb_merge_has_entry(HbMerge *merge)
 	while (merge->reading < merge->ntaken &&
 		   !hb_cursor_has_entry(merge->cursors[merge->reading]))
 		merge->reading++;
+	if (merge->reading == merge->ntaken && merge->deferred != NIL)
+	{
+		for (int i = 0; i < list_length(merge->deferred); i++)
+			add_run(merge, list_nth(merge->deferred, i));
+		forget_deferred(merge);
+		merge->ntaken = merge->nactive;
+	}
 	return merge->reading < merge->ntaken;
 }
 

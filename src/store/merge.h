@@ -58,6 +58,7 @@ typedef struct HbMerge
 	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
 	uint64 bloom_hash;
 	HbCursor **cursors; /* the active ones first, in the order they yield */
+	List *deferred;		/* runs that are added once the cursors have no more entries */
 	int ncursors;
 	int nactive;
 	int ntaken;	  /* cursors that the current step is from */
@@ -70,7 +71,8 @@ typedef struct HbMerge
 /* With eager, the merge expects every entry to be read in full. */
 extern HbMerge *hb_merge_create(Relation rel, const HbLayout *layout, bool eager);
 
-/* Start over.  Then add the sources, which must outlive this use. */
+/* Start over.  Then add the sources, which must outlive this use: memstores first,
+ * and each kind newest first. */
 extern void hb_merge_start(HbMerge *merge, const HbRange *range, bool backward);
 extern void hb_merge_add_run(HbMerge *merge, const HbRun *run);
 extern void hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank);

@@ -20,6 +20,10 @@
 
 #define WARMED_VECTORS 64
 
+/* In such a scan the processor is asked for so much of a cached vector at once. */
+#define WARMED_BYTES 4096
+#define LINE_BYTES 64
+
 /* A backend keeps the memory of so many slots, less any larger buffers. */
 #define MAX_SPARES 48
 #define MAX_SPARE_BUFFER (64 * 1024)
@@ -200,6 +204,10 @@ hb_slot_read(HbBlock *block, HbBlockSlot *slot)
 		block->cache_hits++;
 	else
 		encoded = load_slot(block, slot);
+	for (uint32 offset = 0;
+		 block->streak != 0 && offset < Min(chunk->raw_size, WARMED_BYTES);
+		 offset += LINE_BYTES)
+		__builtin_prefetch(encoded + offset);
 	if (!hb_vector_open(&data->reader, slot->info->type,
 						hb_slice(encoded, chunk->raw_size), block->nrows))
 		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
