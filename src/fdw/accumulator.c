@@ -21,7 +21,9 @@
 #define NUMERIC_NEGATIVE 0x4000
 #define SUM_DIGITS 10
 
-#define STEP_ROWS 4
+/* Rows take turns among so many copies of the states of so few groups. */
+#define LANES 4
+#define FEW_GROUPS 8
 
 struct HbAccumulator
 {
@@ -201,46 +203,48 @@ typedef enum Step
 	STEP_SUM
 } Step;
 
-/*
- * Count so many rows in their groups' states, and do the step.  All that they
- * need is loaded before any is stored, since loads may have to wait for that.
- */
 static pg_attribute_always_inline void
-step_rows(HbAggState *states, const uint16 *rows, int count, const uint32 *group_of_row,
-		  const int64 *nums, uint64 flip, Step step)
+step_state(HbAggState *state, int64 count, int128 value, Step step)
 {
-	HbAggState *targets[STEP_ROWS];
-	int64 values[STEP_ROWS];
-
-#pragma GCC unroll 4
-	for (int i = 0; i < count; i++)
-	{
-		targets[i] = &states[group_of_row[rows[i]]];
-		values[i] = step == STEP_COUNT ? 0 : nums[rows[i]];
-	}
-#pragma GCC unroll 4
-	for (int i = 0; i < count; i++)
-	{
-		targets[i]->count++;
-		if (step == STEP_BEST)
-			targets[i]->best = Max(targets[i]->best, values[i] ^ flip);
-		else if (step == STEP_SUM)
-			targets[i]->sum += values[i];
-	}
+	state->count += count;
+	if (step == STEP_BEST)
+		state->best = Max(state->best, (uint64) value);
+	else if (step == STEP_SUM)
+		state->sum += value;
 }
 
+/* The states of each lane are stride after those of the one before. */
+static pg_attribute_always_inline void
+step_rows(const HbAccumulator *acc, HbAggState *states, int stride,
+		  const uint32 *group_of_row, const int64 *nums, Step step)
+{
+	const uint16 *rows = acc->selection.rows;
+	int count = acc->selection.count;
+	int64 flip = (int64) acc->flip;
+
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i++)
+		step_state(&states[(uint32) i % LANES * stride + group_of_row[rows[i]]], 1,
+				   step == STEP_COUNT ? 0 : nums[rows[i]] ^ flip, step);
+}
+
+/* Among few groups, each row would otherwise wait for the one before to be stored. */
 static pg_attribute_always_inline void
 step_selection(HbAccumulator *acc, const uint32 *group_of_row, const int64 *nums, Step step)
 {
-	HbAggState *states = acc->states;
-	const uint16 *rows = acc->selection.rows;
-	const uint16 *end = rows + acc->selection.count;
-	uint64 flip = acc->flip;
+	HbAggState lanes[LANES * FEW_GROUPS];
 
-	for (; end - rows >= STEP_ROWS; rows += STEP_ROWS)
-		step_rows(states, rows, STEP_ROWS, group_of_row, nums, flip, step);
-	for (; rows < end; rows++)
-		step_rows(states, rows, 1, group_of_row, nums, flip, step);
+	if (acc->ngroups > FEW_GROUPS)
+	{
+		step_rows(acc, acc->states, 0, group_of_row, nums, step);
+		return;
+	}
+	memset(lanes, 0, sizeof(lanes));
+	step_rows(acc, lanes, FEW_GROUPS, group_of_row, nums, step);
+	for (int i = 0; i < LANES * FEW_GROUPS; i++)
+		if (lanes[i].count > 0)
+			step_state(&acc->states[i % FEW_GROUPS], lanes[i].count,
+					   step == STEP_BEST ? lanes[i].best : lanes[i].sum, step);
 }
 
 void

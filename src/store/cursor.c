@@ -134,8 +134,7 @@ enter_block(HbCursor *cursor, int blockno)
 		if (!hb_before_stop(block->first_key, range->stop) ||
 			hb_slice_compare(block->last_key, range->start) < 0)
 			return false;
-		if (!is_expired(cursor, blockno) &&
-			!(cursor->only_for && hb_block_is_idle(block, cursor->only_for)))
+		if (!is_expired(cursor, blockno))
 			break;
 	}
 	cursor->blockno = blockno;

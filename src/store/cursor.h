@@ -45,8 +45,6 @@ typedef struct HbCursor
 	/* For a run */
 	const HbRun *run;
 	HbBlock *block;
-	const bool
-		*only_for; /* if set, blocks that are idle for these columns are passed over */
 	int blockno;
 	int nread; /* entries that the block has handed out */
 	int row;

@@ -186,10 +186,6 @@ start_in_run(HbMerge *merge, const HbRun *run)
 	cursor->block->presence = merge->presence;
 	cursor->block->rewriting = merge->rewriting;
 	cursor->rank = run->head.rank;
-
-	/* Under a newer source, such updates might be all that is left of a row. */
-	cursor->only_for =
-		merge->sees && merge->spans && merge->nactive == 0 ? merge->wanted : NULL;
 	return activate_cursor(merge);
 }
 
@@ -282,6 +278,18 @@ can_span(const HbMerge *merge, const HbCursor *cursor)
 	return cursor->run != NULL && !hb_block_has_blobs(cursor->block, merge->wanted);
 }
 
+/* hb_cursor_span, up to the key of the cursor that comes after. */
+static inline int
+span_before(HbMerge *merge, int position)
+{
+	HbSlice limit;
+
+	if (position + 1 == merge->nactive)
+		return hb_cursor_span(merge->cursors[position], NULL);
+	limit = hb_cursor_key(merge->cursors[position + 1]);
+	return hb_cursor_span(merge->cursors[position], &limit);
+}
+
 /* Take in the updates that come next for the first cursor's block; false if none do. */
 static bool
 overlay_updates(HbMerge *merge)
@@ -301,11 +309,14 @@ overlay_updates(HbMerge *merge)
 	for (; merge->nactive > 1; nkeys++)
 	{
 		int nnewer = count_ties(merge, 1);
+		int count = 1;
 
-		if (!hb_overlay_add(merge->overlay, newer, nnewer))
+		if (nnewer == 1 && hb_overlay_ignores(merge->overlay, newer[0]))
+			count = span_before(merge, 1);
+		else if (!hb_overlay_add(merge->overlay, newer, nnewer))
 			break;
 		merge->memstore_keys += newer[0]->memstore != NULL;
-		advance_cursors(merge, 1, nnewer, 1);
+		advance_cursors(merge, 1, nnewer, count);
 	}
 	return nkeys > 0;
 }
@@ -337,15 +348,12 @@ take_span(HbMerge *merge)
 {
 	bool overlaid = start_overlay(merge);
 	HbCursor *cursor = merge->cursors[0];
-	HbSlice limit;
 	int count;
 	int first;
 
 	if (!overlaid && (merge->ntaken > 1 || !can_span(merge, cursor)))
 		return false;
-	if (merge->nactive > 1)
-		limit = hb_cursor_key(merge->cursors[1]);
-	count = hb_cursor_span(cursor, merge->nactive > 1 ? &limit : NULL);
+	count = span_before(merge, 0);
 	if (count == 0)
 		return false;
 

@@ -41,6 +41,14 @@ extern HbOverlay *hb_overlay_create(const HbLayout *layout, const bool *wanted,
 /* For the rows of a forward cursor's block from its own on; unless 0, so many at most. */
 extern void hb_overlay_start(HbOverlay *overlay, HbCursor *base, int max_rows);
 
+/* May those keys of the cursor's block that no third source has be passed over? */
+static inline bool
+hb_overlay_ignores(const HbOverlay *overlay, const HbCursor *cursor)
+{
+	return cursor->run && overlay->wanted && cursor->rank > overlay->base->rank &&
+		   hb_block_is_idle(cursor->block, overlay->wanted);
+}
+
 /*
  * Given all other cursors that stand on the next key, newest first, make patches
  * of their entries.  False, with nothing read, if the span has to end before it.
