@@ -179,7 +179,7 @@ hb_sieve_create(const HbReadRequest *request)
 	HbSyntaxError error;
 
 	sieve->root = hb_term_parse(request->filter, &error);
-	if (sieve->root == NULL)
+	if (error.detail != NULL)
 		hb_syntax_report(request->filter, &error, "filter");
 	prepare(sieve->root, request);
 	return sieve;
@@ -205,6 +205,7 @@ intersect_operands(HbTerm **operand, int count, bool of_rows)
 		return hb_ranges_intersect(
 			first, intersect_operands(operand, count - count / 2, of_rows));
 	}
+	Assert(*operand != NULL);
 	first = needed_ranges(*operand, of_rows);
 	*operand = (*operand)->next;
 	return first;

@@ -36,8 +36,10 @@ struct HbSieve
 	bool judged; /* the terms have seen the row's key */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define foreach_operand(operand, term) \
 	for (HbTerm *operand = (term)->operands; operand != NULL; operand = operand->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For the timestamps of a TimestampsFilter, which are sorted. */
 extern int hb_sieve_compare_numbers(const void *a, const void *b);

@@ -32,8 +32,10 @@ typedef struct HbArg
 	struct HbArg *next;
 } HbArg;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
 #define foreach_member(member, arg) \
 	for (const HbArg *member = (arg)->members; member != NULL; member = member->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct HbCommand
 {
