@@ -3,14 +3,15 @@
  *		Writing the changes that another table's store has sent.
  *
  * As in HBase, a change never conflicts: an insert overwrites, an update of a
- * row that is missing inserts it, and a delete of one does nothing.  A row can
- * be missing for good reasons, such as having only cells that stay home.
+ * row that is missing inserts it, and a delete of one leaves only a marker.  A
+ * row may well be missing: it can have only cells that stay home.
  *
  * Each write keeps its timestamp, unless it is one of SQL's and the row has a
  * later one; then it goes just after that, and so still wins.
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "api/loader.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -26,8 +27,8 @@ typedef struct HbApplier
 	const HbLayout *layout;
 	HbInserter *inserter; /* made for the first insert */
 	HbRowWriter *writer;
-	bool *listed;  /* the columns that the inserted rows speak for */
-	bool complete; /* the table has no other plain ones */
+	bool *listed;	/* the columns that the inserted rows speak for */
+	bool checkable; /* no constraint combines them with the others */
 
 	/* The row being written */
 	HbCell *cells;
@@ -217,6 +218,18 @@ upsert_row(HbApplier *applier, const HbKeyWrite *write)
 	} while (result != TM_Ok);
 }
 
+/* Even without a row, the marker may hide puts that are yet to come. */
+static void
+delete_row(HbApplier *applier, const HbKeyWrite *write)
+{
+	HbVersion marker = hb_row_version(HB_VERSION_DELETE_ROW, write->ts);
+	HbRowState state;
+
+	if (hb_row_delete(applier->writer, write->key, InvalidSnapshot, hb_slice(NULL, 0),
+					  &state) != TM_Ok)
+		(void) hb_row_mutate(applier->writer, write->key, InvalidSnapshot, &marker, 1);
+}
+
 static void
 write_versions(HbApplier *applier, const HbKeyWrite *write)
 {
@@ -234,6 +247,16 @@ write_versions(HbApplier *applier, const HbKeyWrite *write)
 						 write->nversions);
 }
 
+static bool
+is_combined(const HbLoader *loader, int column)
+{
+	int whole_row = -FirstLowInvalidHeapAttributeNumber;
+
+	return bms_is_member(whole_row, loader->combined) ||
+		   bms_is_member(whole_row + loader->hrel->schema->columns[column].attnum,
+						 loader->combined);
+}
+
 /* The rows that are buffered were sent under the former list. */
 static void
 set_listed(HbApplier *applier, const bool *listed)
@@ -245,27 +268,23 @@ set_listed(HbApplier *applier, const bool *listed)
 		(void) hb_insert_publish(applier->inserter);
 	memcpy(applier->listed, listed, layout->ncolumns * sizeof(bool));
 
-	applier->complete = true;
+	applier->checkable = true;
 	for (int c = 0; c < layout->ncolumns; c++)
-		applier->complete &= is_replaced(applier, c);
+		applier->checkable &= is_replaced(applier, c) || !is_combined(applier->loader, c);
 }
 
 static void
 apply_write(HbApplier *applier, const HbKeyWrite *write)
 {
-	HbRowState state;
-
 	hb_row_writer_set_time(applier->writer,
 						   write->kind > HB_VERSION_ROW ? write->ts : HB_UNSTAMPED);
 	if (write->kind <= HB_VERSION_ROW)
 		write_versions(applier, write);
 	else if (write->kind == HB_LINE_DELETE)
-		(void) hb_row_delete(applier->writer, write->key, InvalidSnapshot, hb_slice(NULL, 0),
-							 &state);
+		delete_row(applier, write);
 
 	/* A buffered row is checked before it meets the values that it will keep. */
-	else if (write->kind == HB_LINE_INSERT &&
-			 (applier->complete || !applier->loader->constrained))
+	else if (write->kind == HB_LINE_INSERT && applier->checkable)
 		buffer_insert(applier, write);
 	else
 		upsert_row(applier, write);

@@ -18,6 +18,7 @@
 #include "api/store.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "region/insert.h"
 #include "region/preview.h"
 #include "replication/logicalworker.h"
@@ -28,6 +29,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/partcache.h"
 #include "utils/snapmgr.h"
 
 typedef struct HbDomain
@@ -103,9 +105,12 @@ prepare_checks(HbLoader *loader)
 		return;
 	checks = palloc0(constr->num_check * sizeof(ExprState *));
 	for (int i = 0; i < constr->num_check; i++)
-		if (constr->check[i].ccvalid)
-			checks[i] = ExecPrepareExpr(hb_check_expr(rel, &constr->check[i]),
-										loader->estate);
+	{
+		Expr *check = constr->check[i].ccvalid ? hb_check_expr(rel, &constr->check[i]) : NULL;
+
+		checks[i] = ExecPrepareExpr(check, loader->estate);
+		pull_varattnos((Node *) check, 1, &loader->combined);
+	}
 	loader->target->ri_CheckConstraintExprs = checks;
 }
 
@@ -119,6 +124,7 @@ prepare_constraints(HbLoader *loader)
 	InitResultRelInfo(loader->target, loader->hrel->rel, 0, NULL, 0);
 	loader->slot = ExecInitExtraTupleSlot(loader->estate, desc, &TTSOpsVirtual);
 	prepare_checks(loader);
+	pull_varattnos((Node *) RelationGetPartitionQual(loader->hrel->rel), 1, &loader->combined);
 	loader->constrained = loader->hrel->rel->rd_rel->relispartition ||
 						  (desc->constr != NULL && desc->constr->num_check > 0);
 

@@ -31,6 +31,7 @@ typedef struct HbLoader
 	TupleTableSlot *slot;
 	struct HbDomain *domains; /* by attnum - 1 */
 	bool constrained;		  /* a row with a valid key can be refused */
+	Bitmapset *combined;	  /* what checks and bounds look at, as pull_varattnos has it */
 } HbLoader;
 
 /* Raise an error unless the table may hold the row.  Needs constrained. */

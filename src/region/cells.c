@@ -130,8 +130,8 @@ hb_cell_scan_row(HbCellScan *scan, HbSlice *key)
 	return true;
 }
 
-static HbVersion *
-add_version(Reader *reader, HbVersion version)
+static inline HbVersion *
+next_version(Reader *reader)
 {
 	if (reader->nversions == reader->max_versions)
 	{
@@ -140,8 +140,30 @@ add_version(Reader *reader, HbVersion version)
 						  (reader->max_versions * (size_t) 2 + 8) * sizeof(HbVersion));
 		reader->max_versions = reader->max_versions * 2 + 8;
 	}
-	reader->versions[reader->nversions] = version;
 	return &reader->versions[reader->nversions++];
+}
+
+static HbVersion *
+add_version(Reader *reader, HbVersion version)
+{
+	HbVersion *added = next_version(reader);
+
+	*added = version;
+	return added;
+}
+
+/* Field by field: in the inner loop of a dump, copying a whole one stalls. */
+static inline void
+add_put(Reader *reader, int column, const HbCell *cell)
+{
+	HbVersion *put = next_version(reader);
+
+	put->kind = HB_VERSION_PUT;
+	put->family = reader->layout->columns[column].family;
+	put->column = column;
+	put->qualifier = reader->layout->columns[column].qualifier;
+	put->cell = *cell;
+	put->ttl = 0;
 }
 
 static void
@@ -182,8 +204,7 @@ read_current(HbCellScan *scan, Reader *reader)
 	row = hb_fold_row(&reader->fold, &scan->now);
 	for (int i = 0; i < reader->layout->ncolumns; i++)
 		if (row.cells[i].present)
-			add_version(reader, hb_column_version(reader->layout, HB_VERSION_PUT, i, 0))
-				->cell = row.cells[i];
+			add_put(reader, i, &row.cells[i]);
 	return true;
 }
 
@@ -547,8 +568,7 @@ retain_plain(const HbCellScan *scan, Reader *reader, const HbEntry *entry)
 			!hb_is_expired(entry->cells[i].ts,
 						   hb_newest_ttl(&layout->families[layout->columns[i].family]),
 						   scan->now))
-			add_version(reader, hb_column_version(layout, HB_VERSION_PUT, i, 0))->cell =
-				entry->cells[i];
+			add_put(reader, i, &entry->cells[i]);
 	add_version(reader, hb_row_version(HB_VERSION_ROW, entry->ts));
 	return true;
 }

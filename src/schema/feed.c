@@ -46,7 +46,7 @@ get_writer(HbFeed *feed, const char *action)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(feed->context);
 
-		feed->writer = hb_lines_create(feed->schema, HB_LINES_REPLICATED);
+		feed->writer = hb_lines_create(feed->schema, HB_LINES_REPLICATED | HB_LINES_UNSORTED);
 		MemoryContextSwitchTo(caller);
 	}
 	feed->action = action;

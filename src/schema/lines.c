@@ -377,8 +377,16 @@ typedef struct Versions
 	const HbVersion *items;
 	int count;
 	int64 ts;	/* of the row; HB_UNSTAMPED if it has none */
-	int recent; /* no marker of the row or a family is here or later */
+	int recent; /* from here on, puts can be moved to the end */
 } Versions;
+
+static inline bool
+is_latest(const Versions *versions, int i)
+{
+	const HbVersion *put = &versions->items[i];
+
+	return put->kind == HB_VERSION_PUT && put->cell.ts == versions->ts && put->ttl == 0;
+}
 
 /* Does it go in the row's line, which comes last, rather than in its own? */
 static inline bool
@@ -386,8 +394,7 @@ goes_with_row(const Versions *versions, int i)
 {
 	const HbVersion *put = &versions->items[i];
 
-	if (i < versions->recent || put->kind != HB_VERSION_PUT ||
-		put->cell.ts != versions->ts || put->ttl > 0)
+	if (i < versions->recent || !is_latest(versions, i))
 		return false;
 	return i + 1 == versions->count || put[1].column != put->column ||
 		   (put->qualifier.data && !hb_slice_equal(put[1].qualifier, put->qualifier));
@@ -422,7 +429,8 @@ hb_lines_add_retained(HbLineWriter *writer, HbSlice key, const HbVersion *items,
 	for (int c = 0; c < layout->ncolumns; c++)
 		writer->cells[c].present = false;
 	for (int i = 0; i < versions.count; i++)
-		if (hb_is_broad_marker(&items[i]))
+		if (hb_is_broad_marker(&items[i]) ||
+			((writer->flags & HB_LINES_UNSORTED) && !is_latest(&versions, i)))
 			versions.recent = i + 1;
 
 	for (int i = 0; i < versions.count; i++)

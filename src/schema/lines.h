@@ -58,6 +58,8 @@ typedef struct HbLineWriter HbLineWriter;
 #define HB_LINES_TERSE 0x01
 /* Leave out the families that have replication_scope '0'. */
 #define HB_LINES_REPLICATED 0x02
+/* A key's content comes in any order of arrival, not in that of a scan. */
+#define HB_LINES_UNSORTED 0x04
 
 /* In the current memory context. */
 extern HbLineWriter *hb_lines_create(const HbSchema *schema, int flags);

@@ -65,6 +65,10 @@ sends(q{SELECT hbase.increment('t', 'd', 'cf:v', 2), hbase.delete('t', 'd', 'w')
 sends(q{INSERT INTO t_store VALUES ('load', 'rowkey', 'cf:v,home:secret', 'row,2020-01-01,f,1,hush')},
 	'row,2020-01-01 00:00:00+00,f,1,');
 sends(
+	q{INSERT INTO t_store VALUES ('load', 'rowkey', '', E'put,2020-01-01,h,cf:v,1\n,,,w:a,b\ndelete_column,,,cf:v\nrow,,')},
+	join("\n", map { s/T/2020-01-01 00:00:00+00/r } 'put,T,h,cf:v,1', 'put,T,h,w:a,b', 'delete_column,T,h,cf:v', 'row,T,h,,'),
+	'a load in the order that it had');
+sends(
 	q{SELECT hbase.put('t', 'a', 'home:secret', 'x'), hbase.delete('t', 'a', 'home');
 	INSERT INTO private VALUES ('a', 1); TRUNCATE private},
 	'', 'what stays home');

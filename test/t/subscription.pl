@@ -255,13 +255,14 @@ on($subscriber, <<~'SQL');
 caught_up('UPDATE local SET v = 1; DELETE FROM local WHERE k NOT IN (1, 3); INSERT INTO local VALUES (0, NULL)');
 is(on($subscriber, 'SELECT * FROM local ORDER BY k'), "0||mine\n1|1|\n3|1|mine", 'changes never conflict');
 
-on($subscriber, 'ALTER TABLE local ADD CONSTRAINT small CHECK (v < 10)');
+on($subscriber, 'ALTER TABLE local ADD CONSTRAINT small CHECK (v < 10 OR own IS NULL)');
 my $offset = -s $subscriber->logfile;
-on($publisher, 'UPDATE local SET v = 10 WHERE k = 1');
+on($subscriber, q{INSERT INTO local VALUES (5, 0, 'mine')});
+on($publisher,  'INSERT INTO local VALUES (5, 10)');
 ok($subscriber->wait_for_log(qr/violates[ ]check[ ]constraint[ ]"small"/x, $offset), 'but constraints hold');
 on($subscriber, 'ALTER TABLE local DROP CONSTRAINT small');
 $publisher->wait_for_catchup('everything');
-is(on($subscriber, 'SELECT v FROM local WHERE k = 1'), 10, 'and the change waits');
+is(on($subscriber, 'SELECT v, own FROM local WHERE k = 5'), '10|mine', 'and the change waits');
 
 ok(!$_->log_contains(qr/WARNING|TRAP/x), $_->name . ' warns of nothing') for $publisher, $subscriber;
 
