@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "access/relscan.h"
+#include "api/salvage.h"
 #include "api/store.h"
 #include "miscadmin.h"
 #include "region/cells.h"
@@ -63,9 +64,11 @@ hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 		dump->scan = hb_cell_scan_begin(&dump->hrel->table, snapshot, &dump->query);
 
 		/* Only a subscriber's first copy comes over a replication connection. */
-		dump->writer = hb_lines_create(dump->hrel->schema,
-									   HB_LINES_TERSE | (am_walsender ? HB_LINES_REPLICATED : 0));
-		dump->withheld = am_walsender && hb_replicated_families(dump->hrel->table.layout) == 0;
+		dump->writer =
+			hb_lines_create(dump->hrel->schema,
+							HB_LINES_TERSE | (am_walsender ? HB_LINES_REPLICATED : 0));
+		dump->withheld =
+			am_walsender && hb_replicated_families(dump->hrel->table.layout) == 0;
 	}
 	MemoryContextSwitchTo(caller);
 	return &dump->base;
@@ -77,11 +80,22 @@ start_scan(DumpScan *dump)
 {
 	static const HbRange everything = {.start = {"", 0}};
 	ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc) dump->base.rs_parallel;
+	const HbRange *ranges = &everything;
+	int nranges = 1;
 
 	dump->started = true;
 	dump->exhausted = shared && pg_atomic_fetch_add_u64(&shared->phs_nallocated, 1) > 0;
-	if (!dump->exhausted)
-		hb_cell_scan_seek(dump->scan, &everything, 1, false);
+	if (dump->exhausted)
+		return;
+	if (hb_salvage)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(dump->context);
+
+		ranges =
+			hb_salvage_ranges(dump->hrel, dump->base.rs_snapshot, &dump->query, &nranges);
+		MemoryContextSwitchTo(caller);
+	}
+	hb_cell_scan_seek(dump->scan, ranges, nranges, false);
 }
 
 static void

@@ -312,7 +312,12 @@ hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment, bool flusha
 		ref.squeezed = true;
 		catch_up(slot, rel, segment, &ref.squeezed);
 	}
-	ref.memstore = &slot->memstore;
+
+	/* Salvage may find nothing of use, and readers expect a key. */
+	if (unlikely(slot->memstore.nkeys == 0))
+		hb_resource_release(ref.resource);
+	else
+		ref.memstore = &slot->memstore;
 	return ref;
 }
 

@@ -33,7 +33,8 @@ extern double hb_memstore_lower_limit;
 /*
  * A memstore with all that the segment holds; a private one if the pool has no
  * room.  The caller pins a generation that lists the segment.  Only a flushable
- * one is ever chosen as a victim.
+ * one is ever chosen as a victim.  The memstore is NULL if hbase.salvage is on
+ * and the log is damaged from its start.
  */
 extern HbMemstoreRef hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment,
 									bool flushable);
