@@ -18,6 +18,7 @@
 #include "region/policy.h"
 #include "region/traffic.h"
 #include "store/index.h"
+#include "utils/memutils.h"
 
 /* Every edit rewrites the manifest, so small regions are done several at once. */
 #define BATCH_REGIONS 32
@@ -148,8 +149,13 @@ hb_each_region(const HbTable *table, HbChooser choose, void *arg,
 {
 	Pass pass = {table, choose, arg, rewrite, wait};
 	HbResource *progress = NULL;
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase compaction",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
 
+	/* Each batch makes a copy of the whole manifest, so none may stay. */
 	initStringInfo(&pass.next);
+	caller = MemoryContextSwitchTo(context);
 	do
 	{
 		lock_batch(&pass);
@@ -163,7 +169,10 @@ hb_each_region(const HbTable *table, HbChooser choose, void *arg,
 			hb_wait(HB_WAIT_COMPACTION, 10 * HB_POLL_MS);
 		while (pass.nids > 0)
 			hb_unlock_region(table->store, table->layout->tree, pass.ids[--pass.nids]);
+		MemoryContextReset(context);
 	} while (pass.more);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 	if (progress)
 		hb_resource_release(progress);
 	pfree(pass.next.data);

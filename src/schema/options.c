@@ -20,6 +20,7 @@
 #include "schema/options.h"
 #include "schema/secondary.h"
 #include "schema/splits.h"
+#include "schema/wide.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/formatting.h"
@@ -333,6 +334,13 @@ parse_string(const Option *option, const char *value, void *field)
 }
 
 static void
+parse_qualifier(const Option *option, const char *value, void *field)
+{
+	hb_wide_check_qualifier(hb_slice(value, strlen(value)));
+	parse_string(option, value, field);
+}
+
+static void
 parse_column_name(const Option *option, const char *value, void *field)
 {
 	List *names;
@@ -400,7 +408,7 @@ static const Option table_options[] = {
 
 static const Option column_options[] = {
 	{"family", parse_family, COLUMN_FIELD(family)},
-	{"qualifier", parse_string, COLUMN_FIELD(qualifier)},
+	{"qualifier", parse_qualifier, COLUMN_FIELD(qualifier)},
 	{"encoding", parse_switch, COLUMN_FIELD(as_string), .choices = encoding_choices},
 	{NULL}};
 

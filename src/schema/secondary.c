@@ -19,6 +19,9 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+/* Each is found along the chain of metapages, by every write. */
+#define MAX_INDEXES 100
+
 static AttrNumber
 resolve_column(const HbSecondary *index, Relation rel, const char *name)
 {
@@ -267,6 +270,10 @@ hb_secondaries_build(HbSchema *table, Relation rel, const List *specs)
 	if (specs == NIL)
 		return;
 
+	if (list_length(specs) > MAX_INDEXES)
+		ereport(ERROR,
+				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a table can have at most %d indexes", MAX_INDEXES));
 	refuse_legacy_rule(&rows);
 	hb_layout_complete(&rows);
 	table->layout.subtrees = palloc(list_length(specs) * sizeof(HbLayout *));

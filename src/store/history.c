@@ -137,14 +137,32 @@ expire(Replay *replay, int64 now)
 		forget_lowest(replay);
 }
 
+/* The place of the first version on the stack with this timestamp or a later. */
+static int
+find_position(const Replay *replay, int64 ts)
+{
+	int low = 0;
+	int high = replay->count;
+
+	if (high == 0 || replay->stack[high - 1]->version.cell.ts < ts)
+		return high;
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+
+		if (replay->stack[middle]->version.cell.ts < ts)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static void
 push(Replay *replay, HbEvent *put)
 {
-	int position = replay->count;
+	int position = find_position(replay, put->version.cell.ts);
 
-	while (position > 0 &&
-		   replay->stack[position - 1]->version.cell.ts >= put->version.cell.ts)
-		position--;
 	if (position < replay->count &&
 		replay->stack[position]->version.cell.ts == put->version.cell.ts)
 		forget(replay, replay->stack[position]);
@@ -158,15 +176,25 @@ push(Replay *replay, HbEvent *put)
 static void
 apply_marker(Replay *replay, HbEvent *marker)
 {
+	int start;
+	int end;
+
 	if (replay->family.legacy || replay->family.keep_deleted != HB_KEEP_NONE)
 	{
 		replay->history->markers[replay->history->nmarkers++] = marker;
 		return;
 	}
-	for (int i = 0; i < replay->count; i++)
-		if (covers(replay, marker, replay->stack[i]))
-			forget(replay, replay->stack[i]);
-	close_gaps(replay);
+
+	/* What it covers is adjacent, and ends at its timestamp. */
+	end = find_position(replay, marker->version.cell.ts);
+	end += end < replay->count && covers(replay, marker, replay->stack[end]);
+	for (start = end; start > 0 && covers(replay, marker, replay->stack[start - 1]);
+		 start--)
+		forget(replay, replay->stack[start - 1]);
+	if (start < end)
+		memmove(&replay->stack[start], &replay->stack[end],
+				(replay->count - end) * sizeof(HbEvent *));
+	replay->count -= end - start;
 }
 
 /* The rules for the column.  Row markers and wide columns keep no past. */

@@ -10,6 +10,7 @@ use Test::More;
 
 plan skip_all => 'peak memory is read from /proc'
   unless -r '/proc/self/status';
+plan skip_all => 'the sanitizers use memory of their own' if $ENV{ASAN_OPTIONS};
 
 my $ROWS = 400_000;    # of over 200 bytes each
 my $PARTITIONS = 200;
@@ -82,5 +83,16 @@ run(join ";\n",
 	} 0 .. $PARTITIONS - 1);
 stays_bounded("INSERT over $PARTITIONS partitions", "INSERT INTO p $rows");
 is(run("$count p"), "$ROWS|$ROWS", 'every row was routed');
+
+# Each region gets two files, which are merged a few regions at a time.
+run(<<~'SQL');
+	CREATE FOREIGN TABLE r (k smallint, v int) SERVER hbase
+		OPTIONS (rowkey 'k', numregions '1024', auto_maintenance 'false');
+	INSERT INTO r SELECT generate_series(-32768, 32767, 64);
+	SELECT hbase.flush('r');
+	UPDATE r SET v = 1;
+	SELECT hbase.flush('r');
+	SQL
+stays_bounded('compaction of 1024 regions', "SELECT hbase.major_compact('r')");
 
 done_testing();
