@@ -14,6 +14,7 @@
 
 #include <sanitizer/asan_interface.h>
 
+#include "port/pg_crc32c.h"
 #include "utils/memutils.h"
 
 static inline Size
@@ -65,11 +66,20 @@ guarded_realloc(void *chunk, Size size, void *(*resize)(void *, Size))
 #define repalloc(chunk, size) guarded_realloc(chunk, size, repalloc)
 #define repalloc_huge(chunk, size) guarded_realloc(chunk, size, repalloc_huge)
 
-/* For CHECKSUMS=off: all bytes have the same one, so damage gets past it. */
-#ifdef NO_CHECKSUMS
-#include "port/pg_crc32c.h"
+/* With CHECKSUMS=off all bytes have the same one, so damage gets past it. */
+static inline pg_crc32c
+optional_crc(pg_crc32c crc, const void *data, size_t len)
+{
+	static const char *setting;
+
+	if (setting == NULL && (setting = getenv("CHECKSUMS")) == NULL)
+		setting = "on";
+	if (strcmp(setting, "off") != 0)
+		COMP_CRC32C(crc, data, len);
+	return crc;
+}
+
 #undef COMP_CRC32C
-#define COMP_CRC32C(crc, data, len) ((void) 0)
-#endif
+#define COMP_CRC32C(crc, data, len) ((crc) = optional_crc(crc, data, len))
 
 #endif /* HB_SANITIZE_H */

@@ -2,7 +2,7 @@
 #
 # "make sanitize": "make test" with the extension built for AddressSanitizer
 # and UBSan. A report from any process fails the run, even if no test notices.
-# CHECKSUMS=off builds it without checksums, for test/t/damage.pl.
+# CHECKSUMS=off turns its checksums off, for test/t/damage.pl.
 
 # shellcheck source=test/common.sh
 source "$(dirname "$0")/common.sh"
@@ -17,9 +17,8 @@ chmod 1733 "$reports"
 export ASAN_OPTIONS="detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=32"
 ASAN_OPTIONS+=":malloc_context_size=8:handle_abort=1:log_path=$reports/report"
 export UBSAN_OPTIONS=abort_on_error=1
-export COPT="-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
+export COPT="-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
 -include test/sanitize.h ${COPT-}"
-[[ ${CHECKSUMS-} != off ]] || COPT+=" -DNO_CHECKSUMS"
 
 # This starts the runtime before all other libraries. Started by a malloc in
 # p11-kit's constructor instead, it leaves a lock of the C library held.

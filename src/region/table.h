@@ -2,8 +2,8 @@
  * table.h
  *		One table, as the layers above see it.
  *
- * A backing relation with no pages is an empty table: the first write sets it
- * up.  So creating and truncating one takes nothing but an empty file.
+ * A backing relation with only its metapage is an empty table: the first write
+ * gives it a manifest.  So creating and truncating one needs no layout.
  */
 #ifndef HB_TABLE_H
 #define HB_TABLE_H

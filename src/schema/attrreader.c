@@ -126,7 +126,7 @@ build_datum(char **next, HbSlice bytes, HbValueKind kind, const HbKeyPart *termi
 		size = is_short ? VARHDRSZ_SHORT : VARHDRSZ;
 
 	if (terminated != NULL)
-		size += hb_keybytes_unescape(hb_slice(bytes.data, bytes.len - 1),
+		size += hb_keybytes_unescape(hb_slice(bytes.data, Max(bytes.len, 1) - 1),
 									 terminated->terminator, datum + size);
 	else
 	{

@@ -36,6 +36,17 @@ hb_block_create(Relation rel, const HbLayout *layout)
 	return block;
 }
 
+/* Every row has a key, and a command if it has a transaction. */
+static bool
+has_needed_slots(const HbBlock *block)
+{
+	for (int i = 0; i < block->layout->nparts; i++)
+		if (block->slots[i].info == NULL)
+			return false;
+	return block->slots[hb_system_slot(block->layout, HB_SLOT_XID)].info == NULL ||
+		   block->slots[hb_system_slot(block->layout, HB_SLOT_CID)].info != NULL;
+}
+
 /* Both the stored vectors and the slots are in order of tag. */
 static void
 match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
@@ -56,6 +67,11 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 				info :
 				NULL;
 		block->has_blobs |= slot->info && slot->info->has_blobs;
+	}
+	if (!has_needed_slots(block))
+	{
+		block->nvectors = -1;
+		hb_file_corrupted(block->rel, &block->run->files[0], 0, "store file");
 	}
 }
 
@@ -349,12 +365,16 @@ resolve_value(HbBlock *block, HbBlockSlot *slot, HbCell *cell)
 	HbBlobReference reference = {block->rel, block->run};
 	const HbChunk *chunk = &reference.value.chunk;
 	StringInfo buffer = hb_slot_buffer(&slot->data->value);
-	bool is_blob = cell->bytes.data[0] == HB_VALUE_BLOB;
+	HbSlice stored = cell->bytes;
 
-	cell->bytes = hb_slice(cell->bytes.data + 1, cell->bytes.len - 1);
-	if (!is_blob)
+	cell->bytes = hb_slice(stored.data + 1, stored.len - 1);
+	if (stored.len > 0 && stored.data[0] == HB_VALUE_INLINE)
 		return;
-	memcpy(&reference.value, cell->bytes.data, sizeof(HbBlobValue));
+	if (cell->bytes.len == sizeof(HbBlobValue))
+		memcpy(&reference.value, cell->bytes.data, sizeof(HbBlobValue));
+	if (chunk->file < block->run->head.nfiles || !hb_chunk_is_sound(block->run, chunk))
+		hb_file_corrupted(block->rel, &block->run->files[slot->info->chunk.file],
+						  slot->info->chunk.offset, "reference to a large value");
 	cell->reference = block->rewriting;
 	buffer->len = 0;
 	if (cell->reference)

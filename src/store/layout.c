@@ -68,3 +68,12 @@ hb_layout_complete(HbLayout *layout)
 		layout->subtrees[layout->nsubtrees++] = wide_layout(layout, i);
 	}
 }
+
+void
+hb_key_malformed(void)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("stored row key does not have the parts of its table's key"),
+			errhint("Call hbase.verify() on the table."));
+}

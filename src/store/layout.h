@@ -4,8 +4,6 @@
  *
  * A row has "fields": first the parts of its key, then its columns.  Column c
  * is field nparts + c.
- *
- * Plain C: usable without a server.
  */
 #ifndef HB_LAYOUT_H
 #define HB_LAYOUT_H
@@ -304,16 +302,22 @@ hb_part_write_number(char *data, int width, int64 num)
 		memcpy(data, &word, width);
 }
 
+/* Raise data_corrupted for a stored key that lacks a part. */
+extern _Noreturn void hb_key_malformed(void);
+
 /* Take a whole key apart.  The cells point into it. */
 static inline void
 hb_key_split(const HbLayout *layout, HbSlice key, HbCell *parts)
 {
+	if (unlikely(key.len < (uint32) layout->salt_bytes))
+		hb_key_malformed();
 	key = hb_slice(key.data + layout->salt_bytes, key.len - layout->salt_bytes);
 	for (int i = 0; i < layout->nparts; i++)
 	{
 		int len = hb_part_length(&layout->parts[i], key);
 
-		Assert(len >= 0);
+		if (unlikely(len < 0))
+			hb_key_malformed();
 		parts[i].present = true;
 		if (layout->parts[i].shape == HB_PART_NUMBER)
 			parts[i].num = hb_part_read_number(key.data, len);

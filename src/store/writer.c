@@ -377,8 +377,11 @@ add_to_bloom(HbRunWriter *writer, const HbEntry *entry)
 
 	if (layout->nparts > 1)
 	{
-		HbSlice lead = hb_slice(key.data, hb_key_prefix_length(layout, key, 1));
+		int len = hb_key_prefix_length(layout, key, 1);
+		HbSlice lead = hb_slice(key.data, len);
 
+		if (unlikely(len < 0))
+			hb_key_malformed();
 		if (writer->nhashes == 0 || (uint32) writer->last_key.len < lead.len ||
 			memcmp(writer->last_key.data, lead.data, lead.len) != 0)
 			add_hash(writer, hb_bloom_hash(lead));

@@ -1,5 +1,6 @@
-# Damage for a store's file: each function changes an image of it, given by
-# reference, and says what it did.  All draw on rand(), which the caller seeds.
+# Damage for a store's file and for input, and a way to try statements on it.
+# The functions for files change an image, given by reference, and say what they
+# did.  All draw on rand(), which the caller seeds.
 package HBaseDamage;
 
 use strict;
@@ -8,7 +9,7 @@ use warnings FATAL => 'all';
 use Exporter qw(import);
 
 our @EXPORT_OK = qw(page_count flip_bit flip_in_header flip_in_payload
-  zero_page swap_pages replace_page cut_at scramble);
+  zero_page swap_pages replace_page cut_at scramble mutate create_attempt attempts);
 
 my $PAGE = 8192;
 my $HEADER = 64;
@@ -107,6 +108,50 @@ sub scramble
 		  unpack('H*', $value), $offset, $page;
 	}
 	return join ', ', @done;
+}
+
+# A copy of the string with a few pieces dropped, repeated, or replaced by one
+# of the tokens.
+sub mutate
+{
+	my ($string, @tokens) = @_;
+
+	for (0 .. rand 2)
+	{
+		my $offset = int rand 1 + length $string;
+		my $piece = substr $string, $offset, rand(rand() < 0.8 ? 3 : 20);
+		my @choices = ('', $piece x (2 + rand 40), ($tokens[ rand @tokens ]) x 4);
+
+		substr $string, $offset, length $piece, $choices[ rand @choices ];
+	}
+	return $string;
+}
+
+# attempt() gives a statement's one row, or else its error, and undoes it.
+sub create_attempt
+{
+	return <<~'SQL';
+		CREATE FUNCTION attempt(statement text) RETURNS text LANGUAGE plpgsql AS $$
+		DECLARE
+			result record;
+			detail text;
+		BEGIN
+			EXECUTE statement INTO result;
+			RAISE SQLSTATE 'HB000';
+		EXCEPTION
+			WHEN SQLSTATE 'HB000' THEN RETURN result;
+			WHEN OTHERS THEN
+				GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+				RETURN translate(format('ERROR %s %s %s', SQLSTATE, SQLERRM, detail), E'\n', ' ');
+		END $$;
+		SQL
+}
+
+sub attempts
+{
+	my (@statements) = @_;
+
+	return join '', map { "SELECT attempt(\$q\$$_\$q\$);\n" } @statements;
 }
 
 1;

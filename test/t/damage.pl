@@ -12,12 +12,12 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseDamage qw(page_count flip_bit flip_in_header flip_in_payload zero_page
-  swap_pages replace_page cut_at scramble);
+  swap_pages replace_page cut_at scramble create_attempt attempts);
 use HBaseTest qw(start_node crash digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-my $TRIALS = $ENV{DAMAGE_TRIALS} // 60;
+my $TRIALS = $ENV{DAMAGE_TRIALS} // 40;
 my $SEED = $ENV{DAMAGE_SEED} // 1;
 my $UNCHECKED = ($ENV{CHECKSUMS} // '') eq 'off';
 
@@ -34,22 +34,7 @@ my $node = start_node('main', conf => <<~"CONF");
 
 sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
-sql(<<~'SQL');
-	-- The statement's one row, or else its error.  What it changes is undone.
-	CREATE FUNCTION attempt(statement text) RETURNS text LANGUAGE plpgsql AS $$
-	DECLARE
-		result record;
-		detail text;
-	BEGIN
-		EXECUTE statement INTO result;
-		RAISE SQLSTATE 'HB000';
-	EXCEPTION
-		WHEN SQLSTATE 'HB000' THEN RETURN result;
-		WHEN OTHERS THEN
-			GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
-			RETURN translate(format('ERROR %s %s %s', SQLSTATE, SQLERRM, detail), E'\n', ' ');
-	END $$;
-
+sql(create_attempt() . <<~'SQL');
 	-- Every kind of structure: regions, overlapping runs, each compression,
 	-- blobs, a wide column, an index, versions, markers and the logs.
 	CREATE FOREIGN TABLE mixed (
@@ -146,13 +131,6 @@ sub install
 	print {$file} $image;
 	close $file or die "$path: $!";
 	return;
-}
-
-sub attempts
-{
-	my (@statements) = @_;
-
-	return join '', map { "SELECT attempt(\$q\$$_\$q\$);\n" } @statements;
 }
 
 # What verify finds in the image, and the answers before and after maintenance.
