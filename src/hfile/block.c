@@ -144,9 +144,3 @@ hb_hfile_read_block(HbHFile *file, uint64 limit, HbHFileBlock *block)
 	block->stored = hb_slice(data + header_len, whole.len - header_len);
 	return true;
 }
-
-uint64
-hb_hfile_position(const HbHFile *file)
-{
-	return file->position;
-}

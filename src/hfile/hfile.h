@@ -89,9 +89,6 @@ extern const HbHFileProblem *hb_hfile_problem(const HbHFile *file);
 
 extern const HbHFileInfo *hb_hfile_info(const HbHFile *file);
 
-/* How far the cells have been read. */
-extern uint64 hb_hfile_position(const HbHFile *file);
-
 extern void hb_hfile_close(HbHFile *file);
 
 #endif /* HB_HFILE_H */
