@@ -83,7 +83,8 @@ begin_load(Load *load, const HbRelation *hrel)
 	HbInsertOptions options = {.cid = GetCurrentCommandId(true),
 							   .on_conflict = refuse_conflict,
 							   .arg = (void *) hrel,
-							   .snapshot = GetActiveSnapshot()};
+							   .snapshot = GetActiveSnapshot(),
+							   .past_conflicts = hrel->table.layout->retentive};
 
 	hb_call_require(hrel, ACL_INSERT, &all);
 	*load = (Load){hrel, CurrentMemoryContext};

@@ -115,7 +115,7 @@ refuse_foreign(HbHFile *file)
 static bool
 read_trailer(HbHFile *file, uint64 size)
 {
-	char trailer[TRAILER_V3];
+	char trailer[TRAILER_V3] = {0};
 	HbInput in = hb_input(hb_slice(trailer, 4));
 	uint64 minor;
 	uint64 major;

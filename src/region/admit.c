@@ -211,7 +211,8 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 		admitter->replaced = false;
 	}
 
-	if (!first || lookup->cells)
+	if (!first || lookup->cells ||
+		(admitter->options.past_conflicts && lookup->ts != HB_UNSTAMPED))
 		meet_conflict(admitter, proposed);
 	else if (!more && (restored || (lookup->depth == 0 && !admitter->derived)))
 	{

@@ -25,7 +25,7 @@ typedef struct HbInserter HbInserter;
 typedef struct HbConflict
 {
 	HbSlice key;
-	const HbCell *existing; /* the row that has the key */
+	const HbCell *existing; /* the row that has the key, if there is one */
 	HbCell *proposed;		/* the row being inserted */
 	bool unseen;			/* the existing row is too new for the snapshot */
 } HbConflict;
@@ -49,6 +49,7 @@ typedef struct HbInsertOptions
 	struct SnapshotData *snapshot; /* for HbConflict.unseen; may be NULL */
 	bool changes;				   /* for hb_insert_change, with no on_conflict */
 	bool dated;					   /* it is given hb_insert_set_time */
+	bool past_conflicts;		   /* so does a key that has history but no row */
 } HbInsertOptions;
 
 /* hbase.write_buffer, in kB */
