@@ -239,6 +239,16 @@ result_order(const Request *request)
 	return backward ? NIL : pathkeys;
 }
 
+/* What the block index cannot spare a scan.  Updates do not hinder a plain count. */
+static Cost
+cost_of_changes(const Request *request)
+{
+	for (int i = 0; i < list_length(request->aggrefs); i++)
+		if (request->specs[i].kind != HB_AGG_COUNT_ROWS)
+			return ((HbRelInfo *) request->input->fdw_private)->scan.changes;
+	return 0;
+}
+
 /* share is how much of a whole scan one process does. */
 static Path *
 make_path(const Request *request, double share)
@@ -254,7 +264,8 @@ make_path(const Request *request, double share)
 	Cost total;
 
 	if (index_answers(request))
-		work *= INDEX_SHARE;
+		work = share *
+			   (INDEX_SHARE * (scan->run - scan->changes) + cost_of_changes(request));
 	cost_qual_eval(&having, request->having, root);
 	startup = scan->startup + having.startup + request->target->cost.startup;
 	total = startup + work + rows * (having.per_tuple + request->target->cost.per_tuple);
@@ -292,7 +303,8 @@ add_parallel_path(const Request *request)
 	int workers = hb_scan_workers(request->input);
 	Path *path;
 
-	if (workers == 0 || !request->output->consider_parallel || index_answers(request))
+	if (workers == 0 || !request->output->consider_parallel ||
+		(index_answers(request) && cost_of_changes(request) <= parallel_setup_cost))
 		return;
 	path = make_path(request, hb_worker_share(workers));
 

@@ -27,6 +27,9 @@
 #define SEEK_OPERATIONS 200
 #define VECTOR_OPERATIONS 0.1
 
+/* The same: finding the row that an update is to, and putting its values right. */
+#define CHANGE_OPERATIONS 50
+
 /* The rows that share a leading key column, for want of statistics. */
 #define DEFAULT_ROWS_PER_PREFIX 100
 
@@ -190,6 +193,7 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	List *others = list_difference_ptr(pushdown->local, pushdown->ranging);
 	int vectors = 1 + list_length(pushdown->filters);
 	double visited = scan.scanned * skip_share(root, rel, pushdown, scan.scanned);
+	double changes = Min(info->table.changes, info->table.rows - info->table.changes);
 	QualCost quals;
 
 	scan.passed = clamp_row_est(scan.scanned * selectivity(root, rel, filtering));
@@ -197,7 +201,9 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 
 	cost_qual_eval(&quals, pushdown->local, root);
 	scan.startup = seek + quals.startup;
-	scan.run = seek * Max(ranges.count - 1, 0) +
+	scan.changes =
+		CHANGE_OPERATIONS * cpu_operator_cost * Max(changes, 0) * visited / rel->tuples;
+	scan.run = scan.changes + seek * Max(ranges.count - 1, 0) +
 			   seq_page_cost * pages * visited / Max(rel->tuples, 1) +
 			   VECTOR_OPERATIONS * cpu_operator_cost * visited * vectors +
 			   quals.per_tuple * scan.passed;

@@ -16,7 +16,8 @@ typedef struct HbScanEstimate
 	double rows;	/* of those, what the other clauses leave */
 	int regions;
 	Cost startup;
-	Cost run; /* finding those rows, but not returning them */
+	Cost run;	  /* finding those rows, but not returning them */
+	Cost changes; /* the part of run that is due to updates since the last compaction */
 } HbScanEstimate;
 
 /* A base relation's fdw_private; while paths through an index are made, the index's. */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "pages/pin.h"
 #include "pages/progress.h"
 #include "pages/space.h"
@@ -15,6 +16,15 @@
 #include "store/cache.h"
 #include "store/index.h"
 #include "utils/guc.h"
+
+#define MAX_CACHE_KB (64 * 1024 * 1024)
+
+/* Whoever has raised shared_buffers has the memory, and tables to match. */
+static int
+default_cache_size(void)
+{
+	return (int) Min(Max((int64) NBuffers * (BLCKSZ / 1024) / 4, 128 * 1024), MAX_CACHE_KB);
+}
 
 void
 hb_engine_init(void)
@@ -40,7 +50,7 @@ hb_engine_init(void)
 	DefineCustomIntVariable("hbase.block_cache_size",
 							"Sets the shared memory for the decompressed blocks of all tables.",
 							"Zero turns the block cache off.",
-							&hb_block_cache_size, 128 * 1024, 0, 64 * 1024 * 1024,
+							&hb_block_cache_size, default_cache_size(), 0, MAX_CACHE_KB,
 							PGC_POSTMASTER, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomBoolVariable("hbase.salvage",
 							 "Makes dumps leave out what is damaged instead of failing.",
@@ -77,6 +87,7 @@ estimate_memstores(const HbView *view, const HbRange *range, HbEstimate *estimat
 			continue;
 		keys = (double) hb_memstore_count(memstore, range);
 		estimate->rows += keys;
+		estimate->changes += keys;
 		estimate->bytes += (double) memstore->bytes * keys / (double) memstore->nkeys;
 	}
 }
@@ -121,6 +132,7 @@ estimate_run(const HbTable *table, const HbRun *run, const HbRange *range, HbBlo
 	}
 	estimate->rows += share * ((double) (head->nentries - head->nupdates) -
 							   2.0 * (double) head->nmarkers);
+	estimate->changes += share * (double) (head->nupdates + head->nmarkers);
 	estimate->bytes += share * (double) hb_run_bytes(run);
 }
 

@@ -45,7 +45,8 @@ typedef struct HbRegionInfo
 
 typedef struct HbEstimate
 {
-	double rows; /* entries, really: versions and dead rows count */
+	double rows;	/* entries, really: versions and dead rows count */
+	double changes; /* entries that a scan may have to lay over older ones */
 	double bytes;
 	int regions; /* that the ranges touch */
 	int total_regions;

@@ -23,15 +23,12 @@ typedef struct HbMerge
 {
 	/* Set by the caller, once */
 	const bool *wanted; /* per column; NULL means all */
-	bool presence;		/* see HbBlock */
-	bool rewriting;		/* see HbBlock */
 	HbCourse course;	/* of this, now and horizon */
-	bool spans;			/* false: yield every key singly */
 	HbEntryTest sees;	/* if set, spans have the updates that pass it laid over them */
 	void *sees_arg;
-
-	/* If not 0, the most rows that the next span may have.  It grows with each. */
-	int span_limit;
+	bool presence;	/* see HbBlock */
+	bool rewriting; /* see HbBlock */
+	bool spans;		/* false: yield every key singly */
 
 	/*
 	 * With by_column, a merge of one key leaves out runs that only put columns
@@ -40,9 +37,12 @@ typedef struct HbMerge
 	bool by_column;
 	int left_out;
 
+	/* If not 0, the most rows that the next span may have.  It grows with each. */
+	int span_limit;
+
 	/* The current step; valid until the next */
-	HbBatch span;		  /* each row is a put, visible or not */
 	HbExpiry span_expiry; /* HB_ROWS_EXPIRED at worst */
+	HbBatch span;		  /* each row is a put, visible or not */
 	HbEntry entry;		  /* its key at once; the rest by hb_merge_entry */
 
 	/* Totals */
@@ -52,8 +52,6 @@ typedef struct HbMerge
 	/* Private */
 	Relation rel;
 	MemoryContext context;
-	bool hashed;
-	bool has_last_part; /* see HbRunHeader */
 	int64 last_part;
 	HbSlice bloom_key; /* what all keys of the range start with, or data NULL */
 	uint64 bloom_hash;
@@ -64,6 +62,8 @@ typedef struct HbMerge
 	int ntaken;	  /* cursors that the current step is from */
 	int taken_by; /* keys that it took from each */
 	int reading;  /* which of them has the next entry */
+	bool hashed;
+	bool has_last_part; /* see HbRunHeader */
 	StringInfoData key;
 	HbOverlay *overlay;
 } HbMerge;

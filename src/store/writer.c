@@ -18,6 +18,15 @@
 /* What a number counts for against the block size. */
 #define NUMBER_BYTES 4
 
+/*
+ * A lookup reads all of a block's vectors.  Where rows are wide and do not
+ * compress, that is all that a large block brings, so it is made short; unless
+ * the user has asked for larger ones.
+ */
+#define WIDE_ROW_BYTES 256
+#define SHORT_BLOCK_BYTES (16 * 1024)
+#define USUAL_BLOCK_BYTES (64 * 1024)
+
 /* One slot of the block that is being filled. */
 typedef struct Slot
 {
@@ -45,6 +54,7 @@ struct HbRunWriter
 	int nslots;
 	Slot *slots;
 	int nrows;
+	uint64 raw_bytes;
 	bool plain;
 	int64 *room; /* per family, the bytes that it may still add */
 	bool full;
@@ -65,13 +75,19 @@ struct HbRunWriter
 };
 
 static void
-start_block(HbRunWriter *writer)
+start_block(HbRunWriter *writer, bool shorten)
 {
 	writer->nrows = 0;
+	writer->raw_bytes = 0;
 	writer->plain = true;
 	writer->full = false;
 	for (int i = 0; i < writer->layout->nfamilies; i++)
-		writer->room[i] = writer->layout->families[i].blocksize;
+	{
+		int size = writer->layout->families[i].blocksize;
+
+		writer->room[i] =
+			shorten && size <= USUAL_BLOCK_BYTES ? Min(size, SHORT_BLOCK_BYTES) : size;
+	}
 	hb_arena_reset(&writer->arena);
 }
 
@@ -110,7 +126,7 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	hb_index_builder_init(&writer->group);
 	hb_index_builder_init(&writer->root);
 	hb_arena_init(&writer->arena);
-	start_block(writer);
+	start_block(writer, false);
 	MemoryContextSwitchTo(old);
 	return writer;
 }
@@ -299,6 +315,7 @@ static void
 finish_block(HbRunWriter *writer, bool last)
 {
 	MemoryContext old = MemoryContextSwitchTo(writer->context);
+	uint64 before = writer->bytes;
 
 	for (int i = 0; i < writer->nslots; i++)
 		if (writer->slots[i].count > 0)
@@ -308,7 +325,12 @@ finish_block(HbRunWriter *writer, bool last)
 	writer->head.nblocks++;
 	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
 		finish_group(writer);
-	start_block(writer);
+
+	/* Each group tries again whether a whole block compresses. */
+	start_block(writer,
+				writer->group.nitems > 0 &&
+					writer->raw_bytes >= (uint64) writer->nrows * WIDE_ROW_BYTES &&
+					writer->bytes - before >= writer->raw_bytes - writer->raw_bytes / 8);
 	MemoryContextSwitchTo(old);
 }
 
@@ -353,6 +375,7 @@ set_bytes(HbRunWriter *writer, int slotno, HbSlice bytes)
 static inline void
 use_room(HbRunWriter *writer, int family, uint32 bytes)
 {
+	writer->raw_bytes += bytes;
 	writer->room[family] -= bytes;
 	writer->full |= writer->room[family] <= 0;
 }
