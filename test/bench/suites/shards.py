@@ -48,7 +48,7 @@ def run(suite: Suite) -> None:
                 OPTIONS (host '{host}', port '{port}', dbname '{shard}')""",
             f"CREATE USER MAPPING FOR CURRENT_USER SERVER {shard}",
         )
-    firsts = (f"(SELECT phone FROM calls_{shard} ORDER BY phone LIMIT 1)" for shard in SHARDS)
+    firsts = [f"(SELECT phone FROM calls_{shard} ORDER BY phone LIMIT 1)" for shard in SHARDS]
     for side in SIDES:
         side.sql(
             f"CREATE TABLE calls ({COLUMNS}) PARTITION BY RANGE (phone)",
