@@ -63,6 +63,37 @@ free_inserter(void *arg)
 	MemoryContextDelete(inserter->context);
 }
 
+static void
+account(HbInserter *inserter)
+{
+	size_t memory = hb_sorter_memory(inserter->sorter);
+
+	buffered += memory - inserter->memory;
+	inserter->memory = memory;
+}
+
+/* Only an inserter that has the buffer to itself keeps its memory. */
+static void
+spill(HbInserter *inserter)
+{
+	bool alone = dlist_head_node(&inserters) == dlist_tail_node(&inserters);
+
+	/* Should this fail under a savepoint, the rows are not all there. */
+	inserter->publishing = true;
+	hb_sorter_spill(inserter->sorter, alone);
+	inserter->publishing = false;
+	account(inserter);
+}
+
+static void
+share_buffer(void)
+{
+	HbInserter *first = dlist_head_element(HbInserter, node, &inserters);
+
+	if (hb_sorter_keeps_memory(first->sorter) && !first->publishing)
+		spill(first);
+}
+
 HbInserter *
 hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 {
@@ -85,16 +116,8 @@ hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 	dlist_push_tail(&inserters, &inserter->node);
 	hb_resource_arm(inserter->resource, free_inserter, inserter);
 	MemoryContextSwitchTo(old);
+	share_buffer();
 	return inserter;
-}
-
-static void
-account(HbInserter *inserter)
-{
-	size_t memory = hb_sorter_memory(inserter->sorter);
-
-	buffered += memory - inserter->memory;
-	inserter->memory = memory;
 }
 
 static void
@@ -112,13 +135,7 @@ spill_largest(void)
 			largest = inserter;
 	}
 	if (largest)
-	{
-		/* Should this fail under a savepoint, the rows are not all there. */
-		largest->publishing = true;
-		hb_sorter_spill(largest->sorter);
-		largest->publishing = false;
-		account(largest);
-	}
+		spill(largest);
 }
 
 /* Did an error, which some exception handler caught, cost us our rows? */
@@ -242,8 +259,8 @@ hb_insert_versions(HbInserter *inserter, HbSlice key, const HbVersion *versions,
 		return;
 	hb_insert_entries(inserter, entries, nentries);
 	if (inserter->feed)
-		admitter->table.layout->feed->add_loaded(inserter->feed, admitter->xid, key, versions,
-												 nversions);
+		admitter->table.layout->feed->add_loaded(inserter->feed, admitter->xid, key,
+												 versions, nversions);
 }
 
 /* What was admitted is in the table: see to its subtrees and the counts. */
@@ -378,7 +395,7 @@ publish(HbInserter *inserter)
 	if (inserter->admitter.derived &&
 		inserter->memory > (size_t) hb_write_buffer * 1024 / 4)
 	{
-		hb_sorter_spill(inserter->sorter);
+		hb_sorter_spill(inserter->sorter, false);
 		account(inserter);
 	}
 	if (bytes > Min(BULK_BYTES, (uint64) hb_write_buffer * 1024) &&
@@ -387,7 +404,8 @@ publish(HbInserter *inserter)
 	else
 		publish_to_log(inserter);
 	if (inserter->feed)
-		inserter->admitter.table.layout->feed->publish(inserter->feed, inserter->admitter.xid);
+		inserter->admitter.table.layout->feed->publish(inserter->feed,
+													   inserter->admitter.xid);
 	if (inserter->row.maxlen > MAX_BLOCK)
 		drop_batch_buffers(inserter);
 	hb_sorter_reset(inserter->sorter);

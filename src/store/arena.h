@@ -28,6 +28,15 @@ hb_arena_init(HbArena *arena)
 	*arena = (HbArena){.context = CurrentMemoryContext};
 }
 
+/* Have an empty arena use up this memory first, which stays the caller's. */
+static inline void
+hb_arena_lend(HbArena *arena, char *memory, size_t size)
+{
+	Assert(arena->used == 0 && arena->chunks != NIL);
+	arena->next = memory;
+	arena->left = size;
+}
+
 static inline char *
 hb_arena_alloc(HbArena *arena, size_t len)
 {

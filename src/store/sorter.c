@@ -44,6 +44,8 @@ struct HbSorter
 	HbSlice common; /* what all keys start with; data is NULL before the first */
 
 	HbArena arena;
+	char *kept; /* lent to the arena */
+	size_t kept_size;
 	Item *items;
 	int nitems;
 	int max_items;
@@ -247,9 +249,33 @@ forget_items(HbSorter *sorter)
 {
 	if (sorter->items)
 		pfree(sorter->items);
+	if (sorter->kept)
+		pfree(sorter->kept);
 	sorter->items = NULL;
+	sorter->kept = NULL;
 	sorter->nitems = sorter->max_items = 0;
 	hb_arena_reset(&sorter->arena);
+}
+
+static void
+reuse_items(HbSorter *sorter)
+{
+	size_t used = sorter->arena.used;
+
+	sorter->nitems = 0;
+	hb_arena_reset(&sorter->arena);
+	if (sorter->kept == NULL)
+	{
+		sorter->kept = MemoryContextAllocHuge(sorter->arena.context, used);
+		sorter->kept_size = used;
+	}
+	hb_arena_lend(&sorter->arena, sorter->kept, sorter->kept_size);
+}
+
+bool
+hb_sorter_keeps_memory(const HbSorter *sorter)
+{
+	return sorter->kept != NULL;
 }
 
 /* binaryheap keeps its greatest element first. */
@@ -358,12 +384,15 @@ start_tape(HbSorter *sorter, HbTapeBuffer *out)
 }
 
 void
-hb_sorter_spill(HbSorter *sorter)
+hb_sorter_spill(HbSorter *sorter, bool keep)
 {
 	HbTapeBuffer out;
 
 	if (sorter->nitems == 0)
+	{
+		forget_items(sorter);
 		return;
+	}
 	sort_items(sorter);
 	start_tape(sorter, &out);
 	for (int i = 0; i < sorter->nitems; i++)
@@ -372,7 +401,12 @@ hb_sorter_spill(HbSorter *sorter)
 		hb_tape_write(&out, hb_slice(sorter->items[i].row, sorter->items[i].len));
 	}
 	sorter->tapes[sorter->ntapes++] = hb_tape_finish(&out);
-	forget_items(sorter);
+
+	/* The items would go on counting, and must leave room for rows. */
+	if (keep && sorter->max_items * sizeof(Item) <= sorter->arena.used)
+		reuse_items(sorter);
+	else
+		forget_items(sorter);
 
 	/* Tapes are like the digits of nspills, and merging is the carry. */
 	for (uint64 digits = ++sorter->nspills; digits % FAN_IN == 0; digits /= FAN_IN)
@@ -395,7 +429,7 @@ hb_sorter_rewind(HbSorter *sorter)
 {
 	if (sorter->ntapes > 0)
 	{
-		hb_sorter_spill(sorter);
+		hb_sorter_spill(sorter, false);
 		start_merge(sorter, sorter->ntapes);
 	}
 	else if (!sorter->sorted && sorter->nitems > 1)

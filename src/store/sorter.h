@@ -24,7 +24,12 @@ extern size_t hb_sorter_memory(const HbSorter *sorter);
 /* The size of all rows added. */
 extern uint64 hb_sorter_bytes(const HbSorter *sorter);
 
-extern void hb_sorter_spill(HbSorter *sorter);
+/*
+ * With keep, that memory stays for the rows to come, which spares the kernel
+ * from clearing it again.  It then counts only as it is used.
+ */
+extern void hb_sorter_spill(HbSorter *sorter, bool keep);
+extern bool hb_sorter_keeps_memory(const HbSorter *sorter);
 
 /* Start reading, or start again.  No rows may be added until a reset. */
 extern void hb_sorter_rewind(HbSorter *sorter);
