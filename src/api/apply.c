@@ -154,8 +154,8 @@ compose_row(HbApplier *applier, const HbKeyWrite *write, const HbCell *old)
 									cell->present && !insert ? cell->bytes : hb_slice(NULL, 0));
 		cell->present = cell->bytes.len > 0;
 	}
-	if (applier->loader->constrained)
-		hb_loader_check(applier->loader, write->key, applier->cells);
+	if (applier->loader->constraints != NULL)
+		hb_constraints_check(applier->loader->constraints, write->key, applier->cells);
 }
 
 /* Columns that the sender does not know keep their values. */
@@ -194,7 +194,7 @@ static void
 upsert_row(HbApplier *applier, const HbKeyWrite *write)
 {
 	HbRowWriter *writer = applier->writer;
-	bool needs_old = applier->loader->constrained || !write->plain;
+	bool needs_old = applier->loader->constraints != NULL || !write->plain;
 	HbRowState state;
 	TM_Result result;
 
@@ -233,7 +233,7 @@ delete_row(HbApplier *applier, const HbKeyWrite *write)
 static void
 write_versions(HbApplier *applier, const HbKeyWrite *write)
 {
-	if (applier->loader->constrained)
+	if (applier->loader->constraints != NULL)
 	{
 		const HbCell *before;
 		const HbCell *after;
@@ -241,7 +241,7 @@ write_versions(HbApplier *applier, const HbKeyWrite *write)
 		(void) hb_row_preview(applier->writer, write->key, InvalidSnapshot, write->versions,
 							  write->nversions, &before, &after);
 		if (after != NULL)
-			hb_loader_check(applier->loader, write->key, after);
+			hb_constraints_check(applier->loader->constraints, write->key, after);
 	}
 	(void) hb_row_mutate(applier->writer, write->key, InvalidSnapshot, write->versions,
 						 write->nversions);
@@ -252,9 +252,9 @@ is_combined(const HbLoader *loader, int column)
 {
 	int whole_row = -FirstLowInvalidHeapAttributeNumber;
 
-	return bms_is_member(whole_row, loader->combined) ||
+	return bms_is_member(whole_row, hb_constraints_columns(loader->constraints)) ||
 		   bms_is_member(whole_row + loader->hrel->schema->columns[column].attnum,
-						 loader->combined);
+						 hb_constraints_columns(loader->constraints));
 }
 
 /* The rows that are buffered were sent under the former list. */
@@ -309,7 +309,7 @@ count_alike(const HbApplier *applier, const HbKeyWrite *writes, int nwrites)
 	int count = 1;
 
 	if (writes->kind != HB_LINE_DELETE &&
-		(writes->kind != HB_LINE_UPDATE || !writes->plain || applier->loader->constrained))
+		(writes->kind != HB_LINE_UPDATE || !writes->plain || applier->loader->constraints != NULL))
 		return 1;
 	while (count < nwrites && are_alike(writes, &writes[count]) &&
 		   hb_slice_compare(writes[count - 1].key, writes[count].key) < 0)

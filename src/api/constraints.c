@@ -10,8 +10,11 @@
 #include "api/constraints.h"
 #include "compat.h"
 #include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "schema/tuple.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 
 typedef struct Domain
 {
@@ -21,10 +24,12 @@ typedef struct Domain
 
 struct HbConstraints
 {
+	const HbRelation *hrel;
 	EState *estate;
 	ResultRelInfo *target;
 	TupleTableSlot *slot;
 	Domain *domains; /* by attnum - 1 */
+	Bitmapset *columns;
 };
 
 static bool
@@ -49,7 +54,7 @@ is_constrained(const HbRelation *hrel)
 
 /* ExecConstraints would prepare them all, if it found none prepared. */
 static void
-prepare_valid_checks(HbConstraints *constraints, Relation rel)
+prepare_checks(HbConstraints *constraints, Relation rel, bool all)
 {
 	const TupleConstr *constr = RelationGetDescr(rel)->constr;
 	ExprState **checks;
@@ -58,9 +63,13 @@ prepare_valid_checks(HbConstraints *constraints, Relation rel)
 		return;
 	checks = palloc0(constr->num_check * sizeof(ExprState *));
 	for (int i = 0; i < constr->num_check; i++)
-		if (constr->check[i].ccvalid)
-			checks[i] = ExecPrepareExpr(hb_check_expr(rel, &constr->check[i]),
-										constraints->estate);
+	{
+		const ConstrCheck *check = &constr->check[i];
+		Expr *expr = all || check->ccvalid ? hb_check_expr(rel, check) : NULL;
+
+		checks[i] = ExecPrepareExpr(expr, constraints->estate);
+		pull_varattnos((Node *) expr, 1, &constraints->columns);
+	}
 	constraints->target->ri_CheckConstraintExprs = checks;
 }
 
@@ -72,13 +81,14 @@ hb_constraints_begin(const HbRelation *hrel, bool new_rows)
 
 	if (!is_constrained(hrel))
 		return NULL;
-	constraints = palloc(sizeof(HbConstraints));
+	constraints = palloc0(sizeof(HbConstraints));
+	constraints->hrel = hrel;
 	constraints->estate = CreateExecutorState();
 	constraints->target = makeNode(ResultRelInfo);
 	InitResultRelInfo(constraints->target, hrel->rel, 0, NULL, 0);
 	constraints->slot = ExecInitExtraTupleSlot(constraints->estate, desc, &TTSOpsVirtual);
-	if (!new_rows)
-		prepare_valid_checks(constraints, hrel->rel);
+	prepare_checks(constraints, hrel->rel, new_rows);
+	pull_varattnos((Node *) RelationGetPartitionQual(hrel->rel), 1, &constraints->columns);
 
 	constraints->domains = palloc0(desc->natts * sizeof(Domain));
 	for (int i = 0; i < desc->natts; i++)
@@ -88,21 +98,20 @@ hb_constraints_begin(const HbRelation *hrel, bool new_rows)
 }
 
 void
-hb_constraints_check(HbConstraints *constraints, const Datum *values, const bool *isnull)
+hb_constraints_check(HbConstraints *constraints, HbSlice key, const HbCell *cells)
 {
 	EState *estate = constraints->estate;
-	Relation rel = constraints->target->ri_RelationDesc;
+	Relation rel = constraints->hrel->rel;
 	TupleTableSlot *slot = ExecClearTuple(constraints->slot);
 
+	hb_tuple_from_cells(constraints->hrel, key, cells, slot->tts_values, slot->tts_isnull);
 	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
 	{
 		Domain *domain = &constraints->domains[i];
 
-		slot->tts_values[i] = values[i];
-		slot->tts_isnull[i] = isnull[i];
 		if (OidIsValid(domain->type))
-			domain_check(values[i], isnull[i], domain->type, &domain->cache,
-						 estate->es_query_cxt);
+			domain_check(slot->tts_values[i], slot->tts_isnull[i], domain->type,
+						 &domain->cache, estate->es_query_cxt);
 	}
 	ExecStoreVirtualTuple(slot);
 
@@ -111,6 +120,12 @@ hb_constraints_check(HbConstraints *constraints, const Datum *values, const bool
 	if (rel->rd_rel->relispartition)
 		ExecPartitionCheck(constraints->target, slot, estate, true);
 	ResetPerTupleExprContext(estate);
+}
+
+const Bitmapset *
+hb_constraints_columns(const HbConstraints *constraints)
+{
+	return constraints ? constraints->columns : NULL;
 }
 
 void

@@ -17,9 +17,12 @@ typedef struct HbConstraints HbConstraints;
  */
 extern HbConstraints *hb_constraints_begin(const HbRelation *hrel, bool new_rows);
 
-/* values and isnull are by attnum - 1.  A constraint may run any SQL. */
-extern void hb_constraints_check(HbConstraints *constraints, const Datum *values,
-								 const bool *isnull);
+/* Give it only the current row: older versions may predate a constraint. */
+extern void hb_constraints_check(HbConstraints *constraints, HbSlice key,
+								 const HbCell *cells);
+
+/* What checks and bounds look at, as pull_varattnos has it.  Takes NULL too. */
+extern const Bitmapset *hb_constraints_columns(const HbConstraints *constraints);
 
 extern void hb_constraints_end(HbConstraints *constraints);
 

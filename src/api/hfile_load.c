@@ -23,7 +23,6 @@
 #include "region/lookup.h"
 #include "region/preview.h"
 #include "schema/rowkey.h"
-#include "schema/tuple.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -143,14 +142,9 @@ static void
 check_new_row(Load *load, const HbFileRow *row)
 {
 	const HbCell *cells = preview_new_row(&load->hrel->table, row);
-	int natts = load->hrel->schema->natts;
-	Datum *values = palloc(natts * sizeof(Datum));
-	bool *isnull = palloc(natts * sizeof(bool));
 
-	if (cells == NULL)
-		return;
-	hb_tuple_from_cells(load->hrel, row->key, cells, values, isnull);
-	hb_constraints_check(load->constraints, values, isnull);
+	if (cells != NULL)
+		hb_constraints_check(load->constraints, row->key, cells);
 }
 
 static void

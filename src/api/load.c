@@ -18,25 +18,15 @@
 #include "api/store.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 #include "region/insert.h"
 #include "region/preview.h"
 #include "replication/logicalworker.h"
 #include "schema/rowkey.h"
-#include "schema/tuple.h"
 #include "store/expiry.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/partcache.h"
 #include "utils/snapmgr.h"
-
-typedef struct HbDomain
-{
-	Oid type;	 /* invalid if the attribute's type is not a domain */
-	void *cache; /* domain_check's */
-} HbDomain;
 
 static dlist_head loaders = DLIST_STATIC_INIT(loaders);
 
@@ -90,57 +80,6 @@ open_table(Relation store)
 	return hrel;
 }
 
-/*
- * ExecConstraints would prepare every CHECK constraint.  Rows that a table
- * held may break those that are NOT VALID, so prepare only the others.
- */
-static void
-prepare_checks(HbLoader *loader)
-{
-	Relation rel = loader->hrel->rel;
-	const TupleConstr *constr = RelationGetDescr(rel)->constr;
-	ExprState **checks;
-
-	if (constr == NULL)
-		return;
-	checks = palloc0(constr->num_check * sizeof(ExprState *));
-	for (int i = 0; i < constr->num_check; i++)
-	{
-		Expr *check = constr->check[i].ccvalid ? hb_check_expr(rel, &constr->check[i]) : NULL;
-
-		checks[i] = ExecPrepareExpr(check, loader->estate);
-		pull_varattnos((Node *) check, 1, &loader->combined);
-	}
-	loader->target->ri_CheckConstraintExprs = checks;
-}
-
-static void
-prepare_constraints(HbLoader *loader)
-{
-	const HbSchema *schema = loader->hrel->schema;
-	TupleDesc desc = RelationGetDescr(loader->hrel->rel);
-
-	loader->target = makeNode(ResultRelInfo);
-	InitResultRelInfo(loader->target, loader->hrel->rel, 0, NULL, 0);
-	loader->slot = ExecInitExtraTupleSlot(loader->estate, desc, &TTSOpsVirtual);
-	prepare_checks(loader);
-	pull_varattnos((Node *) RelationGetPartitionQual(loader->hrel->rel), 1, &loader->combined);
-	loader->constrained = loader->hrel->rel->rd_rel->relispartition ||
-						  (desc->constr != NULL && desc->constr->num_check > 0);
-
-	loader->domains = palloc0(desc->natts * sizeof(HbDomain));
-	for (int i = 0; i < desc->natts; i++)
-	{
-		Form_pg_attribute attr = TupleDescAttr(desc, i);
-
-		if (!attr->attisdropped && get_typtype(attr->atttypid) == TYPTYPE_DOMAIN)
-			loader->domains[i].type = attr->atttypid;
-		loader->constrained |=
-			OidIsValid(loader->domains[i].type) ||
-			(attr->attnotnull && schema->field_of[i] >= schema->layout.nparts);
-	}
-}
-
 static HbLoader *
 begin_load(Relation store, CommandId cid)
 {
@@ -157,7 +96,7 @@ begin_load(Relation store, CommandId cid)
 												  ALLOCSET_DEFAULT_SIZES);
 	loader->hrel = open_table(store);
 	loader->parser = hb_parser_create(loader->hrel);
-	prepare_constraints(loader);
+	loader->constraints = hb_constraints_begin(loader->hrel, false);
 
 	loader->forget = (MemoryContextCallback){.func = forget_loader, .arg = loader};
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &loader->forget);
@@ -173,7 +112,8 @@ end_load(HbLoader *loader)
 	if (loader->inserter != NULL)
 		hb_insert_end(loader->inserter);
 	hb_apply_end(loader);
-	ExecResetTupleTable(loader->estate->es_tupleTable, false);
+	if (loader->constraints != NULL)
+		hb_constraints_end(loader->constraints);
 	hb_am_close_table(loader->hrel);
 	FreeExecutorState(loader->estate);
 }
@@ -212,30 +152,6 @@ loaded_row(const HbTable *table, const HbKeyWrite *write)
 	return cells;
 }
 
-/* Only the current row is checked: older versions may predate a constraint. */
-void
-hb_loader_check(HbLoader *loader, HbSlice key, const HbCell *cells)
-{
-	Relation rel = loader->hrel->rel;
-	TupleTableSlot *slot = ExecClearTuple(loader->slot);
-
-	hb_tuple_from_cells(loader->hrel, key, cells, slot->tts_values, slot->tts_isnull);
-	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
-	{
-		HbDomain *domain = &loader->domains[i];
-
-		if (OidIsValid(domain->type))
-			domain_check(slot->tts_values[i], slot->tts_isnull[i], domain->type,
-						 &domain->cache, loader->estate->es_query_cxt);
-	}
-	ExecStoreVirtualTuple(slot);
-
-	if (RelationGetDescr(rel)->constr != NULL)
-		ExecConstraints(loader->target, slot, loader->estate);
-	if (rel->rd_rel->relispartition)
-		ExecPartitionCheck(loader->target, slot, loader->estate, true);
-}
-
 static void
 load_key(HbLoader *loader, const HbKeyWrite *write)
 {
@@ -246,13 +162,13 @@ load_key(HbLoader *loader, const HbKeyWrite *write)
 
 		loader->inserter = hb_insert_begin(&loader->hrel->table, &options);
 	}
-	if (loader->constrained)
+	if (loader->constraints != NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
 		const HbCell *cells = loaded_row(&loader->hrel->table, write);
 
 		if (cells != NULL)
-			hb_loader_check(loader, write->key, cells);
+			hb_constraints_check(loader->constraints, write->key, cells);
 		MemoryContextSwitchTo(caller);
 		ResetPerTupleExprContext(loader->estate);
 	}

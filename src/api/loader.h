@@ -5,6 +5,7 @@
 #ifndef HB_LOADER_H
 #define HB_LOADER_H
 
+#include "api/constraints.h"
 #include "api/parse.h"
 #include "lib/ilist.h"
 #include "nodes/execnodes.h"
@@ -27,15 +28,8 @@ typedef struct HbLoader
 	MemoryContext batch_context;
 
 	EState *estate;
-	ResultRelInfo *target;
-	TupleTableSlot *slot;
-	struct HbDomain *domains; /* by attnum - 1 */
-	bool constrained;		  /* a row with a valid key can be refused */
-	Bitmapset *combined;	  /* what checks and bounds look at, as pull_varattnos has it */
+	HbConstraints *constraints; /* NULL if the table has none */
 } HbLoader;
-
-/* Raise an error unless the table may hold the row.  Needs constrained. */
-extern void hb_loader_check(HbLoader *loader, HbSlice key, const HbCell *cells);
 
 /* apply.c */
 

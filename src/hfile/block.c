@@ -124,7 +124,7 @@ hb_hfile_read_block(HbHFile *file, uint64 limit, HbHFileBlock *block)
 		return hb_hfile_fail(file, HB_HFILE_DAMAGED, NULL,
 							 "The block at offset %llu has a wrong size.",
 							 (unsigned long long) offset);
-	if (Max(len, block->unpacked_len) > HB_HFILE_MAX_BLOCK)
+	if (len > HB_HFILE_MAX_BLOCK)
 		return hb_hfile_fail(file, HB_HFILE_TOO_LARGE, NULL,
 							 "The block at offset %llu has more than %d bytes.",
 							 (unsigned long long) offset, HB_HFILE_MAX_BLOCK);

@@ -130,6 +130,10 @@ hb_hfile_unpack(HbHFile *file, const HbHFileBlock *block, HbSlice *contents)
 {
 	int64 len = block->stored.len;
 
+	if (block->unpacked_len > HB_HFILE_MAX_BLOCK)
+		return hb_hfile_fail(file, HB_HFILE_TOO_LARGE, NULL,
+							 "The block before offset %llu decompresses to more than %d bytes.",
+							 (unsigned long long) file->position, HB_HFILE_MAX_BLOCK);
 	*contents = block->stored;
 	if (file->codec != HB_HFILE_UNCOMPRESSED)
 	{
