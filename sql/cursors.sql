@@ -49,6 +49,15 @@ FROM (VALUES ('SELECT v FROM t ORDER BY v'),
 -- Among rows that tie, none is lost and none comes twice.
 SELECT count(*), count(DISTINCT row) FROM unnest(fetched('hb', 'SELECT k FROM t ORDER BY few')) row;
 
+-- The first fetch looks at few of the rows.
+CREATE FUNCTION twin.seen(int) RETURNS bool LANGUAGE plpgsql STABLE AS 'BEGIN RETURN true; END';
+BEGIN;
+SET LOCAL track_functions = pl;
+DECLARE c CURSOR FOR SELECT v FROM t WHERE v IS NOT NULL AND seen(k) ORDER BY v DESC;
+MOVE 100 FROM c;
+SELECT calls BETWEEN 100 AND 3000 AS few FROM pg_stat_xact_user_functions WHERE funcname = 'seen';
+COMMIT;
+
 -- Later rounds see what the first did.
 BEGIN;
 DECLARE c CURSOR FOR SELECT v FROM t WHERE v IS NOT NULL ORDER BY v DESC;
