@@ -13,6 +13,17 @@ COLUMNS = """
 """
 TOTALS = "SELECT count(*), sum(cents), sum(cents * tower), max(started) FROM calls"
 
+BATCH = 100
+# New numbers all over the key space, with the values of 100 sampled calls.
+WRITE = f"""
+    \\set serial :serial + 1
+    \\set n random(0, :probes - {BATCH})
+    INSERT INTO calls
+    SELECT left(phone, 7) || (1000 + floor(random() * 9000)),
+           timestamptz '2028-01-01' + (:serial * {BATCH} + n % {BATCH}) * interval '1 ms',
+           callee, seconds, tower, kind, cents
+    FROM probes WHERE n >= :n AND n < :n + {BATCH};"""
+
 AGGREGATES = [
     Query("max", "SELECT max(seconds) FROM calls", target=200),
     Query("max by prefix", "SELECT max(seconds) FROM calls WHERE phone LIKE '139%'", target=200),

@@ -11,27 +11,16 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from records import create_calls
+from records import BATCH, WRITE, create_calls
 from report import Line, verdict
 from server import PGBENCH, SIDES, Side, restart, sql, wal_position
 from suite import PROBES, ROWS, Suite, calls_file, create_probes
 
 DURATION = int(os.environ.get("DURATION") or 600)
 HEAP_DURATION = int(os.environ.get("HEAP_DURATION") or DURATION)
-BATCH = 100
 READS_PER_SECOND = 500
 INTERVALS = 10
 MB = 2**20
-
-# New numbers all over the key space, with the values of 100 sampled calls.
-WRITE = f"""
-    \\set serial :serial + 1
-    \\set n random(0, :probes - {BATCH})
-    INSERT INTO calls
-    SELECT left(phone, 7) || (1000 + floor(random() * 9000)),
-           timestamptz '2028-01-01' + (:serial * {BATCH} + n % {BATCH}) * interval '1 ms',
-           callee, seconds, tower, kind, cents
-    FROM probes WHERE n >= :n AND n < :n + {BATCH};"""
 
 READ = """
     \\set n random(0, :probes - 1)
