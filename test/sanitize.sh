@@ -8,7 +8,7 @@
 source "$(dirname "$0")/common.sh"
 shopt -s nullglob
 
-need_packages
+need_packages libasan8 libubsan1
 reports=$(mktemp -d -t hbase_fdw.XXXXXX)
 trap 'rm -rf "$reports"' EXIT
 chmod 1733 "$reports"
