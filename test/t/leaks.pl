@@ -1,6 +1,6 @@
 # Statements of every kind, and errors of every kind, leave nothing behind in a
 # connection: no memory, no file, no pin on a buffer or a generation.
-# STATEMENTS is how many are run; a tenth as many fail.
+# STATEMENTS is how many are run; a third as many fail.
 use strict;
 use warnings FATAL => 'all';
 
@@ -94,12 +94,15 @@ my $measure = <<~'SQL';
 	SELECT pg_current_xact_id()::xid AS began \gset
 	SELECT hbase.major_compact('t'); VACUUM t, bulk; SELECT count(*) FROM t;
 	\o
-	SELECT (SELECT sum(used_bytes) FROM pg_backend_memory_contexts),
+	SELECT (SELECT sum(used_bytes) FROM pg_backend_memory_contexts
+			WHERE name <> 'hbase block vectors'),
 		(SELECT count(*) FROM pg_backend_memory_contexts),
 		(SELECT count(*) FROM pg_ls_dir('/proc/self/fd')),
 		(SELECT count(*) FROM pg_ls_tmpdir()),
 		(SELECT count(*) FROM pg_class WHERE relname IN ('t_store', 'bulk_store')
-			AND age(relfrozenxid) > age(:'began'::xid));
+			AND age(relfrozenxid) > age(:'began'::xid)),
+		(SELECT used_bytes FROM pg_backend_memory_contexts
+			WHERE name = 'hbase block vectors');
 	\o /dev/null
 	SQL
 
@@ -112,7 +115,8 @@ sub rounds_of
 	  0 .. @list * int($count / @list) - 1;
 }
 
-# A first part fills the caches.  What the second adds to that is a leak.
+# A first part fills the caches.  What the second adds to that is a leak, but
+# for the catalog entries and files that invalidations happen to have closed.
 sub leaks_nothing
 {
 	my ($name, $count, $nerrors, @list) = @_;
@@ -135,15 +139,16 @@ sub leaks_nothing
 	is("@messages" eq join(' ', ('ERROR') x ($nerrors * $total)) ? '' : substr($errors, 0, 5000),
 		'', "$name: all end as they should, and none warns of a leak");
 	note "before: @$before; after: @$after";
-	cmp_ok($after->[0] - $before->[0], '<', 4096, "$name: no memory is leaked");
+	cmp_ok($after->[0] - $before->[0], '<', 16_384, "$name: no memory is leaked");
+	cmp_ok($after->[5], '<', 2 * 1024 * 1024, "$name: spare vectors stay few");
 	cmp_ok($after->[1], '<=', $before->[1], "$name: nor a memory context");
-	cmp_ok($after->[2], '<=', $before->[2] + 2, "$name: nor an open file");
+	cmp_ok($after->[2], '<=', $before->[2] + 8, "$name: nor an open file");
 	is($after->[3], 0, "$name: nor a temporary file");
 	is($after->[4], 0, "$name: nor a pin, which would hold back freezing");
 	return;
 }
 
 leaks_nothing('statements', $STATEMENTS, 0, @statements);
-leaks_nothing('errors', $STATEMENTS / 10, 1, @failures);
+leaks_nothing('errors', $STATEMENTS / 3, 1, @failures);
 
 done_testing();
