@@ -40,7 +40,8 @@ check_privileges(Relation rel)
 {
 	AclMode required = ACL_UPDATE | ACL_DELETE;
 
-	if (pg_class_aclmask(RelationGetRelid(rel), GetUserId(), required, ACLMASK_ALL) != required)
+	if (pg_class_aclmask(RelationGetRelid(rel), GetUserId(), required, ACLMASK_ALL) !=
+		required)
 		ereport(ERROR,
 				errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for foreign table %s", RelationGetRelationName(rel)),
@@ -117,7 +118,8 @@ merge_members(const HbKeyWrite *write, int column, HbSlice object)
 static inline bool
 is_replaced(const HbApplier *applier, int column)
 {
-	return applier->listed[column] || applier->layout->columns[column].qualifier.data == NULL;
+	return applier->listed[column] ||
+		   applier->layout->columns[column].qualifier.data == NULL;
 }
 
 /* Set cells and changed to what the write makes of the old row, which may be NULL. */
@@ -150,8 +152,8 @@ compose_row(HbApplier *applier, const HbKeyWrite *write, const HbCell *old)
 
 		if (!layout->columns[c].wide || !applier->changed[c])
 			continue;
-		cell->bytes = merge_members(write, c,
-									cell->present && !insert ? cell->bytes : hb_slice(NULL, 0));
+		cell->bytes =
+			merge_members(write, c, cell->present && !insert ? cell->bytes : hb_slice(NULL, 0));
 		cell->present = cell->bytes.len > 0;
 	}
 	if (applier->loader->constraints != NULL)
@@ -178,7 +180,10 @@ buffer_insert(HbApplier *applier, const HbKeyWrite *write)
 	if (applier->inserter == NULL)
 	{
 		HbInsertOptions options = {
-			.cid = loader->cid, .on_conflict = overwrite_row, .arg = applier, .dated = true};
+			.cid = loader->cid,
+			.on_conflict = overwrite_row,
+			.arg = applier,
+			.dated = true};
 		MemoryContext caller = MemoryContextSwitchTo(loader->estate->es_query_cxt);
 
 		applier->inserter = hb_insert_begin(&loader->hrel->table, &options);
@@ -201,8 +206,8 @@ upsert_row(HbApplier *applier, const HbKeyWrite *write)
 	do
 	{
 		bool found = !needs_old ||
-					 hb_row_lock(writer, write->key, InvalidSnapshot, LockTupleNoKeyExclusive,
-								 LockWaitBlock, &state) == TM_Ok;
+					 hb_row_lock(writer, write->key, InvalidSnapshot,
+								 LockTupleNoKeyExclusive, LockWaitBlock, &state) == TM_Ok;
 
 		CHECK_FOR_INTERRUPTS();
 		compose_row(applier, write, needs_old && found ? state.cells : NULL);
@@ -210,7 +215,8 @@ upsert_row(HbApplier *applier, const HbKeyWrite *write)
 									   applier->changed, &state) :
 						 TM_Deleted;
 		if (result == TM_Deleted && !(needs_old && found))
-			result = hb_row_insert(writer, write->key, InvalidSnapshot, applier->cells, &state);
+			result =
+				hb_row_insert(writer, write->key, InvalidSnapshot, applier->cells, &state);
 		if (result == TM_SelfModified)
 			ereport(ERROR,
 					errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
@@ -309,7 +315,8 @@ count_alike(const HbApplier *applier, const HbKeyWrite *writes, int nwrites)
 	int count = 1;
 
 	if (writes->kind != HB_LINE_DELETE &&
-		(writes->kind != HB_LINE_UPDATE || !writes->plain || applier->loader->constraints != NULL))
+		(writes->kind != HB_LINE_UPDATE || !writes->plain ||
+		 applier->loader->constraints != NULL))
 		return 1;
 	while (count < nwrites && are_alike(writes, &writes[count]) &&
 		   hb_slice_compare(writes[count - 1].key, writes[count].key) < 0)
@@ -357,7 +364,8 @@ hb_apply(HbLoader *loader, const HbParsedRow *row)
 
 	for (int i = 0, count; i < row->nwrites; i += count)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
+		MemoryContext caller =
+			MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
 
 		CHECK_FOR_INTERRUPTS();
 		count = count_alike(loader->applier, &row->writes[i], row->nwrites - i);

@@ -164,7 +164,8 @@ load_key(HbLoader *loader, const HbKeyWrite *write)
 	}
 	if (loader->constraints != NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
+		MemoryContext caller =
+			MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
 		const HbCell *cells = loaded_row(&loader->hrel->table, write);
 
 		if (cells != NULL)

@@ -75,7 +75,8 @@ queue_insert(ReorderBuffer *reorder, const XLogRecordBuffer *buffer,
 	change->origin_id = XLogRecGetOrigin(buffer->record);
 	hb_change_locator(change) = header->locator;
 	change->data.tp.clear_toast_afterwards = true;
-	change->data.tp.newtuple = ReorderBufferAllocTupleBuf(reorder, len - SizeofHeapTupleHeader);
+	change->data.tp.newtuple =
+		ReorderBufferAllocTupleBuf(reorder, len - SizeofHeapTupleHeader);
 
 	tuple = hb_change_tuple(change);
 	tuple->t_len = len;

@@ -46,7 +46,8 @@ get_writer(HbFeed *feed, const char *action)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(feed->context);
 
-		feed->writer = hb_lines_create(feed->schema, HB_LINES_REPLICATED | HB_LINES_UNSORTED);
+		feed->writer =
+			hb_lines_create(feed->schema, HB_LINES_REPLICATED | HB_LINES_UNSORTED);
 		MemoryContextSwitchTo(caller);
 	}
 	feed->action = action;
@@ -146,9 +147,9 @@ static void
 add_version(HbFeed *feed, HbSlice key, const HbVersion *version)
 {
 	HbLineWriter *writer = get_writer(feed, HB_ACTION_CHANGE);
+	bool marker = version->kind < HB_VERSION_PUT;
 
-	hb_publications_check(feed->schema,
-						  version->kind < HB_VERSION_PUT ? HB_PUBLISH_DELETE : HB_PUBLISH_UPDATE);
+	hb_publications_check(feed->schema, marker ? HB_PUBLISH_DELETE : HB_PUBLISH_UPDATE);
 	hb_lines_add_version(writer, key, version);
 	hb_lines_pause(writer);
 }

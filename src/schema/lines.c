@@ -408,7 +408,8 @@ add_latest_members(HbLineWriter *writer, const Versions *versions)
 		const HbVersion *put = &versions->items[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (!goes_with_row(versions, i) || !writer->schema->layout.columns[put->column].wide ||
+		if (!goes_with_row(versions, i) ||
+			!writer->schema->layout.columns[put->column].wide ||
 			!is_included(writer, put->family, put->column))
 			continue;
 		add_name(writer, put->column, put->qualifier);
