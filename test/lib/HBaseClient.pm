@@ -92,7 +92,8 @@ sub shared_work
 	my ($self, $table, $statement) = @_;
 	my ($hbase, $heap) = both_sides($table, $statement);
 
-	return $self->pair($hbase, $heap) if $hbase !~ /^(?:UPDATE|DELETE FROM \w+ WHERE)/;
+	return $self->pair($hbase, $heap)
+	  if ref $statement || $hbase !~ /^(?:UPDATE|DELETE FROM \w+ WHERE)/;
 	$self->step($hbase);
 	$self->raw('\if :ROW_COUNT');
 	$self->step($heap, twin => 1);

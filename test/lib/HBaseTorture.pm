@@ -242,8 +242,8 @@ sub contend
 	return pick(
 		$self->increment($n),
 		$self->upsert($n, 'v', 0, 't.v + 1') . ' RETURNING v',
-		("UPDATE t SET hits = hits + 1 $where RETURNING hits") x 2,
-		"DELETE FROM t $where RETURNING v, hits",
+		(map { "UPDATE t SET hits = hits + 1 $where$_" } '', ' RETURNING hits'),
+		"DELETE FROM t $where" . pick('', ' RETURNING v, hits'),
 		[
 			"SELECT FROM t $where FOR "
 			  . pick('UPDATE', 'NO KEY UPDATE', 'SHARE', 'KEY SHARE')
@@ -263,6 +263,21 @@ sub race_loads
 	  if below(3) == 0;
 	return ['SELECT pg_advisory_xact_lock_shared(0)'],
 	  'INSERT INTO t SELECT ' . $self->row('n') . " FROM $rows ON CONFLICT DO NOTHING";
+}
+
+# Updates that overlap in the shared lane, in rows beyond the reach of deletes.
+# The bounds are those of whole phones.
+sub race_updates
+{
+	my ($self) = @_;
+	my ($column, $expression) = @{ $self->{key} };
+	my ($from, $to) = map { fill($expression, $_) } 2000 + 10 * below(2), 2029 + 10 * below(2);
+	my $update = 'UPDATE t SET hits = coalesce(hits, 0) + 1 '
+	  . "WHERE $column BETWEEN $from AND $to AND $self->{scope}";
+
+	return 'INSERT INTO t SELECT ' . $self->row('n')
+	  . ' FROM generate_series(2000, 2039) n ON CONFLICT DO NOTHING',
+	  ([ $update, $update ]) x pick(1, 2);
 }
 
 sub housekeeping

@@ -90,11 +90,11 @@ sub shared_transaction
 	my ($client) = @_;
 	my $table = pick(@TABLES);
 	my $shared = workload($table, $WRITERS);
-	my $loads = below(5) == 0;
-	my @work = $loads ? $shared->race_loads : map { $shared->contend } 0 .. below(4);
+	my $race = pick('race_loads', 'race_updates', 'race_updates', '', '', '');
+	my @work = $race ? $shared->$race : map { $shared->contend } 0 .. below(4);
 
 	return $client->transaction(
-		'BEGIN ISOLATION LEVEL ' . ($loads || below(4) ? 'READ COMMITTED' : 'REPEATABLE READ'),
+		'BEGIN ISOLATION LEVEL ' . ($race || below(4) ? 'READ COMMITTED' : 'REPEATABLE READ'),
 		sub { $client->shared_work($table, $_) for @work },
 		pick('COMMIT', 'COMMIT', 'ROLLBACK'));
 }
