@@ -1,14 +1,17 @@
 # shellcheck shell=bash
 #
-# Set-up shared by "make demo", "make test", "make lint" and "make bench".
+# Set-up shared by the scripts behind "make demo", "make test" and the like.
 #
-# Apart from missing Debian packages, nothing is written outside the checkout
+# Apart from what package managers keep, nothing is written outside the checkout
 # and one temporary directory, which is removed on exit with its servers.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export LC_ALL=C.UTF-8
 trap 'exit 130' INT
+
+# What make needs to know about the server besides PG_CONFIG.
+make_settings=()
 
 die() {
 	echo "$*" >&2
@@ -63,7 +66,8 @@ need_packages() {
 
 # build GOAL...
 build() {
-	make --silent --no-print-directory --jobs="$(nproc)" PG_CONFIG="$PG_CONFIG" COPT="${COPT-}" "$@"
+	make --silent --no-print-directory --jobs="$(nproc)" PG_CONFIG="$PG_CONFIG" COPT="${COPT-}" \
+		"${make_settings[@]}" "$@"
 }
 
 clean_up() {
@@ -79,6 +83,26 @@ preload_into() {
 	mv "$1" "$1.real"
 	printf '#!/bin/sh\nLD_PRELOAD=%q exec %q "$@"\n' "$SERVER_PRELOAD" "$1.real" >"$1"
 	chmod 755 "$1"
+}
+
+# clone_conda PREFIX: conda writes the prefix into its programs, so a plain copy
+# would go on using the original's files.
+clone_conda() {
+	local modules=pgxs/src/test/perl flags
+
+	command -v micromamba >/dev/null || die "Copying conda's PostgreSQL in $1 needs micromamba."
+	micromamba create --quiet --yes --offline --always-copy --clone "$1" --prefix "$sandbox$1"
+
+	# It was built with a compiler and a C library of its own, and without the
+	# Perl modules for TAP tests. Debian's can drive a newer server.
+	mkdir -p build/conda
+	echo '#include <locale.h>' >build/conda/xlocale.h
+	export CPATH=$PWD/build/conda
+	need_packages postgresql-client-15
+	cp -R "/usr/lib/postgresql/15/lib/$modules" "$sandbox$1/lib/$modules"
+	flags=$("$PG_CONFIG" --cflags)
+	make_settings=(CC=gcc CFLAGS="${flags/-Wmissing-variable-declarations/} \$(COPT)"
+		enable_tap_tests=yes PROVE=prove)
 }
 
 # Copies the PostgreSQL of PG_CONFIG into $sandbox and puts it first on the
@@ -97,7 +121,11 @@ make_sandbox() {
 	work=$sandbox/work
 	trap clean_up EXIT
 	umask 022
-	cp -R --parents "$bindir" "$libdir" "$sharedir" "$sandbox"
+	if [[ -d $bindir/../conda-meta ]]; then
+		clone_conda "${bindir%/bin}"
+	else
+		cp -R --parents "$bindir" "$libdir" "$sharedir" "$sandbox"
+	fi
 	chmod -R a+rX "$sandbox"
 	[[ $("$sandbox$PG_CONFIG" --pkglibdir) -ef $sandbox$libdir ]] ||
 		die "The PostgreSQL in $bindir cannot run from a copy; test it with \"make install installcheck\"."
@@ -116,6 +144,19 @@ make_sandbox() {
 install_extension() {
 	echo "Building for $("$PG_CONFIG" --version)" >&2
 	build install DESTDIR="$sandbox" >&2
+}
+
+# Gives the server user what the tests read.
+copy_tests() {
+	tar -c --exclude='*.o' Makefile README.md docs sql expected src test | as_server_user tar -x
+}
+
+# installcheck DIRECTORY MAKE-ARGUMENT...: runs the suite that the arguments
+# name, in a directory under $work.
+installcheck() {
+	as_server_user env --chdir="$1" TESTDIR="$work/$1" PG_TEST_PORT_DIR="$work/ports" \
+		make --silent --no-print-directory installcheck PG_CONFIG="$sandbox$PG_CONFIG" \
+		"${make_settings[@]}" REGRESS= ISOLATION= TAP_TESTS= PROVE_FLAGS=--verbose "${@:2}"
 }
 
 # start_cluster SETTING...: starts a server and points libpq at it.

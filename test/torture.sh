@@ -13,10 +13,9 @@ export CYCLES=${CYCLES:-1000} SEED=${SEED:-$RANDOM}
 need_packages libipc-run-perl
 make_sandbox
 install_extension
-tar -c --exclude='*.o' Makefile src test | as_server_user tar -x
+copy_tests
 rm -rf build/torture
 
-as_server_user make --silent --no-print-directory installcheck PG_CONFIG="$sandbox$PG_CONFIG" \
-	REGRESS= ISOLATION= PROVE_FLAGS='--verbose --timer' PROVE_TESTS=test/t/torture.pl && exit
+installcheck . TAP_TESTS=1 PROVE_FLAGS='--verbose --timer' PROVE_TESTS=test/t/torture.pl && exit
 cp -R "$work/tmp_check" build/torture
 die "The evidence is in build/torture."
