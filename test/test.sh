@@ -115,7 +115,7 @@ mapfile -t regress < <(chosen sql/!(*--*).sql)
 mapfile -t specs < <(chosen test/specs/*.spec)
 [[ -n ${files[*]}${regress[*]}${specs[*]} ]] || die "No test matches TESTS, which is \"${TESTS-}\"."
 
-packages=(libipc-run-perl libtap-parser-sourcehandler-pgtap-perl)
+packages=(libipc-run-perl libtap-parser-sourcehandler-pgtap-perl python3-psycopg libpostgresql-jdbc-java)
 [[ -n ${PG_CONFIG-} ]] || packages+=(postgresql-15-pgtap postgresql-15-wal2json)
 need_packages "${packages[@]}"
 make_sandbox
