@@ -399,6 +399,9 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 	entry->ts = number_or(block, hb_system_slot(layout, HB_SLOT_TS), row, 0);
 	entry->detail =
 		slot_has(block, detail, row) ? slot_bytes(block, detail, row) : hb_slice(NULL, 0);
+	if (unlikely(entry->flags & HB_ENTRY_IRREGULAR) &&
+		entry->detail.len < sizeof(HbIrregular))
+		hb_file_corrupted(block->rel, &block->run->files[0], 0, "store file");
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
