@@ -30,7 +30,10 @@ add_deleted_version(HbJudge *judge, int64 ts)
 static int
 compare_falling(const void *a, const void *b)
 {
-	return (*(const int64 *) a < *(const int64 *) b) - (*(const int64 *) a > *(const int64 *) b);
+	int64 x = *(const int64 *) a;
+	int64 y = *(const int64 *) b;
+
+	return (x < y) - (x > y);
 }
 
 static bool

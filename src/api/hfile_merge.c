@@ -78,7 +78,8 @@ count_progress(Source *source, uint64 position)
 {
 	source->merge->bytes_read += position - source->counted;
 	source->counted = position;
-	hb_progress_input((int64) source->merge->bytes_read, (int64) source->merge->bytes_total);
+	hb_progress_input((int64) source->merge->bytes_read,
+					  (int64) source->merge->bytes_total);
 }
 
 static void
@@ -205,7 +206,8 @@ note_age(Source *source, const HbHFileInfo *info)
 {
 	const char *infix = strstr(source->found->name, BULK_INFIX);
 
-	source->sequence = infix ? strtoi64(infix + strlen(BULK_INFIX), NULL, 10) : info->sequence;
+	source->sequence =
+		infix ? strtoi64(infix + strlen(BULK_INFIX), NULL, 10) : info->sequence;
 	source->bulk_time = info->bulk_time;
 	source->stamped = infix != NULL && !info->keeps_sequence;
 }
@@ -371,8 +373,9 @@ hb_file_merge_begin(const HbRelation *hrel, const char *path, const char *family
 static Source *
 top_source(const HbFileMerge *merge)
 {
-	return binaryheap_empty(merge->heap) ? NULL :
-										   (Source *) DatumGetPointer(merge->heap->bh_nodes[0]);
+	if (binaryheap_empty(merge->heap))
+		return NULL;
+	return (Source *) DatumGetPointer(merge->heap->bh_nodes[0]);
 }
 
 /* Open the files whose first rows the merge has come to.  Returns the top. */

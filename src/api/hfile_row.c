@@ -158,7 +158,8 @@ convert_key(HbFileRows *rows)
 	for (int i = 0; i < schema->layout.nparts; i++)
 	{
 		const HbKeyAttr *attr = &schema->key[i];
-		HbSlice bytes = i < schema->layout.nparts - 1 ? take_key_part(rows, i, &rest) : rest;
+		HbSlice bytes =
+			i < schema->layout.nparts - 1 ? take_key_part(rows, i, &rest) : rest;
 		Datum value = hb_bytes_to_datum(&rows->key_codecs[i], bytes);
 
 		if (attr->exact_column >= 0 && hb_key_is_inexact(attr, value))
@@ -262,7 +263,8 @@ new_pending(HbFileRows *rows, const HbHFileCell *cell)
 {
 	int position = rows->row.nversions++;
 
-	rows->bytes += sizeof(Pending) + sizeof(HbVersion) + cell->qualifier.len + cell->value.len;
+	rows->bytes +=
+		sizeof(Pending) + sizeof(HbVersion) + cell->qualifier.len + cell->value.len;
 	if (unlikely(rows->bytes > HB_MAX_ROW_BYTES))
 		ereport(ERROR,
 				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -341,6 +343,21 @@ may_divide(const HbFileRows *rows)
 		   rows->layout->families[rows->family].keep_deleted == HB_KEEP_NONE;
 }
 
+/* The next cell's place against the last one's.  Notes if it is of the same row. */
+static int
+compare_next(HbFileRows *rows)
+{
+	const HbMergedCell *next = rows->next;
+	int order = next ? hb_slice_compare(next->cell->row, contents(&rows->name)) : 1;
+
+	rows->in_row = order == 0;
+	if (!rows->in_row)
+		return order;
+	if (next->family != rows->family)
+		return next->family - rows->family;
+	return hb_slice_compare(next->cell->qualifier, contents(&rows->qualifier));
+}
+
 /* Take cells until the row ends, or until enough are there to make a part. */
 static void
 gather(HbFileRows *rows)
@@ -358,12 +375,7 @@ gather(HbFileRows *rows)
 		rows->blamed = NULL;
 		rows->blamed = rows->next = hb_file_merge_next(rows->merge);
 
-		order = rows->next ? hb_slice_compare(rows->next->cell->row, contents(&rows->name)) : 1;
-		rows->in_row = order == 0;
-		if (rows->in_row)
-			order = rows->next->family != rows->family ?
-						rows->next->family - rows->family :
-						hb_slice_compare(rows->next->cell->qualifier, contents(&rows->qualifier));
+		order = compare_next(rows);
 		if (order < 0)
 			refuse_disorder();
 		new_cell = order > 0;
@@ -415,7 +427,8 @@ hb_file_rows_next(HbFileRows *rows)
 {
 	while (rows->next != NULL)
 	{
-		rows->row = (HbFileRow){.key = rows->row.key, .plain = true, .continued = rows->in_row};
+		rows->row =
+			(HbFileRow){.key = rows->row.key, .plain = true, .continued = rows->in_row};
 		rows->bytes = 0;
 		rows->blamed = rows->next;
 		if (!rows->in_row)

@@ -111,7 +111,8 @@ verify_checksums(HbInput *fields, HbSlice *block)
 bool
 hb_hfile_read_block(HbHFile *file, uint64 limit, HbHFileBlock *block)
 {
-	uint32 header_len = file->has_checksums ? HB_HFILE_BLOCK_HEADER : HEADER_WITHOUT_CHECKSUMS;
+	uint32 header_len =
+		file->has_checksums ? HB_HFILE_BLOCK_HEADER : HEADER_WITHOUT_CHECKSUMS;
 	HbInput fields = hb_input(hb_slice(file->header + 8, header_len - 8));
 	uint64 offset = file->position;
 	uint64 len = header_len + hb_input_number(&fields, 4);

@@ -138,7 +138,8 @@ decode_prefix(HbHFile *file)
 
 	if (!begin_key(file, common + rest, common))
 		return;
-	split_key(file, hb_slice(file->key.data, fill_key(file, (uint32) common, file->key_len)));
+	split_key(file,
+			  hb_slice(file->key.data, fill_key(file, (uint32) common, file->key_len)));
 	file->cell.value = hb_input_bytes(&file->in, value_len);
 }
 

@@ -46,7 +46,9 @@ from_snappy(HbSlice chunk, char *out, uint32 room)
 {
 	size_t len = room;
 
-	return snappy_uncompress(chunk.data, chunk.len, out, &len) == SNAPPY_OK ? (int64) len : -1;
+	if (snappy_uncompress(chunk.data, chunk.len, out, &len) != SNAPPY_OK)
+		return -1;
+	return (int64) len;
 }
 
 static int64
@@ -106,7 +108,8 @@ unpack_zstd(HbHFile *file, HbSlice stored, char *out, uint32 room)
 					  "It is compressed with a ZSTD dictionary.");
 		return -1;
 	}
-	return framed ? from_frames(from_zstd, stored, out, room) : from_zstd(stored, out, room);
+	return framed ? from_frames(from_zstd, stored, out, room) :
+					from_zstd(stored, out, room);
 }
 
 static int64

@@ -170,7 +170,7 @@ parse_replaced(HbHFileInfo *info, HbInput *tracker)
 	(void) take_protobuf_magic(tracker);
 	for (counting = *tracker; next_field(&counting, &field);)
 		count++;
-	info->replaced = repalloc(info->replaced, count * sizeof(char *));
+	info->replaced = repalloc(info->replaced, (count + 1) * sizeof(char *));
 	while (next_field(tracker, &field))
 		info->replaced[info->nreplaced++] = (char *) hb_slice_copy(field.bytes).data;
 }

@@ -64,7 +64,9 @@ def shortest(number: int) -> bytes:
 
 
 def vlong(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([144 - len(shortest(number))]) + shortest(number)
+    return (
+        bytes([number]) if number < 128 else bytes([144 - len(shortest(number))]) + shortest(number)
+    )
 
 
 def delimited(data: bytes) -> bytes:
@@ -79,7 +81,11 @@ def proto(number: int, value: int | bytes) -> bytes:
 
 def common_length(a: bytes, b: bytes) -> int:
     size = min(len(a), len(b))
-    return size - ((int.from_bytes(a[:size], "big") ^ int.from_bytes(b[:size], "big")).bit_length() + 7) // 8
+    return (
+        size
+        - ((int.from_bytes(a[:size], "big") ^ int.from_bytes(b[:size], "big")).bit_length() + 7)
+        // 8
+    )
 
 
 @cache
@@ -135,7 +141,9 @@ def block(form: Format, magic: bytes, data: bytes) -> bytes:
     starts = range(0, size, stride)
     sizes = struct.pack(">8sIIq", magic, len(stored) + 4 * len(starts), len(data), -1)
     body = sizes + struct.pack(">BII", CHECKSUMS[form.checksum], stride, size) + stored
-    crc = {"NULL": len, "CRC32": zlib.crc32, "CRC32C": crc32c}[form.checksum]
+    if form.checksum == "NULL":
+        return body + bytes(4 * len(starts))
+    crc = crc32c if form.checksum == "CRC32C" else zlib.crc32
     return body + b"".join(struct.pack(">I", crc(body[at : at + stride])) for at in starts)
 
 
@@ -244,7 +252,9 @@ class Encoder:
             data += struct.pack(f">{len(numbers)}I", *numbers)
         else:
             data = struct.pack(">I", self.flat_size) + data
-        return block(self.form, b"DATABLKE", struct.pack(">H", ENCODINGS[self.form.encoding]) + data)
+        return block(
+            self.form, b"DATABLKE", struct.pack(">H", ENCODINGS[self.form.encoding]) + data
+        )
 
 
 def data_blocks(form: Format, cells: Iterable[Cell]) -> Iterator[tuple[bytes, int]]:
@@ -316,7 +326,9 @@ def from_json(value: Any) -> Any:
 def main() -> None:
     for path, options in json.load(sys.stdin).items():
         cells = [Cell(*fields) for fields in from_json(options.pop("cells"))]
-        options |= {name: from_json(options[name]) for name in ("family", "info") if name in options}
+        options |= {
+            name: from_json(options[name]) for name in ("family", "info") if name in options
+        }
         write(Path(path), cells, Format(**options))
 
 

@@ -13,6 +13,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_node('main', extra => [qw(--encoding=UTF8 --no-locale)],
+	allows_streaming => 'logical',
 	conf => "max_files_per_process = 64\nclient_min_messages = warning\ntimezone = UTC");
 my $dir = PostgreSQL::Test::Utils::tempdir;
 
@@ -276,6 +277,17 @@ is(sql(create('large') . "BEGIN; $load ROLLBACK; $sums"), "15001\n0|", 'a load i
 sql($load);
 crash($node);
 is(sql($sums), '9000|' . (20 * 150 * 151 / 2 + 6000**2), 'many files and a large row, after a crash');
+
+# Both paths reach a subscriber, with versions and timestamps.
+my $subscriber = start_node('subscriber', extra => [qw(--encoding=UTF8 --no-locale)]);
+sql(create('sent') . "CREATE PUBLICATION sent FOR TABLE sent; $seed_rows" =~ s/INTO m/INTO sent/r);
+$subscriber->safe_psql('postgres',
+	create('sent') . "CREATE SUBSCRIPTION sent CONNECTION '@{[ $node->connstr ]} dbname=postgres' PUBLICATION sent");
+$subscriber->wait_for_subscription_sync($node, 'sent');
+sql(load('sent', %files));
+$node->wait_for_catchup('sent');
+is($subscriber->safe_psql('postgres', cells('sent')), join("\n", @{ $expected[0] }), 'logical replication');
+$subscriber->stop;
 
 # A constraint that waits for a lock stops a load midway.
 for my $case ([ 'true', "INSERT INTO busy VALUES ('a')" ], [ 'false', "SELECT hbase.delete('busy', 'a')" ])

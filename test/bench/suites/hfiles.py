@@ -14,7 +14,7 @@ from server import OURS
 from suite import HERE, SANDBOX, Suite, calls_file, use_database
 
 sys.path.append(str(HERE.parent / "lib"))
-from hfile import Cell, Format, write  # noqa: E402
+from hfile import Cell, Format, write
 
 # Python takes long to write the files.
 MOST_ROWS = 300_000
