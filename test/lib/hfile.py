@@ -143,8 +143,9 @@ def block(form: Format, magic: bytes, data: bytes) -> bytes:
     body = sizes + struct.pack(">BII", CHECKSUMS[form.checksum], stride, size) + stored
     if form.checksum == "NULL":
         return body + bytes(4 * len(starts))
-    crc = crc32c if form.checksum == "CRC32C" else zlib.crc32
-    return body + b"".join(struct.pack(">I", crc(body[at : at + stride])) for at in starts)
+    chunks = [body[at : at + stride] for at in starts]
+    sums = [crc32c(chunk) if form.checksum == "CRC32C" else zlib.crc32(chunk) for chunk in chunks]
+    return body + struct.pack(f">{len(sums)}I", *sums)
 
 
 class Encoder:
