@@ -1,7 +1,7 @@
 #!/bin/bash
 #
 # "make sanitize": "make test" with the extension built for AddressSanitizer
-# and UBSan. A report from any process fails the run, even if no test notices.
+# and UBSan. A finding ends its process; UBSan reports it in the server log.
 # CHECKSUMS=off turns its checksums off, for test/t/damage.pl.
 
 # shellcheck source=test/common.sh
@@ -16,7 +16,7 @@ chmod 1733 "$reports"
 # The server does not free its memory before it exits.
 export ASAN_OPTIONS="detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=32"
 ASAN_OPTIONS+=":malloc_context_size=8:handle_abort=1:log_path=$reports/report"
-export UBSAN_OPTIONS=abort_on_error=1
+export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 export COPT="-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
 -include test/sanitize.h ${COPT-}"
 
