@@ -24,7 +24,7 @@ PROVE_TESTS = test/t/*.pl
 override with_llvm = no
 
 # These goals install what they need, so they must not depend on PGXS.
-STANDALONE = demo ha-demo test lint bench fuzz sanitize torture deb dist test-packages
+STANDALONE = demo ha-demo test lint bench fuzz sanitize torture deb dist test-packages format-sample
 
 ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 
