@@ -5,7 +5,7 @@ EXTENSION = hbase_fdw
 DATA = sql/hbase_fdw--0.1.sql
 PGFILEDESC = "hbase_fdw - HBase-style column-family storage"
 
-PG_CPPFLAGS = -I$(srcdir)/src
+PG_CPPFLAGS = -I$(srcdir:/=)/src
 STORE_LIBS = -llz4 -lsnappy -lz -lzstd
 SHLIB_LINK = $(STORE_LIBS)
 EXTRA_CLEAN = build tmp_check_heap
