@@ -71,6 +71,7 @@ static const Choice block_encoding_choices[] = {
 	{"prefix", true},
 	{"diff", true},
 	{"fast_diff", true},
+	{"prefix_tree", true},
 	{"row_index_v1", true},
 	{NULL}};
 
