@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "api/jobs.h"
+#include "api/store.h"
 #include "fdw/modify.h"
 #include "fdw/handler.h"
 #include "fmgr.h"
@@ -32,6 +33,7 @@ _PG_init(void)
 	hb_modify_init();
 	hb_fdw_init();
 	hb_jobs_init();
+	hb_pg_dump_init();
 
 	MarkGUCPrefixReserved("hbase");
 }

@@ -20,6 +20,7 @@
 #include "miscadmin.h"
 #include "region/insert.h"
 #include "region/preview.h"
+#include "region/row.h"
 #include "replication/logicalworker.h"
 #include "schema/rowkey.h"
 #include "store/expiry.h"
@@ -45,7 +46,7 @@ refuse_duplicate(HbConflict *conflict, void *arg)
 			errcode(ERRCODE_UNIQUE_VIOLATION),
 			errmsg("duplicate row key in table \"%s\"", RelationGetRelationName(hrel->rel)),
 			errdetail("Key %s already exists.", hb_rowkey_describe(hrel->schema, conflict->key)),
-			errhint("Loading a store overwrites no rows. Truncate the table first."),
+			errhint("Loading a store overwrites no rows. Truncate the table first, or dump with --on-conflict-do-nothing."),
 			errtable(hrel->rel));
 }
 
@@ -176,13 +177,27 @@ load_key(HbLoader *loader, const HbKeyWrite *write)
 	hb_insert_versions(loader->inserter, write->key, write->versions, write->nversions);
 }
 
+/* The inserter cannot skip a row: by the time it looks, the members are written. */
+static bool
+row_exists(HbRowWriter *writer, HbSlice key)
+{
+	HbRowState state;
+
+	return hb_row_lock(writer, key, InvalidSnapshot, LockTupleKeyShare, LockWaitBlock,
+					   &state) != TM_Deleted;
+}
+
 static void
 load_keys(HbLoader *loader, const HbParsedRow *row)
 {
+	HbRowWriter *writer =
+		row->fill ? hb_row_writer_create(&loader->hrel->table, loader->cid) : NULL;
+
 	for (int i = 0; i < row->nwrites; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		load_key(loader, &row->writes[i]);
+		if (writer == NULL || !row_exists(writer, row->writes[i].key))
+			load_key(loader, &row->writes[i]);
 	}
 }
 

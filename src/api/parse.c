@@ -547,9 +547,10 @@ start_row(HbParser *parser, TupleTableSlot *slot)
 {
 	HbSlice action = column_text(slot, HB_STORE_ACTION);
 
-	parser->row = (HbParsedRow){.change = spells(action, HB_ACTION_CHANGE)};
-	if (!parser->row.change && !spells(action, HB_ACTION_LOAD))
-		malformed(parser, "\"action\" must be \"load\" or \"change\".");
+	parser->row = (HbParsedRow){.change = spells(action, HB_ACTION_CHANGE),
+								.fill = spells(action, HB_ACTION_FILL)};
+	if (!parser->row.change && !parser->row.fill && !spells(action, HB_ACTION_LOAD))
+		malformed(parser, "\"action\" must be \"load\", \"fill\" or \"change\".");
 	check_key_names(parser, column_text(slot, HB_STORE_ROWKEY));
 	parse_cell_names(parser, column_text(slot, HB_STORE_CELLS));
 

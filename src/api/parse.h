@@ -29,6 +29,7 @@ typedef struct HbKeyWrite
 typedef struct HbParsedRow
 {
 	bool change; /* rather than a load */
+	bool fill;	 /* a load that passes over the rows that exist */
 	HbKeyWrite *writes;
 	int nwrites;
 	bool *listed; /* per column: "cells" names it */

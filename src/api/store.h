@@ -67,6 +67,10 @@ extern void hb_load_finish(Relation store, int options);
 /* A subscription's worker truncates without asking whether the store is in use. */
 extern void hb_load_before_truncate(Relation store);
 
+/* pg_dump.c */
+
+extern void hb_pg_dump_init(void);
+
 /* access_method.c */
 
 /* Raise feature_not_supported: "cannot <action> store ...". */

@@ -181,11 +181,6 @@ advise(Oid relid)
 {
 	const HbSchema *schema = hb_ddl_schema(relid);
 
-	if (!get_rel_relispartition(relid))
-		ereport(NOTICE,
-				errmsg("the rows of \"%s\" are kept in \"%s\"; give pg_dump --table both names",
-					   get_rel_name(relid), get_rel_name(schema->storeid)));
-
 	for (int i = 0; i < schema->layout.nparts; i++)
 	{
 		const HbKeyAttr *key = &schema->key[i];

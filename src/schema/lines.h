@@ -3,7 +3,8 @@
  *		The rows of a store as SQL sees them: what a dump holds, and what
  *		logical decoding sends.
  *
- *		action	"load" for the whole content of new keys, "change" for writes
+ *		action	"load" for the whole content of new keys, "fill" if rows that
+ *				exist are to be passed over, "change" for writes
  *		rowkey	the names of the key's columns
  *		cells	the names of the cells that a whole row lists
  *		lines	CSV, each line a kind, a timestamp, a key, and what the kind needs
@@ -21,6 +22,7 @@
 #include "store/version.h"
 
 #define HB_ACTION_LOAD "load"
+#define HB_ACTION_FILL "fill"
 #define HB_ACTION_CHANGE "change"
 
 /* The kinds of line are those of HbVersionKind, and SQL's changes. */

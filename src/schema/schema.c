@@ -196,9 +196,8 @@ report_missing_store(Relation rel)
 			errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the store of table \"%s\" is missing", RelationGetRelationName(rel)),
 			store ? errdetail("The table's rows belong in relation \"%s\".", store) : 0,
-			errhint("Restore the store too: pg_dump -t '%s*' dumps both. "
-					"For a new, empty table, leave the option \"store\" out of CREATE FOREIGN TABLE.",
-					RelationGetRelationName(rel)));
+			errhint("Restore the store too: pg_restore --table needs both names. "
+					"For a new, empty table, leave the option \"store\" out of CREATE FOREIGN TABLE."));
 }
 
 HbRelation *

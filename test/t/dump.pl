@@ -115,15 +115,29 @@ run_script('one_schema', dump_to('theirs.sql', '-n', 'theirs', '-U', 'alice'),
 	'-U', 'alice');
 is_copy('one_schema', schemas => 'theirs');
 
-# One table needs its store named too.
-new_database($_, 'CREATE EXTENSION hbase_fdw') for qw(paired alone);
-run_script('paired', dump_to('paired.sql', '-t', 'renamed', '-t', 'renamed_store'));
-is( $node->safe_psql('paired', 'TABLE renamed'),
-	"1|a3|b1||42\n2|a2|b2||42",
-	'one table, with its store');
-run_script('alone', dump_to('alone.sql', '-t', 'renamed'));
+# A pattern that matches a table matches its store.
+new_database($_, 'CREATE EXTENSION hbase_fdw') for qw(named alone);
+run_script('named', dump_to('named.sql', '-t', 'renamed'));
+is($node->safe_psql('named', 'TABLE renamed'), "1|a3|b1||42\n2|a2|b2||42", 'one table');
+like(slurp_file(dump_to('rows.sql', '-a', '-t', 'renamed')), qr/^COPY[ ]\S+renamed_store/mx, 'its rows');
+unlike(slurp_file(dump_to('without.sql', '-T', 'renamed')), qr/renamed_store/x, 'all but one table');
+unlike(slurp_file(dump_to('without.sql', '--exclude-table-data=renamed')),
+	qr/^COPY[ ]\S+renamed_store/mx, 'all but its rows');
+SKIP:
+{
+	skip 'needs PostgreSQL 16', 2 if $node->pg_version < 16;
+	like(slurp_file(dump_to('tree.sql', '--table-and-children=renamed')),
+		qr/^COPY[ ]\S+renamed_store/mx, 'a table and its children');
+}
+
+# pg_restore matches names without asking a server.
+restore('alone', $archive, '-t', 'renamed');
 like(($node->psql('alone', 'TABLE renamed'))[2],
-	qr/ERROR: .*store/, 'without its store it is an error, not empty');
+	qr/ERROR: .*store/, 'without its store a table is an error, not empty');
+
+$node->safe_psql('named', 'DELETE FROM renamed WHERE "the key" = 1; UPDATE renamed SET d = 7');
+run_script('named', dump_to('fill.sql', qw(-a -t renamed --inserts --on-conflict-do-nothing)));
+is($node->safe_psql('named', 'SELECT "the key", d FROM renamed'), "1|42\n2|7", 'rows that exist stay as they are');
 
 # Neither side's settings matter.
 my $odd_dump = do
@@ -186,5 +200,19 @@ for my $source ('t', 't_store', "hbase.scan('t', versions => 9, raw => true)")
 		$node->safe_psql('cells',       $query),
 		"$source is as it was");
 }
+
+# Neither do the members of a row that is passed over get in.
+$node->safe_psql('cells_again', <<~'SQL');
+	DELETE FROM t WHERE k = 2;
+	UPDATE t SET w = '{"b": 1}' WHERE k = 3;
+	INSERT INTO t VALUES (4, NULL, '{"c": 1}');
+	SQL
+$node->command_ok(
+	[ qw(pg_dump --no-sync -a --rows-per-insert=9 --on-conflict-do-nothing -f), "$dir/cells.sql", 'cells' ],
+	'pg_dump of cells as inserts');
+run_script('cells_again', "$dir/cells.sql");
+is( $node->safe_psql('cells_again', "SELECT w FROM t WHERE k IN (2, 3, 4); SELECT * FROM hbase.verify('t')"),
+	qq({"a": "2"}\n{"b": "1"}\n{"c": "1"}),
+	'only the missing row is loaded');
 
 done_testing();
