@@ -18,6 +18,9 @@ from_deb() {
 from_archive() {
 	local archive
 	archive=$(test/dist.sh)
+
+	# The client goes by this directory to tell whether it needs sudo.
+	mkdir -p "$("$sandbox$PG_CONFIG" --libdir)"
 	pgxn install --nosudo --pg_config "$sandbox$PG_CONFIG" "./$archive"
 }
 
