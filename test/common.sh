@@ -78,10 +78,11 @@ clean_up() {
 	rm -rf "$sandbox"
 }
 
-# preload_into PROGRAM: makes it, and no other, run with SERVER_PRELOAD.
+# preload_into PROGRAM: makes it, and no other, run with SERVER_PRELOAD. It
+# keeps its name, by which "pg_ctl restart" runs it again.
 preload_into() {
 	mv "$1" "$1.real"
-	printf '#!/bin/sh\nLD_PRELOAD=%q exec %q "$@"\n' "$SERVER_PRELOAD" "$1.real" >"$1"
+	printf '#!/bin/bash\nLD_PRELOAD=%q exec -a %q %q "$@"\n' "$SERVER_PRELOAD" "$1" "$1.real" >"$1"
 	chmod 755 "$1"
 }
 
