@@ -71,8 +71,10 @@ typedef struct HbMerge
 /* With eager, the merge expects every entry to be read in full. */
 extern HbMerge *hb_merge_create(Relation rel, const HbLayout *layout, bool eager);
 
-/* Start over.  Then add the sources, which must outlive this use: memstores first,
- * and each kind newest first. */
+/*
+ * Start over.  Then add the sources, which must outlive this use: memstores
+ * first, and each kind newest first.
+ */
 extern void hb_merge_start(HbMerge *merge, const HbRange *range, bool backward);
 extern void hb_merge_add_run(HbMerge *merge, const HbRun *run);
 extern void hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank);
