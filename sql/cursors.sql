@@ -44,13 +44,14 @@ FROM (VALUES ('SELECT v FROM t ORDER BY v'),
              ('SELECT f, v FROM t ORDER BY f, v NULLS FIRST'),
              ('SELECT v FROM t WHERE v < 40 OR s = '''' ORDER BY v'),
              ('SELECT v FROM t WHERE random() < 2 ORDER BY v'),
+             ('SELECT v FROM t WHERE v > length(current_user) ORDER BY v'),
              ('SELECT v FROM t ORDER BY v, -k')) q (query);
 
 -- Among rows that tie, none is lost and none comes twice.
 SELECT count(*), count(DISTINCT row) FROM unnest(fetched('hb', 'SELECT k FROM t ORDER BY few')) row;
 
 -- The first fetch looks at few of the rows.
-CREATE FUNCTION twin.seen(int) RETURNS bool LANGUAGE plpgsql STABLE AS 'BEGIN RETURN true; END';
+CREATE FUNCTION twin.seen(int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN true; END';
 BEGIN;
 SET LOCAL track_functions = pl;
 DECLARE c CURSOR FOR SELECT v FROM t WHERE v IS NOT NULL AND seen(k) ORDER BY v DESC;
@@ -66,6 +67,15 @@ UPDATE t SET v = -v;
 SELECT hbase.major_compact('t');
 MOVE 8700 FROM c;
 FETCH 2 FROM c;
+ROLLBACK;
+
+-- A condition that changes its mind between fetches leaves the order intact.
+BEGIN;
+SET LOCAL twin.parity = 0;
+DECLARE c CURSOR FOR SELECT v FROM t WHERE v % 2 <> current_setting('twin.parity')::int ORDER BY v;
+MOVE 126 FROM c;
+SET LOCAL twin.parity = 1;
+FETCH 4 FROM c;
 ROLLBACK;
 
 CALL finish();

@@ -255,16 +255,21 @@ hb_sort_keys(RelOptInfo *rel, List *pathkeys)
 	return keys;
 }
 
-/* The quals may be checked several times for a row, and must not change their mind. */
+/*
+ * The quals that are left may be checked again for a row in a later FETCH, and
+ * must not change their mind.  Even a stable function may, between statements.
+ */
 bool
 hb_order_for_cursor(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 {
+	const HbPushdown *pushdown = ((HbRelInfo *) rel->fdw_private)->pushdown;
 	Node *quals;
 
 	if (root->tuple_fraction <= 0 || root->parse->limitCount != NULL ||
 		root->sort_pathkeys == NIL || !is_plain_query(root))
 		return false;
-	quals = (Node *) extract_actual_clauses(rel->baserestrictinfo, false);
-	return !contain_volatile_functions(quals) && !contain_subplans(quals) &&
+	quals = (Node *) extract_actual_clauses(
+		list_concat_copy(pushdown->local, pushdown->doubtful), false);
+	return !contain_mutable_functions(quals) && !contain_subplans(quals) &&
 		   hb_sort_keys(rel, root->sort_pathkeys) != NULL && describe_top(root, rel, top);
 }
