@@ -149,7 +149,7 @@ install_extension() {
 
 # Gives the server user what the tests read.
 copy_tests() {
-	tar -c --exclude='*.o' Makefile README.md docs sql expected src test | as_server_user tar -x
+	tar -c --exclude='*.o' Makefile LICENSE ./*.md docs sql expected src test | as_server_user tar -x
 }
 
 # installcheck DIRECTORY MAKE-ARGUMENT...: runs the suite that the arguments

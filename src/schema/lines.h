@@ -9,8 +9,8 @@
  *		cells	the names of the cells that a whole row lists
  *		lines	CSV, each line a kind, a timestamp, a key, and what the kind needs
  *
- * The form is described in docs/backup.md.  Old dumps must stay readable, so
- * it can gain kinds of line but not change.  Nothing in it depends on pages,
+ * The form is described in docs/dump-form.md.  Old dumps must stay readable,
+ * so it can gain kinds of line but not change.  Nothing in it depends on pages,
  * OIDs, attribute numbers or the session's settings.
  */
 #ifndef HB_LINES_H

@@ -6,6 +6,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseDamage qw(flip_bit cut_at);
+use HBaseGuide;
 use HBaseTest qw(start_node digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
@@ -68,7 +69,7 @@ sub salvages
 {
 	my ($table, $warning, $expected) = @_;
 	my $script = $node->basedir . "/$table.sql";
-	my @dump = ('pg_dump', '-v', '-t', $table, '-t', "${table}_store", '-f');
+	my @dump = ('pg_dump', '-v', '-t', $table, '-f');
 
 	local $ENV{PGPORT} = $node->port;
 	local $ENV{PGDATABASE} = 'postgres';
@@ -96,6 +97,8 @@ my (undef, undef, $errors) = $node->psql('postgres', <<~'SQL', on_error_stop => 
 	SQL
 is(scalar(() = $errors =~ /ERROR: .* while hbase.salvage is on/g),
 	3, 'salvage changes nothing');
+
+HBaseGuide->new('docs/damage.md', calls => 'in_file', 135 => 1000, 150 => 2000)->run_all($node);
 
 salvages(
 	'in_file',

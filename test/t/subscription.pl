@@ -70,12 +70,7 @@ $guide->run('Publishing',  $publisher);
 $guide->run('Subscribing', $subscriber);
 $subscriber->wait_for_subscription_sync($publisher, 'calls');
 is(on($subscriber, 'SELECT phone, seconds, recording IS NULL FROM calls'), '555-0100|60|t', 'first copy');
-like(
-	$guide->run('Feeding other systems', $publisher),
-	qr/lines\[text\]:'update,[^,]+,555-0100,2026-01-01[ ]09:00:00[+]00,cf:seconds,75'/x,
-	'test_decoding');
-$guide->run('Feeding other systems', $publisher);
-$guide->all_used;
+$guide->run_all($publisher);
 
 caught_up(<<~'SQL', 'calls');
 	SELECT hbase.put('calls', hbase.rowkey('calls', '555-0101', '2026-01-01'::timestamptz), 'private:recording', 'x');
