@@ -216,6 +216,18 @@ is_settled(const HbRun *run, const HbView *view, Snapshot snapshot)
 								  snapshot->xmin));
 }
 
+/*
+ * Can a run go unread, if all older runs do?  Not if it was loaded past a segment
+ * that awaits its flush: the entries there would pass for the newest.
+ */
+static inline bool
+can_pass_over(const HbRun *run, const HbView *view, Snapshot snapshot, HbSlice key)
+{
+	return (run->head.rank < view->meta.segments[0].rank &&
+			is_settled(run, view, snapshot)) ||
+		   hb_slice_compare(run->last_key, key) < 0;
+}
+
 /* As find_key, but without the oldest runs, as far as those are settled. */
 static bool
 find_recent_key(HbLookup *lookup, const HbView *view, HbSlice key)
@@ -225,8 +237,7 @@ find_recent_key(HbLookup *lookup, const HbView *view, HbSlice key)
 	int settled = 0;
 
 	while (settled < list_length(runs) &&
-		   (is_settled(list_nth(runs, settled), view, lookup->snapshot) ||
-			hb_slice_compare(((HbRun *) list_nth(runs, settled))->last_key, key) < 0))
+		   can_pass_over(list_nth(runs, settled), view, lookup->snapshot, key))
 		settled++;
 	if (settled == list_length(runs) && !hb_view_has_memstores(view))
 		return false;
