@@ -111,7 +111,7 @@ merge_members(const HbKeyWrite *write, int column, HbSlice object)
 	}
 	for (; more; more = hb_object_next(&object, &qualifier, &value))
 		hb_object_append(&merged, qualifier, value);
-	return hb_slice(merged.data, merged.len);
+	return hb_buffer_slice(&merged);
 }
 
 /* Does an inserted row replace the column's cell, even by having none? */

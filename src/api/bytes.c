@@ -53,5 +53,5 @@ hb_sql_show(PG_FUNCTION_ARGS)
 
 	initStringInfo(&text);
 	hb_escape_binary(hb_varlena_payload(PG_GETARG_DATUM(0)), &text);
-	return hb_slice_datum(hb_slice(text.data, text.len));
+	return hb_slice_datum(hb_buffer_slice(&text));
 }

@@ -221,7 +221,7 @@ store_cell(ReturnSetInfo *result, const HbResultCell *cell, StringInfo name)
 
 	resetStringInfo(name);
 	hb_call_name(cell->family, cell->qualifier, name);
-	values[1] = hb_slice_datum(hb_slice(name->data, name->len));
+	values[1] = hb_slice_datum(hb_buffer_slice(name));
 	if (!isnull[3])
 		values[3] = hb_slice_datum(cell->value);
 	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);

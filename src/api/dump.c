@@ -13,6 +13,7 @@
 #include "region/cells.h"
 #include "replication/walsender.h"
 #include "schema/lines.h"
+#include "store/ranges.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -36,7 +37,7 @@ TableScanDesc
 hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 			  struct ScanKeyData *keys, ParallelTableScanDesc parallel, uint32 flags)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase dump",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw dump",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	DumpScan *dump = palloc0(sizeof(DumpScan));
@@ -78,9 +79,8 @@ hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 static void
 start_scan(DumpScan *dump)
 {
-	static const HbRange everything = {.start = {"", 0}};
 	ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc) dump->base.rs_parallel;
-	const HbRange *ranges = &everything;
+	const HbRange *ranges = &hb_all_keys;
 	int nranges = 1;
 
 	dump->started = true;

@@ -199,7 +199,7 @@ static void
 load_rows(Load *load, HbFileRows *rows)
 {
 	MemoryContext row_context =
-		AllocSetContextCreate(load->context, "hbase HFile row", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(load->context, "hbase_fdw HFile row", ALLOCSET_DEFAULT_SIZES);
 	ErrorContextCallback where = {error_context_stack, hb_file_rows_describe, rows};
 	HbFileRow *row;
 
@@ -272,7 +272,7 @@ hb_sql_load_hfiles(PG_FUNCTION_ARGS)
 				errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("argument \"%s\" must not be null", PG_ARGISNULL(0) ? "tbl" : "path"));
 
-	context = AllocSetContextCreate(CurrentMemoryContext, "hbase HFile load",
+	context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw HFile load",
 									ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(context);
 	hrel = hb_call_begin(PG_GETARG_OID(0), HB_ACCESS_WRITE);

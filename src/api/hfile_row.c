@@ -104,12 +104,6 @@ hb_file_rows_begin(const HbRelation *hrel, HbFileMerge *merge, HbFileRowOptions 
 	return rows;
 }
 
-static HbSlice
-contents(const StringInfoData *buffer)
-{
-	return hb_slice(buffer->data, buffer->len);
-}
-
 static void
 set_contents(StringInfo buffer, HbSlice bytes)
 {
@@ -153,7 +147,7 @@ static void
 convert_key(HbFileRows *rows)
 {
 	const HbSchema *schema = rows->hrel->schema;
-	HbSlice rest = contents(&rows->name);
+	HbSlice rest = hb_buffer_slice(&rows->name);
 
 	for (int i = 0; i < schema->layout.nparts; i++)
 	{
@@ -171,7 +165,7 @@ convert_key(HbFileRows *rows)
 		rows->values[attr->attnum - 1] = value;
 	}
 	hb_tuple_to_key(rows->hrel, rows->values, rows->isnull, &rows->key);
-	rows->row.key = contents(&rows->key);
+	rows->row.key = hb_buffer_slice(&rows->key);
 }
 
 /* Rows tend to have the same cells, so first try what came next the last time. */
@@ -348,14 +342,14 @@ static int
 compare_next(HbFileRows *rows)
 {
 	const HbMergedCell *next = rows->next;
-	int order = next ? hb_slice_compare(next->cell->row, contents(&rows->name)) : 1;
+	int order = next ? hb_slice_compare(next->cell->row, hb_buffer_slice(&rows->name)) : 1;
 
 	rows->in_row = order == 0;
 	if (!rows->in_row)
 		return order;
 	if (next->family != rows->family)
 		return next->family - rows->family;
-	return hb_slice_compare(next->cell->qualifier, contents(&rows->qualifier));
+	return hb_slice_compare(next->cell->qualifier, hb_buffer_slice(&rows->qualifier));
 }
 
 /* Take cells until the row ends, or until enough are there to make a part. */
@@ -466,5 +460,5 @@ hb_file_rows_describe(void *arg)
 				   hb_call_printable(at->cell->qualifier), hb_call_printable(at->cell->row),
 				   at->path);
 	else
-		errcontext("loading HFiles, at row \"%s\"", hb_call_printable(contents(&rows->name)));
+		errcontext("loading HFiles, at row \"%s\"", hb_call_printable(hb_buffer_slice(&rows->name)));
 }

@@ -142,7 +142,7 @@ read_cells(const History *history, int64 ts, HbCell *cells)
 			objects[column] = makeStringInfo();
 		hb_object_append(objects[column], version->qualifier, version->cell.bytes);
 		cells[column] =
-			(HbCell){.bytes = hb_slice(objects[column]->data, objects[column]->len),
+			(HbCell){.bytes = hb_buffer_slice(objects[column]),
 					 .present = true};
 	}
 	hb_cell_scan_end(scan);

@@ -145,7 +145,7 @@ hb_key_check(const HbRelation *hrel, HbSlice key, bool domains)
 
 	initStringInfo(&again);
 	hb_tuple_to_key(hrel, values, isnull, &again);
-	if (!hb_slice_equal(key, hb_slice(again.data, again.len)))
+	if (!hb_slice_equal(key, hb_buffer_slice(&again)))
 		report_malformed(hrel);
 }
 
@@ -239,7 +239,7 @@ hb_key_from_arguments(const HbRelation *hrel, FunctionCallInfo fcinfo, int first
 		hb_rowkey_append(schema, i, values[i], &key);
 	}
 	hb_salt_fill(schema, &key);
-	return hb_slice(key.data, key.len);
+	return hb_buffer_slice(&key);
 }
 
 Datum

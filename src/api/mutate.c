@@ -298,7 +298,7 @@ decide_append(Modification *modification, const HbVersion *current, HbSlice byte
 	appendBinaryStringInfo(&joined, bytes.data, (int) bytes.len);
 	appendBinaryStringInfo(&joined, modification->operand.data,
 						   (int) modification->operand.len);
-	return supersede(modification, current, hb_slice(joined.data, joined.len));
+	return supersede(modification, current, hb_buffer_slice(&joined));
 }
 
 bool

@@ -218,7 +218,7 @@ complete_row(Change *change)
 
 	initStringInfo(&key);
 	hb_slot_to_key(write->hrel, change->new_row, &key);
-	if (!hb_slice_equal(write->key, hb_slice(key.data, key.len)))
+	if (!hb_slice_equal(write->key, hb_buffer_slice(&key)))
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("a write to a cell cannot change the row key in table \"%s\"",

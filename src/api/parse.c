@@ -118,12 +118,6 @@ as_string(HbSlice text)
 	return hb_slice_copy(text).data;
 }
 
-static bool
-spells(HbSlice text, const char *word)
-{
-	return hb_slice_equal(text, hb_slice(word, strlen(word)));
-}
-
 static inline HbSlice
 next_field(HbParser *parser)
 {
@@ -153,7 +147,7 @@ find_family(const HbLayout *layout, HbSlice name)
 	int family = layout->nfamilies;
 
 	while (--family >= 0)
-		if (spells(name, layout->families[family].name))
+		if (hb_slice_is(name, layout->families[family].name))
 			break;
 	return family;
 }
@@ -245,8 +239,8 @@ check_exact_part(HbParser *parser, int column, Datum value)
 	*part = value;
 	hb_tuple_to_key(parser->hrel, parser->values, parser->isnull, &key);
 	*part = given;
-	if (!hb_slice_equal(hb_slice(key.data, key.len),
-						hb_slice(parser->key.data, parser->key.len)))
+	if (!hb_slice_equal(hb_buffer_slice(&key),
+						hb_buffer_slice(&parser->key)))
 		malformed(parser, psprintf("The value for part %s of the key differs from the key.",
 								   parser->names[column].data));
 	pfree(key.data);
@@ -389,7 +383,7 @@ parse_kind(HbParser *parser, HbSlice name)
 {
 	int kind = HB_NLINE_KINDS - 1;
 
-	while (kind >= 0 && !spells(name, hb_line_kinds[kind]))
+	while (kind >= 0 && !hb_slice_is(name, hb_line_kinds[kind]))
 		kind--;
 	if (kind < 0)
 		malformed(parser,
@@ -438,7 +432,7 @@ static HbKeyWrite *
 write_for_line(HbParser *parser)
 {
 	HbParsedRow *row = &parser->row;
-	HbSlice key = hb_slice(parser->key.data, parser->key.len);
+	HbSlice key = hb_buffer_slice(&parser->key);
 	HbKeyWrite *write = row->nwrites > 0 ? &row->writes[row->nwrites - 1] : NULL;
 
 	if (write && write->kind < HB_VERSION_ROW && parser->kind <= HB_VERSION_ROW &&
@@ -512,7 +506,7 @@ check_key_names(HbParser *parser, HbSlice names)
 	start_list(parser, names);
 	for (int p = 0; p < parser->layout->nparts && same; p++)
 		same = parser->csv.more &&
-			   spells(required_field(parser),
+			   hb_slice_is(required_field(parser),
 					  NameStr(TupleDescAttr(RelationGetDescr(hrel->rel),
 											hrel->schema->key[p].attnum - 1)
 								  ->attname));
@@ -547,9 +541,9 @@ start_row(HbParser *parser, TupleTableSlot *slot)
 {
 	HbSlice action = column_text(slot, HB_STORE_ACTION);
 
-	parser->row = (HbParsedRow){.change = spells(action, HB_ACTION_CHANGE),
-								.fill = spells(action, HB_ACTION_FILL)};
-	if (!parser->row.change && !parser->row.fill && !spells(action, HB_ACTION_LOAD))
+	parser->row = (HbParsedRow){.change = hb_slice_is(action, HB_ACTION_CHANGE),
+								.fill = hb_slice_is(action, HB_ACTION_FILL)};
+	if (!parser->row.change && !parser->row.fill && !hb_slice_is(action, HB_ACTION_LOAD))
 		malformed(parser, "\"action\" must be \"load\", \"fill\" or \"change\".");
 	check_key_names(parser, column_text(slot, HB_STORE_ROWKEY));
 	parse_cell_names(parser, column_text(slot, HB_STORE_CELLS));

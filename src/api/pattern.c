@@ -154,7 +154,7 @@ hb_pattern_regex(HbSlice regex, bool whole)
 	appendStringInfoString(&source, whole ? "^(?:" : "");
 	translate_regex(regex.data + (any_case ? strlen("(?i)") : 0), end, &source);
 	appendStringInfoString(&source, whole ? ")$" : "");
-	return compile(hb_slice(source.data, source.len),
+	return compile(hb_buffer_slice(&source),
 				   REG_ADVANCED | (any_case ? REG_ICASE : 0), C_COLLATION_OID);
 }
 

@@ -344,7 +344,7 @@ number_column(Filtered *filtered, HbResultCell *cell, bool new_row)
 
 	cell->column = filtered->number;
 	if (!new_row && cell->family == filtered->family &&
-		hb_slice_equal(cell->qualifier, hb_slice(qualifier->data, qualifier->len)))
+		hb_slice_equal(cell->qualifier, hb_buffer_slice(qualifier)))
 		return;
 	cell->column = ++filtered->number;
 	filtered->family = cell->family;

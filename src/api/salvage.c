@@ -83,7 +83,7 @@ hb_salvage_ranges(const HbRelation *hrel, Snapshot snapshot, const HbCellQuery *
 	HbVerifier verifier = {warn_of_region, &trial};
 	int nregions;
 	HbRange *ranges = region_ranges(&hrel->table, &nregions);
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase salvage",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw salvage",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 

@@ -100,8 +100,7 @@ static bool
 is_tested_column(const HbTerm *term, const HbResultCell *cell)
 {
 	return hb_slice_equal(cell->qualifier, term->strings[1]) &&
-		   hb_slice_equal(hb_slice(cell->family->name, strlen(cell->family->name)),
-						  term->strings[0]);
+		   hb_slice_is(term->strings[0], cell->family->name);
 }
 
 /* The first version of so many columns, after so many. */
@@ -136,7 +135,7 @@ passes(const HbTerm *term, const HbResultCell *cell)
 	switch (term->kind)
 	{
 		case HB_TERM_FAMILY:
-			return compares(term, hb_slice(cell->family->name, strlen(cell->family->name)));
+			return compares(term, hb_string_slice(cell->family->name));
 		case HB_TERM_QUALIFIER:
 			return compares(term, cell->qualifier);
 		case HB_TERM_COLUMN_PREFIXES:

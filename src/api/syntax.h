@@ -9,8 +9,8 @@
 
 typedef struct HbSyntaxError
 {
-	const char *
-		detail;	   /* a sentence, in lower case unless about a limit; NULL while nothing is wrong */
+	/* A sentence, in lower case unless about a limit; NULL while nothing is wrong */
+	const char *detail;
 	uint32 offset; /* in bytes */
 	bool limit;	   /* the text is too large or too deep, not malformed */
 } HbSyntaxError;

@@ -15,6 +15,7 @@
 #include "access/htup_details.h"
 #include "fdw/exec.h"
 #include "miscadmin.h"
+#include "store/ranges.h"
 #include "utils/rel.h"
 #include "utils/sampling.h"
 #include "utils/snapmgr.h"
@@ -41,8 +42,6 @@ typedef struct Sampler
 	int owed; /* rows that were picked in the others */
 } Sampler;
 
-static const HbRange whole_table = {{"", 0}, {NULL, 0}};
-
 static Sampler
 begin_sampler(const HbRelation *hrel)
 {
@@ -66,7 +65,7 @@ begin_sampler(const HbRelation *hrel)
 static void
 count_rows(Sampler *sampler)
 {
-	hb_scan_seek(sampler->scan, &whole_table, 1, false);
+	hb_scan_seek(sampler->scan, &hb_all_keys, 1, false);
 	while (hb_scan_next(sampler->scan, &sampler->batch))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -140,7 +139,7 @@ sample_rows(Sampler *sampler, int targrows)
 					  pg_prng_uint32(&pg_global_prng_state));
 	pick = next_pick(&chooser, stride);
 
-	hb_scan_seek(sampler->scan, &whole_table, 1, false);
+	hb_scan_seek(sampler->scan, &hb_all_keys, 1, false);
 	while (hb_scan_next(sampler->scan, &sampler->batch))
 	{
 		int picked = 0;

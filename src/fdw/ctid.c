@@ -206,7 +206,7 @@ set_ctid(ForeignScanState *node, TupleTableSlot *slot)
 
 	hb_slot_to_key(ctids->hrel, slot, &ctids->key);
 	ctids->key.data[ctids->key.len] = '\0';
-	key = hb_slice(ctids->key.data, ctids->key.len);
+	key = hb_buffer_slice(&ctids->key);
 
 	MemoryContextSwitchTo(node->ss.ps.state->es_query_cxt);
 	slot->tts_tid = hb_handle_get(ctids->hrel->schema->relid, key, own_version(ctids, key));

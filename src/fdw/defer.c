@@ -47,9 +47,9 @@ begin_deferring(HbTarget *target)
 static bool
 on_streak(HbTarget *target)
 {
-	HbSlice key = hb_key_slice(&target->key);
+	HbSlice key = hb_buffer_slice(&target->key);
 
-	if (hb_slice_compare(key, hb_key_slice(&target->last_key)) <= 0)
+	if (hb_slice_compare(key, hb_buffer_slice(&target->last_key)) <= 0)
 		target->streak = 0;
 	else if (target->streak < MIN_STREAK)
 		target->streak++;
@@ -71,7 +71,7 @@ hb_defer_change(HbTarget *target, const HbCell *cells)
 		begin_deferring(target);
 	if (!target->deferring && target->direct == NULL)
 		hb_statement_defer(target);
-	hb_insert_change(target->deferred, hb_key_slice(&target->key), cells);
+	hb_insert_change(target->deferred, hb_buffer_slice(&target->key), cells);
 	return true;
 }
 

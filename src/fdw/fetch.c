@@ -91,7 +91,7 @@ take_entry(HbFetch *fetch)
 	HbSlice key;
 
 	hb_secondary_row_key(fetch->index, entry, &fetch->key);
-	key = hb_slice(fetch->key.data, fetch->key.len);
+	key = hb_buffer_slice(&fetch->key);
 	if (fetch->count > 0 &&
 		step * hb_slice_compare(key, fetch->ranges[place - step].start) <= 0)
 		return false;
@@ -170,7 +170,7 @@ matches_entry(HbFetch *fetch, int row)
 	resetStringInfo(&fetch->key);
 	hb_secondary_entry(&fetch->index->schema.layout, key, fetch->cells, &fetch->key,
 					   fetch->index_cells);
-	return hb_slice_equal(hb_slice(fetch->key.data, fetch->key.len),
+	return hb_slice_equal(hb_buffer_slice(&fetch->key),
 						  fetch->entry_keys[range - fetch->ranges]);
 }
 

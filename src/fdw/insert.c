@@ -204,12 +204,12 @@ insert_now(HbTarget *target, TupleTableSlot *slot)
 	accept_row(target, slot);
 	do
 	{
-		result = hb_row_insert(hb_target_writer(target), hb_key_slice(&target->key),
+		result = hb_row_insert(hb_target_writer(target), hb_buffer_slice(&target->key),
 							   target->snapshot, target->cells, &state);
 		if (result == TM_Ok)
 			return slot;
 		if (target->on_duplicate == HB_DUPLICATE_FAIL)
-			hb_report_duplicate(target->hrel, hb_key_slice(&target->key));
+			hb_report_duplicate(target->hrel, hb_buffer_slice(&target->key));
 		if (result == TM_Updated && IsolationUsesXactSnapshot())
 			hb_report_concurrent(result);
 	} while (target->on_duplicate != HB_DUPLICATE_SKIP &&
@@ -233,7 +233,7 @@ hb_exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 		(target->overwrite == NULL || !hb_overwrite_is_doubtful(target, slot)))
 	{
 		accept_row(target, slot);
-		hb_insert_row(target->inserter, hb_key_slice(&target->key), target->cells);
+		hb_insert_row(target->inserter, hb_buffer_slice(&target->key), target->cells);
 	}
 	else
 	{

@@ -125,7 +125,7 @@ add_regex(HbIntervals *set, text *regex, Oid collation)
 	bool whole;
 	const char *prefix = regexp_fixed_prefix(regex, false, collation, &whole);
 
-	add_prefix(set, prefix ? hb_slice(prefix, strlen(prefix)) : hb_slice("", 0));
+	add_prefix(set, prefix ? hb_string_slice(prefix) : hb_slice("", 0));
 	set->exact = false;
 }
 

@@ -43,7 +43,7 @@ static const HbRange marked_values = {{&marks[0], 1}, {&marks[1], 1}};
 static HbSlice
 take_scratch(StringInfo scratch)
 {
-	HbSlice copy = hb_slice_copy(hb_slice(scratch->data, scratch->len));
+	HbSlice copy = hb_slice_copy(hb_buffer_slice(scratch));
 
 	resetStringInfo(scratch);
 	return copy;

@@ -27,7 +27,7 @@
 #define MARK_ID_OFFSET 1000000000
 
 /* One table whose rows a query marks; its ermExtra. */
-typedef struct HbMarkedTable
+typedef struct MarkedTable
 {
 	HbRelation *hrel;
 	HbRowWriter *writer;
@@ -35,7 +35,7 @@ typedef struct HbMarkedTable
 	ExprContext *econtext;
 	TupleTableSlot *carried; /* the junk column's row, of the parent's type */
 	AttrMap *map;			 /* for each of its attributes, ours */
-} HbMarkedTable;
+} MarkedTable;
 
 static set_rel_pathlist_hook_type next_pathlist_hook;
 
@@ -47,7 +47,7 @@ TM_Result
 hb_lock_newest(HbRowWriter *writer, StringInfo key, Snapshot snapshot, HbRowLock *lock)
 {
 	HbRowState *state = &lock->state;
-	TM_Result result = hb_row_lock(writer, hb_key_slice(key), snapshot,
+	TM_Result result = hb_row_lock(writer, hb_buffer_slice(key), snapshot,
 								   lock->mode, lock->policy, state);
 
 	lock->newer = false;
@@ -63,7 +63,7 @@ hb_lock_newest(HbRowWriter *writer, StringInfo key, Snapshot snapshot, HbRowLock
 			resetStringInfo(key);
 			appendBinaryStringInfo(key, state->moved_to.data, state->moved_to.len);
 		}
-		result = hb_row_lock(writer, hb_key_slice(key), InvalidSnapshot,
+		result = hb_row_lock(writer, hb_buffer_slice(key), InvalidSnapshot,
 							 lock->mode, lock->policy, state);
 	}
 	return result;
@@ -169,12 +169,12 @@ hb_rowlock_init(void)
 static void
 close_marked_table(Datum arg)
 {
-	hb_relation_close(((HbMarkedTable *) DatumGetPointer(arg))->hrel);
+	hb_relation_close(((MarkedTable *) DatumGetPointer(arg))->hrel);
 }
 
 /* An inheritance child may have key columns that its parent's rows lack. */
 static void
-require_key(const HbMarkedTable *table)
+require_key(const MarkedTable *table)
 {
 	const HbSchema *schema = table->hrel->schema;
 	Bitmapset *carried = NULL;
@@ -190,10 +190,10 @@ require_key(const HbMarkedTable *table)
 					errhint("Select from the table itself."));
 }
 
-static HbMarkedTable *
+static MarkedTable *
 open_marked_table(EState *estate, const ExecRowMark *mark, HeapTupleHeader row)
 {
-	HbMarkedTable *table;
+	MarkedTable *table;
 	MemoryContext caller;
 	TupleDesc desc;
 
@@ -202,7 +202,7 @@ open_marked_table(EState *estate, const ExecRowMark *mark, HeapTupleHeader row)
 		estate = estate->es_epq_active->parentestate;
 	caller = MemoryContextSwitchTo(estate->es_query_cxt);
 
-	table = palloc0(sizeof(HbMarkedTable));
+	table = palloc0(sizeof(MarkedTable));
 	table->hrel = hb_relation_open(mark->relation, RowShareLock);
 	table->econtext = CreateExprContext(estate);
 	RegisterExprContextCallback(table->econtext, close_marked_table,
@@ -224,7 +224,7 @@ open_marked_table(EState *estate, const ExecRowMark *mark, HeapTupleHeader row)
 
 /* Columns that only a child has are left NULL; the query cannot refer to them. */
 static void
-store_carried_row(const HbMarkedTable *table, Datum row, TupleTableSlot *slot)
+store_carried_row(const MarkedTable *table, Datum row, TupleTableSlot *slot)
 {
 	ExecStoreHeapTupleDatum(row, table->carried);
 	ExecStoreAllNullTuple(slot);
@@ -242,7 +242,7 @@ store_carried_row(const HbMarkedTable *table, Datum row, TupleTableSlot *slot)
 
 /* Lock the slot's row, and replace it if it has changed; clear it to skip it. */
 static bool
-lock_marked_row(HbMarkedTable *table, const ExecRowMark *mark, Snapshot snapshot,
+lock_marked_row(MarkedTable *table, const ExecRowMark *mark, Snapshot snapshot,
 				TupleTableSlot *slot)
 {
 	static const LockTupleMode modes[] = {
@@ -267,7 +267,7 @@ lock_marked_row(HbMarkedTable *table, const ExecRowMark *mark, Snapshot snapshot
 	if (result != TM_Ok)
 		ExecClearTuple(slot);
 	else if (lock.newer)
-		hb_slot_from_cells(table->hrel, hb_key_slice(&table->key), lock.state.cells, slot);
+		hb_slot_from_cells(table->hrel, hb_buffer_slice(&table->key), lock.state.cells, slot);
 	return lock.newer;
 }
 
@@ -276,7 +276,7 @@ void
 hb_refetch_row(EState *estate, ExecRowMark *mark, Datum rowid, TupleTableSlot *slot,
 			   bool *updated)
 {
-	HbMarkedTable *table;
+	MarkedTable *table;
 	MemoryContext caller;
 
 	if (mark->ermExtra == NULL)

@@ -107,7 +107,7 @@ hb_skip_batch(HbSkip *skip, const HbLayout *layout, HbScan *scan, const HbBatch 
 
 	skip->idle = 0;
 	if (!skip->eager &&
-		!hb_slice_equal(prefix, hb_slice(skip->prefix.data, skip->prefix.len)))
+		!hb_slice_equal(prefix, hb_buffer_slice(&skip->prefix)))
 		return;
 
 	/* A prefix that was long says that the next will be, but not the one after. */

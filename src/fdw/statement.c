@@ -17,7 +17,7 @@
 #include "fdw/target.h"
 #include "lib/ilist.h"
 
-typedef struct HbStatement
+typedef struct Statement
 {
 	dlist_node link;
 	MemoryContextCallback on_free;
@@ -26,20 +26,20 @@ typedef struct HbStatement
 	ExecProcNodeMtd next_row; /* the feed's own method */
 	List *buffering;		  /* targets whose inserters may hold rows */
 	HbTarget *deferring;	  /* the one that may have deferred changes */
-} HbStatement;
+} Statement;
 
 /* Innermost first.  Each leaves when its executor's memory is freed. */
 static dlist_head statements = DLIST_STATIC_INIT(statements);
 
 /* By either of its nodes. */
-static HbStatement *
+static Statement *
 find_statement(const PlanState *node)
 {
 	dlist_iter iter;
 
 	dlist_foreach(iter, &statements)
 	{
-		HbStatement *statement = dlist_container(HbStatement, link, iter.cur);
+		Statement *statement = dlist_container(Statement, link, iter.cur);
 
 		if (statement->feed == node || &statement->mtstate->ps == node)
 			return statement;
@@ -50,19 +50,19 @@ find_statement(const PlanState *node)
 static void
 forget_statement(void *arg)
 {
-	dlist_delete(&((HbStatement *) arg)->link);
+	dlist_delete(&((Statement *) arg)->link);
 }
 
-static HbStatement *
+static Statement *
 get_statement(ModifyTableState *mtstate, ExecProcNodeMtd stand_in)
 {
 	MemoryContext memory = mtstate->ps.state->es_query_cxt;
-	HbStatement *statement = find_statement(&mtstate->ps);
+	Statement *statement = find_statement(&mtstate->ps);
 
 	if (statement != NULL)
 		return statement;
 
-	statement = MemoryContextAllocZero(memory, sizeof(HbStatement));
+	statement = MemoryContextAllocZero(memory, sizeof(Statement));
 	statement->mtstate = mtstate;
 	statement->feed = outerPlanState(mtstate);
 	statement->on_free.func = forget_statement;
@@ -94,7 +94,7 @@ compare_targets(const ListCell *a, const ListCell *b)
 void
 hb_statement_publish(ModifyTableState *mtstate)
 {
-	HbStatement *statement = find_statement(&mtstate->ps);
+	Statement *statement = find_statement(&mtstate->ps);
 	int64 skipped = 0;
 	ListCell *lc;
 
@@ -112,7 +112,7 @@ hb_statement_publish(ModifyTableState *mtstate)
 static TupleTableSlot *
 next_row_to_insert(PlanState *feed)
 {
-	HbStatement *statement = find_statement(feed);
+	Statement *statement = find_statement(feed);
 	TupleTableSlot *slot = statement->next_row(feed);
 
 	if (TupIsNull(slot))
@@ -124,7 +124,7 @@ next_row_to_insert(PlanState *feed)
 void
 hb_statement_add_inserter(HbTarget *target)
 {
-	HbStatement *statement = get_statement(target->mtstate, next_row_to_insert);
+	Statement *statement = get_statement(target->mtstate, next_row_to_insert);
 
 	statement->buffering = lappend(statement->buffering, target);
 }
@@ -150,7 +150,7 @@ target_of_row(ModifyTableState *mtstate, TupleTableSlot *slot)
 
 /* Before another table's row, or the end (NULL), all of them. */
 static void
-settle_deferred(HbStatement *statement, const HbTarget *next)
+settle_deferred(Statement *statement, const HbTarget *next)
 {
 	HbTarget *target = statement->deferring;
 
@@ -165,7 +165,7 @@ settle_deferred(HbStatement *statement, const HbTarget *next)
 static TupleTableSlot *
 next_row_to_change(PlanState *feed)
 {
-	HbStatement *statement = find_statement(feed);
+	Statement *statement = find_statement(feed);
 
 	for (;;)
 	{

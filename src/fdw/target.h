@@ -73,12 +73,6 @@ typedef struct HbRowLock
 	bool newer; /* the locked row is not the one that the snapshot sees */
 } HbRowLock;
 
-static inline HbSlice
-hb_key_slice(const StringInfoData *key)
-{
-	return hb_slice(key->data, key->len);
-}
-
 /* target.c */
 extern HbTarget *hb_target_open(ModifyTableState *mtstate, ResultRelInfo *info);
 extern void hb_target_close(HbTarget *target);

@@ -119,7 +119,7 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 		return plan_slot;
 
 	newest = EvalPlanQualSlot(epq, rel, rti);
-	hb_slot_from_cells(target->hrel, hb_key_slice(&target->key), lock.state.cells, newest);
+	hb_slot_from_cells(target->hrel, hb_buffer_slice(&target->key), lock.state.cells, newest);
 	EvalPlanQualSetSlot(epq, plan_slot);
 
 	/* The re-check's executor state is made in this context, and is reused. */
@@ -208,7 +208,7 @@ accept_update(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row
 	if (!target->sets_key && !target->adjusted)
 		return false;
 	hb_slot_to_key(target->hrel, new_row, &target->new_key);
-	return !hb_slice_equal(hb_key_slice(&target->key), hb_key_slice(&target->new_key));
+	return !hb_slice_equal(hb_buffer_slice(&target->key), hb_buffer_slice(&target->new_key));
 }
 
 /* Replace the row in hand with new_row, or delete it if that is NULL. */
@@ -217,7 +217,7 @@ write_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
 		  Snapshot snapshot, HbRowState *state)
 {
 	HbRowWriter *writer = hb_target_writer(target);
-	HbSlice key = hb_key_slice(&target->key);
+	HbSlice key = hb_buffer_slice(&target->key);
 	HbSlice new_key;
 	TM_Result result;
 
@@ -231,7 +231,7 @@ write_row(HbTarget *target, TupleTableSlot *old_row, TupleTableSlot *new_row,
 		return hb_row_update(writer, key, snapshot, target->cells, target->changed, state);
 	}
 
-	new_key = hb_key_slice(&target->new_key);
+	new_key = hb_buffer_slice(&target->new_key);
 	result = hb_row_delete(writer, key, snapshot, new_key, state);
 	if (result == TM_Ok &&
 		hb_row_insert(writer, new_key, target->snapshot, target->cells, state) != TM_Ok)
@@ -265,7 +265,7 @@ change_newest_directly(HbTarget *target)
 		return false;
 	if (target->old_row == NULL)
 		target->old_row = hb_target_slot(target);
-	hb_slot_from_cells(target->hrel, hb_key_slice(&target->key), lock.state.cells,
+	hb_slot_from_cells(target->hrel, hb_buffer_slice(&target->key), lock.state.cells,
 					   target->old_row);
 	return hb_direct_recheck(target->direct, target->old_row) &&
 		   hb_update_locked(target, target->old_row, hb_direct_new_row(target->direct));

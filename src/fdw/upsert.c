@@ -56,7 +56,7 @@ report_second_time(const HbTarget *target)
 static bool
 lock_existing(HbTarget *target)
 {
-	HbSlice key = hb_key_slice(&target->key);
+	HbSlice key = hb_buffer_slice(&target->key);
 	LockTupleMode mode = target->sets_key && target->overwrite == NULL ?
 							 LockTupleExclusive :
 							 LockTupleNoKeyExclusive;

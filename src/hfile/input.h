@@ -95,10 +95,4 @@ hb_input_vlong(HbInput *in)
 	return (int64) ~hb_input_number(in, (int) (-120 - first));
 }
 
-static inline bool
-hb_slice_is(HbSlice bytes, const char *text)
-{
-	return hb_slice_equal(bytes, hb_slice(text, strlen(text)));
-}
-
 #endif /* HB_HFILE_INPUT_H */

@@ -340,7 +340,7 @@ choose_memstore_key(HbBest *best)
 
 	resetStringInfo(&best->key);
 	appendBinaryStringInfo(&best->key, merge->entry.key.data, (int) merge->entry.key.len);
-	best->current = hb_range_of_key(hb_slice(best->key.data, best->key.len));
+	best->current = hb_range_of_key(hb_buffer_slice(&best->key));
 	return true;
 }
 

@@ -51,7 +51,7 @@ measure_usage(Pass *pass, const HbView *view)
 
 	hash_destroy(pass->usage);
 	pass->usage =
-		hash_create("hbase blob usage", 64, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+		hash_create("hbase_fdw blob usage", 64, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	pass->generation = view->meta.generation;
 	foreach(region, view->manifest->regions)
 		foreach(cell, ((HbRegion *) lfirst(region))->runs)

@@ -12,6 +12,7 @@
 #include "region/wide.h"
 #include "store/fold.h"
 #include "store/object.h"
+#include "store/ranges.h"
 
 struct HbDerived
 {
@@ -23,8 +24,6 @@ struct HbDerived
 	HbCell *row;
 	HbFeed *feed; /* or NULL */
 };
-
-static const HbRange everything = {{"", 0}, {NULL, 0}};
 
 HbDerived *
 hb_derived_create(const HbTable *table)
@@ -142,7 +141,7 @@ index_row(HbDerived *derived, const HbLayout *index, int place, HbSlice key,
 	entry->cells = derived->cells[place];
 	if (cells == NULL || !index->indexer(index, key, cells, index_key, entry->cells))
 		return false;
-	entry->key = hb_slice(index_key->data, index_key->len);
+	entry->key = hb_buffer_slice(index_key);
 	for (int i = 0; i < index->ncolumns; i++)
 		entry->cells[i].ts = entry->ts;
 	return true;
@@ -206,7 +205,7 @@ refuse_transient_members(const HbTable *tree, Snapshot snapshot)
 	HbFolded member;
 	HbSlice key;
 
-	hb_scan_seek(scan, &everything, 1, false);
+	hb_scan_seek(scan, &hb_all_keys, 1, false);
 	while (hb_scan_next_row(scan, &key, &member))
 		if (member.transient)
 			hb_derive_refuse_transient();
@@ -228,7 +227,7 @@ hb_derive_index(const HbTable *table, const HbLayout *index, Snapshot snapshot)
 			refuse_transient_members(&(HbTable){table->store, table->layout->subtrees[i]},
 									 snapshot);
 
-	hb_scan_seek(scan, &everything, 1, false);
+	hb_scan_seek(scan, &hb_all_keys, 1, false);
 	while (hb_scan_next_row(scan, &key, &row))
 	{
 		HbEntry entry = {.flags = HB_ENTRY_FRESH, .ts = row.ts};

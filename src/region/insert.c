@@ -97,7 +97,7 @@ share_buffer(void)
 HbInserter *
 hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase inserter",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw inserter",
 												  ALLOCSET_DEFAULT_MINSIZE,
 												  ALLOCSET_DEFAULT_INITSIZE, MAX_BLOCK);
 	MemoryContext old = MemoryContextSwitchTo(context);
@@ -157,7 +157,7 @@ buffer_row(HbInserter *inserter)
 	check_intact(inserter);
 	if (!TransactionIdIsValid(inserter->admitter.xid))
 		inserter->admitter.xid = GetCurrentTransactionId();
-	hb_sorter_add(inserter->sorter, hb_slice(inserter->row.data, inserter->row.len));
+	hb_sorter_add(inserter->sorter, hb_buffer_slice(&inserter->row));
 	inserter->row.len = 0;
 	account(inserter);
 	if (buffered > (size_t) hb_write_buffer * 1024)

@@ -98,7 +98,7 @@ hb_preview_versions(const HbTable *table, HbSlice key, const HbVersion *versions
 
 		if (column < 0)
 			continue;
-		row.cells[column].bytes = hb_slice(preview.objects[i].data, preview.objects[i].len);
+		row.cells[column].bytes = hb_buffer_slice(&preview.objects[i]);
 		row.cells[column].present = preview.objects[i].len > 0;
 		row.exists |= row.cells[column].present;
 	}

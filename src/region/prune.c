@@ -41,7 +41,7 @@ hb_prune_begin(HbPruner *pruner, const HbTable *table, const HbTable *target)
 {
 	const HbLayout *layout;
 
-	pruner->context = AllocSetContextCreate(CurrentMemoryContext, "hbase rewrite",
+	pruner->context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw rewrite",
 											ALLOCSET_DEFAULT_SIZES);
 	pruner->caller_context = MemoryContextSwitchTo(pruner->context);
 	pruner->target = target;

@@ -157,7 +157,7 @@ find_middle(HbBlock *block, const HbTable *table, const HbRegion *region, uint64
 static List *
 find_middles(const HbTable *table, uint64 bytes)
 {
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase split",
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw split",
 												  ALLOCSET_DEFAULT_SIZES);
 	List *keys = NIL;
 	HbView view;

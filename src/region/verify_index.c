@@ -13,10 +13,9 @@
 #include "region/verify.h"
 #include "store/expiry.h"
 #include "store/fold.h"
+#include "store/ranges.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
-
-static const HbRange everything = {{"", 0}, {NULL, 0}};
 
 typedef struct Tally
 {
@@ -57,7 +56,7 @@ look_up_rows(const HbTable *table, const HbLayout *index, HbScan *entries,
 	HbSlice key;
 
 	initStringInfo(&index_key);
-	hb_scan_seek(rows, &everything, 1, false);
+	hb_scan_seek(rows, &hb_all_keys, 1, false);
 	while (hb_scan_next_row(rows, &key, &row))
 	{
 		HbFolded entry;
@@ -67,7 +66,7 @@ look_up_rows(const HbTable *table, const HbLayout *index, HbScan *entries,
 		resetStringInfo(&index_key);
 		if (!index->indexer(index, key, row.cells, &index_key, cells))
 			continue;
-		range = hb_range_of_key(hb_slice(index_key.data, index_key.len));
+		range = hb_range_of_key(hb_buffer_slice(&index_key));
 		hb_scan_seek(entries, &range, 1, false);
 		if (hb_scan_next_row(entries, &entry_key, &entry))
 		{
@@ -88,7 +87,7 @@ count_entries(HbScan *entries)
 	HbFolded entry;
 	HbSlice key;
 
-	hb_scan_seek(entries, &everything, 1, false);
+	hb_scan_seek(entries, &hb_all_keys, 1, false);
 	while (hb_scan_next_row(entries, &key, &entry))
 		count++;
 	return count;

@@ -40,7 +40,7 @@ check_chunk(const Check *check, const HbChunk *chunk)
 static HbSlice
 previous_key(const Check *check)
 {
-	return hb_slice(check->key.data, check->key.len);
+	return hb_buffer_slice(&check->key);
 }
 
 /* These return what is wrong, or NULL. */
@@ -182,7 +182,7 @@ check_group(Check *check, const HbIndex *root, const HbIndexItem *item)
 void
 hb_verify_run(HbVerifier *verifier, void *arg)
 {
-	MemoryContext context = AllocSetContextCreate(CurTransactionContext, "hbase verify",
+	MemoryContext context = AllocSetContextCreate(CurTransactionContext, "hbase_fdw verify",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	const HbRun *run = verifier->run;

@@ -54,7 +54,7 @@ hb_walk_seek(HbWalk *walk, const HbRange *ranges, int nranges)
 {
 	bool forward =
 		nranges > 0 && walk->stop.len > 0 &&
-		hb_slice_compare(ranges[0].start, hb_slice(walk->stop.data, walk->stop.len)) >= 0;
+		hb_slice_compare(ranges[0].start, hb_buffer_slice(&walk->stop)) >= 0;
 
 	(void) keep(&walk->stop, nranges > 0 ? ranges[nranges - 1].stop : hb_slice(NULL, 0));
 	walk->ascents = forward ? Min(walk->ascents + 1, MIN_ASCENTS) : Min(walk->ascents, 0);

@@ -206,7 +206,7 @@ hb_wide_expand(HbWide *wide, HbSlice key, HbFolded *row, const bool *wanted, HbA
 		{
 			read_object(wide, key, i);
 			cell->bytes =
-				hb_arena_copy(arena, hb_slice(wide->object.data, wide->object.len));
+				hb_arena_copy(arena, hb_buffer_slice(&wide->object));
 			cell->present = wide->object.len > 0;
 
 			/* An object of which no member was asked for is empty, not null. */

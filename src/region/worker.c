@@ -268,7 +268,7 @@ hb_worker_main(Datum arg)
 
 	/* ANALYZE expects one. */
 	PortalContext =
-		AllocSetContextCreate(TopMemoryContext, "hbase worker", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(TopMemoryContext, "hbase_fdw worker", ALLOCSET_DEFAULT_SIZES);
 	while (await_job(slot))
 		run_job(slot);
 }

@@ -126,7 +126,7 @@ to_utf8(HbSlice text)
 	if (GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII)
 		return text;
 	converted = pg_server_to_any(text.data, (int) text.len, PG_UTF8);
-	return converted == text.data ? text : hb_slice(converted, strlen(converted));
+	return converted == text.data ? text : hb_string_slice(converted);
 }
 
 static HbSlice
@@ -135,7 +135,7 @@ from_utf8(HbSlice bytes)
 	int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_SQL_ASCII : PG_UTF8;
 	const char *converted = pg_any_to_server(bytes.data, (int) bytes.len, encoding);
 
-	return converted == bytes.data ? bytes : hb_slice(converted, strlen(converted));
+	return converted == bytes.data ? bytes : hb_string_slice(converted);
 }
 
 HbSlice
@@ -161,7 +161,7 @@ hb_bytes_from_datum(const HbBytesCodec *codec, Datum value)
 	text = value_text(codec->type, value);
 	if (codec->type == NUMERICOID && !codec->as_string)
 		return hb_decimal_to_bytes(text);
-	return to_utf8(hb_slice(text, strlen(text)));
+	return to_utf8(hb_string_slice(text));
 }
 
 static int64

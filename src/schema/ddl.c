@@ -22,7 +22,7 @@
 #include "schema/publication.h"
 #include "utils/lsyscache.h"
 
-typedef void (*HbUtilityHandler)(HbUtility *utility);
+typedef void (*UtilityHandler)(HbUtility *utility);
 
 /* The foreign tables that have lost columns to a running DROP. */
 typedef struct DropContext
@@ -210,7 +210,7 @@ note_dropped_column(Oid relid)
 	}
 }
 
-static HbUtilityHandler
+static UtilityHandler
 handler_for(Node *stmt)
 {
 	switch (nodeTag(stmt))
@@ -262,7 +262,7 @@ process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
 				QueryEnvironment *env, DestReceiver *dest,
 				QueryCompletion *completion)
 {
-	HbUtilityHandler handler = handler_for(pstmt->utilityStmt);
+	UtilityHandler handler = handler_for(pstmt->utilityStmt);
 
 	/* A database is dropped from another one, which may lack the extension. */
 	if (handler && (handler == drop_database || OidIsValid(hb_store_am())))

@@ -21,6 +21,7 @@
 #include "schema/ddl_rows.h"
 #include "schema/valuecodec.h"
 #include "store/object.h"
+#include "store/ranges.h"
 #include "store/tape.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -33,8 +34,6 @@ typedef struct Pass
 	HbCellQuery query;
 	HbCellScan *scan;
 } Pass;
-
-static const HbRange everything = {{"", 0}, {NULL, 0}};
 
 static HbTable
 open_store(const HbSchema *schema, LOCKMODE lockmode)
@@ -49,7 +48,7 @@ begin_pass(Pass *pass, const HbSchema *schema)
 	pass->table = open_store(schema, AccessShareLock);
 	pass->snapshot = RegisterSnapshot(GetLatestSnapshot());
 	pass->scan = hb_cell_scan_begin(&pass->table, pass->snapshot, &pass->query);
-	hb_cell_scan_seek(pass->scan, &everything, 1, false);
+	hb_cell_scan_seek(pass->scan, &hb_all_keys, 1, false);
 }
 
 static bool
@@ -77,7 +76,7 @@ hb_cells_count_rows(const HbSchema *schema)
 	HbBatch batch;
 	int64 count = 0;
 
-	hb_scan_seek(scan, &everything, 1, false);
+	hb_scan_seek(scan, &hb_all_keys, 1, false);
 	while (hb_scan_next(scan, &batch))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -265,7 +264,7 @@ spool_row(Pass *pass, HbSlice key, const HbSchema *old, const HbSchema *new,
 						 has_bytes(&new->layout, &version) ? version.cell.bytes : nothing);
 	}
 	MemoryContextSwitchTo(caller);
-	hb_tape_write(spool, hb_slice(row.data, row.len));
+	hb_tape_write(spool, hb_buffer_slice(&row));
 	MemoryContextReset(scratch);
 }
 

@@ -23,6 +23,7 @@
 #include "schema/ddl_rows.h"
 #include "schema/ttlcheck.h"
 #include "schema/tuple.h"
+#include "store/ranges.h"
 #include "utils/snapmgr.h"
 
 typedef struct RowReader
@@ -63,7 +64,6 @@ close_table(HbRelation *hrel)
 static RowReader *
 open_rows(Oid relid)
 {
-	static const HbRange everything = {{"", 0}, {NULL, 0}};
 	EState *estate = CreateExecutorState();
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	RowReader *reader = palloc0(sizeof(RowReader));
@@ -85,7 +85,7 @@ open_rows(Oid relid)
 
 	reader->snapshot = RegisterSnapshot(GetLatestSnapshot());
 	reader->scan = hb_scan_begin(&hrel->table, reader->snapshot, wanted);
-	hb_scan_seek(reader->scan, &everything, 1, false);
+	hb_scan_seek(reader->scan, &hb_all_keys, 1, false);
 	MemoryContextSwitchTo(caller);
 	return reader;
 }
@@ -190,7 +190,7 @@ write_row(RowWriter *writer, const Datum *values, const bool *isnull, MemoryCont
 	hb_tuple_to_key(writer->hrel, values, isnull, &writer->key);
 	hb_tuple_to_cells(writer->hrel, values, isnull, writer->cells);
 	MemoryContextSwitchTo(caller);
-	hb_insert_row(writer->inserter, hb_slice(writer->key.data, writer->key.len),
+	hb_insert_row(writer->inserter, hb_buffer_slice(&writer->key),
 				  writer->cells);
 }
 

@@ -22,7 +22,7 @@ static bool
 is_special(HbSlice text)
 {
 	for (size_t i = 0; i < lengthof(special_values); i++)
-		if (hb_slice_equal(text, hb_slice(special_values[i], strlen(special_values[i]))))
+		if (hb_slice_is(text, special_values[i]))
 			return true;
 	return false;
 }
@@ -65,7 +65,7 @@ negate(uint8 *number, int len)
 HbSlice
 hb_decimal_to_bytes(const char *text)
 {
-	HbSlice given = hb_slice(text, strlen(text));
+	HbSlice given = hb_string_slice(text);
 	const char *point = strchr(text, '.');
 	uint32 scale = pg_hton32(point ? strlen(point + 1) : 0);
 	int len = (int) given.len / 2 + 2;

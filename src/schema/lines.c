@@ -139,7 +139,7 @@ describe_fields(HbLineWriter *writer)
 		const char *name = get_attname(schema->relid, schema->key[p].attnum, false);
 
 		hb_text_codec_init(&writer->codecs[p], schema->key[p].type, -1);
-		list_name(&writer->name, hb_slice(name, strlen(name)));
+		list_name(&writer->name, hb_string_slice(name));
 	}
 	writer->key_names = finish_list(&writer->name);
 
@@ -159,7 +159,7 @@ hb_lines_create(const HbSchema *schema, int flags)
 
 	writer->schema = schema;
 	writer->flags = flags;
-	writer->scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase lines",
+	writer->scratch = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw lines",
 											ALLOCSET_DEFAULT_SIZES);
 	writer->codecs = palloc(hb_layout_nfields(&schema->layout) * sizeof(HbTextCodec));
 	writer->names = hb_lines_names(schema);
@@ -267,7 +267,7 @@ add_name(HbLineWriter *writer, int column, HbSlice qualifier)
 	resetStringInfo(&writer->name);
 	appendStringInfoString(&writer->name, writer->names[column].data);
 	hb_escape_text(qualifier, &writer->name);
-	add_text(writer, hb_slice(writer->name.data, writer->name.len));
+	add_text(writer, hb_buffer_slice(&writer->name));
 }
 
 static inline bool
@@ -363,8 +363,7 @@ add_version(HbLineWriter *writer, const HbVersion *version)
 	if (version->column >= 0)
 		add_name(writer, version->column, version->qualifier);
 	else if (version->family >= 0)
-		add_text(writer, hb_slice(layout->families[version->family].name,
-								  strlen(layout->families[version->family].name)));
+		add_text(writer, hb_string_slice(layout->families[version->family].name));
 	if (version->kind == HB_VERSION_PUT)
 		add_value(writer, version->column, &version->cell);
 	if (version->ttl > 0)

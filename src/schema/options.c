@@ -337,7 +337,7 @@ parse_string(const Option *option, const char *value, void *field)
 static void
 parse_qualifier(const Option *option, const char *value, void *field)
 {
-	hb_wide_check_qualifier(hb_slice(value, strlen(value)));
+	hb_wide_check_qualifier(hb_string_slice(value));
 	parse_string(option, value, field);
 }
 

@@ -122,7 +122,7 @@ encode_split(const HbSchema *schema, char *value, StringInfo key)
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a split must make a key of 1 to %d bytes, not %d",
 					   HB_MAX_KEY_BYTES, key->len));
-	return hb_slice_copy(hb_slice(key->data, key->len));
+	return hb_slice_copy(hb_buffer_slice(key));
 }
 
 static int
@@ -256,7 +256,7 @@ compute_splits(HbSchema *schema, const HbTableOptions *options)
 	{
 		resetStringInfo(&key);
 		compute_split(schema, algorithm, i, options->numregions, &key);
-		layout->splits[layout->nsplits++] = hb_slice_copy(hb_slice(key.data, key.len));
+		layout->splits[layout->nsplits++] = hb_slice_copy(hb_buffer_slice(&key));
 	}
 	qsort(layout->splits, layout->nsplits, sizeof(HbSlice), hb_compare_slices);
 }

@@ -81,7 +81,7 @@ static char *
 line_to_value(HbSlice line, Oid type)
 {
 	char *text = pg_any_to_server(line.data, (int) line.len, PG_UTF8);
-	HbSlice bytes = hb_unescape(text == line.data ? line : hb_slice(text, strlen(text)));
+	HbSlice bytes = hb_unescape(text == line.data ? line : hb_string_slice(text));
 	char *hex;
 
 	if (type != BYTEAOID)

@@ -194,7 +194,7 @@ hb_text_format(HbTextCodec *codec, Datum value, HbTextPin *pin)
 	if (codec->type == BYTEAOID)
 		return format_bytea(hb_varlena_payload(value));
 	text = OutputFunctionCall(prepare_call(codec, true, pin), value);
-	return hb_slice(text, strlen(text));
+	return hb_string_slice(text);
 }
 
 /* The number that these digits spell, or -1 if they are not all digits. */

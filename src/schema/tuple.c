@@ -235,7 +235,7 @@ key_part_rank(const HbSchema *schema, int part, Datum value)
 	if (schema->layout.parts[part].shape == HB_PART_NUMBER)
 		rank = hb_part_read_number(bytes.data, bytes.len);
 	else
-		rank = hb_slice_rank(hb_slice(bytes.data, bytes.len));
+		rank = hb_slice_rank(hb_buffer_slice(&bytes));
 	pfree(bytes.data);
 	return rank;
 }

@@ -105,7 +105,7 @@ member_value(const HbFamily *family, HbSlice qualifier, const JsonbValue *value)
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot store an array or an object in cell \"%s\"", cell_name(family, qualifier)),
 				errhint("Store it as a string, or give the qualifier a jsonb column of its own."));
-	return hb_slice(text, strlen(text));
+	return hb_string_slice(text);
 }
 
 /* Returns how many there are; a null is no cell. */
@@ -175,7 +175,7 @@ hb_wide_encode(const HbLayout *layout, int family, Datum jsonb)
 		hb_object_append(&object, members[i].qualifier, members[i].value);
 	}
 	pfree(members);
-	return hb_slice(object.data, object.len);
+	return hb_buffer_slice(&object);
 }
 
 Datum

@@ -161,5 +161,5 @@ hb_shell_column(HbSlice column)
 	initStringInfo(&name);
 	appendStringInfoString(&name, hb_shell_text(hb_slice(column.data, plain)));
 	hb_escape_text(hb_slice(column.data + plain, column.len - plain), &name);
-	return hb_slice(name.data, name.len);
+	return hb_buffer_slice(&name);
 }

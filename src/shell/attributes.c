@@ -59,7 +59,7 @@ as_ttl(const HbArg *value)
 	char *text = without_remark(value);
 	int64 seconds;
 
-	if (!hb_parse_integer(hb_slice(text, strlen(text)), &seconds))
+	if (!hb_parse_integer(hb_string_slice(text), &seconds))
 		return asc_tolower(text, strlen(text));
 	return seconds == INT_MAX ? "forever" : psprintf("%s seconds", text);
 }
@@ -227,7 +227,7 @@ hb_shell_option_name(const char *family, HbSlice name)
 
 	if (family != NULL && !(attribute && attribute->of_table))
 		option = psprintf("%s.%s", family, option);
-	return hb_shell_identifier(hb_slice(option, strlen(option)));
+	return hb_shell_identifier(hb_string_slice(option));
 }
 
 /* HBase numbers some: coprocessor$1. */

@@ -157,7 +157,7 @@ static bool
 matches(HbPattern *pattern, const char *name)
 {
 	CHECK_FOR_INTERRUPTS();
-	return pattern == NULL || hb_pattern_matches(pattern, hb_slice(name, strlen(name)));
+	return pattern == NULL || hb_pattern_matches(pattern, hb_string_slice(name));
 }
 
 /* As RangeVars.  None is locked, so one may go while its name is looked up. */

@@ -40,7 +40,7 @@ set_property(List *properties, const HbArg *pair)
 static const HbArg *
 parse_properties(const char *text)
 {
-	HbScript script = hb_script_begin(hb_slice(text, strlen(text)));
+	HbScript script = hb_script_begin(hb_string_slice(text));
 	HbCommand command;
 
 	if (!hb_script_next(&script, &command) || script.pos < script.text.len ||

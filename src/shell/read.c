@@ -12,6 +12,7 @@
 #include "region/scan.h"
 #include "schema/escape.h"
 #include "shell/shell.h"
+#include "store/ranges.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -181,12 +182,6 @@ read_row_options(HbReadRequest *request, const HbArg *options)
 		request->uncached = !hb_arg_boolean(arg, "CACHE_BLOCKS");
 }
 
-static HbSlice
-family_name(const HbResultCell *cell)
-{
-	return hb_slice(cell->family->name, strlen(cell->family->name));
-}
-
 static const HbFormatter *
 value_formatter(const Read *read, const HbResultCell *cell)
 {
@@ -197,7 +192,7 @@ value_formatter(const Read *read, const HbResultCell *cell)
 		const ColumnFormat *format = lfirst(lc);
 
 		if (hb_slice_equal(format->qualifier, cell->qualifier) &&
-			hb_slice_equal(format->family, family_name(cell)))
+			hb_slice_is(format->family, cell->family->name))
 			return format->formatter;
 	}
 	return read->formatter;
@@ -217,7 +212,7 @@ append_number(StringInfo line, int64 number)
 static void
 append_column(StringInfo line, const Read *read, const HbResultCell *cell)
 {
-	hb_formatter_apply(read->names, family_name(cell), line);
+	hb_formatter_apply(read->names, hb_string_slice(cell->family->name), line);
 	appendStringInfoCharMacro(line, ':');
 	hb_formatter_apply(read->names, cell->qualifier, line);
 }
@@ -350,9 +345,8 @@ hb_shell_scan_keys(const HbRelation *hrel, const HbRange *range)
 static void
 count_all(HbShell *shell, const HbArg *table, int64 interval)
 {
-	static const HbRange all = {{"", 0}};
 	HbRelation *hrel = hb_shell_begin_call(table, HB_ACCESS_READ_KEYS);
-	HbScan *scan = hb_shell_scan_keys(hrel, &all);
+	HbScan *scan = hb_shell_scan_keys(hrel, &hb_all_keys);
 	HbBatch batch;
 	int64 rows = 0;
 

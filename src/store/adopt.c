@@ -135,7 +135,7 @@ hb_adoption_plan(Relation rel, const HbLayout *layout, const HbSegment *segment)
 	adoption = palloc0(sizeof(HbAdoption));
 	adoption->rel = rel;
 	adoption->layout = layout;
-	adoption->values = hash_create("hbase logged values", 64, &info,
+	adoption->values = hash_create("hbase_fdw logged values", 64, &info,
 								   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	adoption->file = used_part(segment);
 	adoption->run =

@@ -111,7 +111,7 @@ add_markers(HbHistory *history, const HbEntry *entry, HbSlice target, int64 arri
 
 			/* A subtree has the one family, whatever its name has become. */
 			if (layout->source_column >= 0 ||
-				hb_slice_equal(target, hb_slice(name, strlen(name))))
+				hb_slice_equal(target, hb_string_slice(name)))
 				hb_history_add_version(history, &version, arrived);
 		}
 	}
@@ -169,8 +169,7 @@ hb_version_to_entry(const HbLayout *layout, const HbVersion *version, HbIrregula
 		target =
 			hb_slice((const char *) &layout->columns[version->column].id, sizeof(int16));
 	else if (version->family >= 0)
-		target = hb_slice(layout->families[version->family].name,
-						  strlen(layout->families[version->family].name));
+		target = hb_string_slice(layout->families[version->family].name);
 
 	irregular.ttl = version->ttl;
 	irregular.high = Max(irregular.high, entry->ts);

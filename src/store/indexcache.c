@@ -95,7 +95,7 @@ keep_private(uint64 id, HbSlice index)
 	char *data;
 
 	if (privates == NULL)
-		privates = hash_create("hbase block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
+		privates = hash_create("hbase_fdw block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
 	while (private_bytes > PRIVATE_BYTES && hash_get_num_entries(privates) > 2)
 	{
 		own = dlist_tail_element(Private, lru, &private_lru);

@@ -302,7 +302,7 @@ hb_mempool_get(Relation rel, uint64 store, const HbSegment *segment, bool flusha
 
 		hb_resource_release(ref.resource);
 		ref.resource = hb_resource_create();
-		context = AllocSetContextCreate(TopMemoryContext, "hbase private memstore",
+		context = AllocSetContextCreate(TopMemoryContext, "hbase_fdw private memstore",
 										ALLOCSET_DEFAULT_SIZES);
 		hb_resource_arm(ref.resource, free_private, context);
 

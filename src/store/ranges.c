@@ -9,6 +9,8 @@
 #include "miscadmin.h"
 #include "store/ranges.h"
 
+const HbRange hb_all_keys = {{"", 0}, {NULL, 0}};
+
 HbRangeSet
 hb_ranges_allocate(int64 capacity)
 {

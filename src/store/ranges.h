@@ -14,6 +14,8 @@ typedef struct HbRangeSet
 	int count;
 } HbRangeSet;
 
+extern const HbRange hb_all_keys;
+
 /* An empty set with room for so many ranges. */
 extern HbRangeSet hb_ranges_allocate(int64 capacity);
 

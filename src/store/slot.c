@@ -47,7 +47,7 @@ hb_slot_data(HbBlockSlot *slot)
 
 	/* With small blocks, every vector has one of its own and gives it back. */
 	if (slot_context == NULL)
-		slot_context = AllocSetContextCreate(TopMemoryContext, "hbase block vectors",
+		slot_context = AllocSetContextCreate(TopMemoryContext, "hbase_fdw block vectors",
 											 ALLOCSET_SMALL_SIZES);
 	return slot->data = MemoryContextAllocZero(slot_context, sizeof(HbSlotData));
 }

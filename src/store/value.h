@@ -11,6 +11,7 @@
 #ifndef HB_VALUE_H
 #define HB_VALUE_H
 
+#include "lib/stringinfo.h"
 #include "port/pg_bswap.h"
 
 typedef enum HbType
@@ -52,6 +53,20 @@ hb_slice(const char *data, size_t len)
 	return (HbSlice){data, (uint32) len};
 }
 
+/* Without its zero byte. */
+static inline HbSlice
+hb_string_slice(const char *string)
+{
+	return hb_slice(string, strlen(string));
+}
+
+/* Valid until the buffer changes. */
+static inline HbSlice
+hb_buffer_slice(const StringInfoData *buffer)
+{
+	return hb_slice(buffer->data, buffer->len);
+}
+
 /* Unsigned byte order, in which a prefix sorts first. */
 static inline int
 hb_slice_compare(HbSlice a, HbSlice b)
@@ -85,6 +100,12 @@ static inline bool
 hb_slice_equal(HbSlice a, HbSlice b)
 {
 	return a.len == b.len && hb_slice_compare(a, b) == 0;
+}
+
+static inline bool
+hb_slice_is(HbSlice bytes, const char *string)
+{
+	return hb_slice_equal(bytes, hb_string_slice(string));
 }
 
 /* A palloc'd copy, with a zero byte after it. */

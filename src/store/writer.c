@@ -95,7 +95,7 @@ HbRunWriter *
 hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 					const Bitmapset *moving)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase run writer",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw run writer",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbRunWriter *writer = palloc0(sizeof(HbRunWriter));
@@ -239,7 +239,7 @@ write_vector(HbRunWriter *writer, int slotno)
 		resetStringInfo(&writer->encoded);
 		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
 						 family->encode, &writer->encoded);
-		encoded = hb_slice(writer->encoded.data, writer->encoded.len);
+		encoded = hb_buffer_slice(&writer->encoded);
 		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression,
 									&writer->scratch);
 		cache_on_write(writer, &info.chunk, encoded, family->cache_data_on_write);
@@ -269,7 +269,7 @@ write_index(HbRunWriter *writer, HbIndexBuilder *builder)
 	HbChunk chunk;
 
 	hb_index_build(builder, &writer->encoded);
-	index = hb_slice(writer->encoded.data, writer->encoded.len);
+	index = hb_buffer_slice(&writer->encoded);
 	chunk = hb_chunk_write(writer->files, 0, index, HB_COMPRESSION_LZ4, &writer->scratch);
 	cache_on_write(writer, &chunk, index, writer->cache_index);
 	return chunk;
@@ -298,7 +298,7 @@ finish_group(HbRunWriter *writer)
 									 &writer->scratch);
 		if (writer->cache_blooms)
 			cache_on_write(writer, &child.chunk,
-						   hb_slice(writer->scratch.data, writer->scratch.len), true);
+						   hb_buffer_slice(&writer->scratch), true);
 		hb_index_add_vector(&writer->root, &child);
 		writer->nhashes = 0;
 	}
@@ -584,7 +584,7 @@ hb_run_writer_bytes(const HbRunWriter *writer)
 HbSlice
 hb_run_writer_last_key(const HbRunWriter *writer)
 {
-	return hb_slice(writer->last_key.data, writer->last_key.len);
+	return hb_buffer_slice(&writer->last_key);
 }
 
 HbRun *
