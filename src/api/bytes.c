@@ -49,9 +49,7 @@ hb_sql_from_bytes(PG_FUNCTION_ARGS)
 Datum
 hb_sql_show(PG_FUNCTION_ARGS)
 {
-	StringInfoData text;
+	HbSlice bytes = hb_varlena_payload(PG_GETARG_DATUM(0));
 
-	initStringInfo(&text);
-	hb_escape_binary(hb_varlena_payload(PG_GETARG_DATUM(0)), &text);
-	return hb_slice_datum(hb_buffer_slice(&text));
+	return hb_slice_datum(hb_string_slice(hb_escaped(bytes, hb_escape_binary)));
 }

@@ -60,11 +60,7 @@ hb_call_find_family(const HbRelation *hrel, const char *name)
 const char *
 hb_call_printable(HbSlice bytes)
 {
-	StringInfoData text;
-
-	initStringInfo(&text);
-	hb_escape_text(bytes, &text);
-	return text.data;
+	return hb_escaped(bytes, hb_escape_text);
 }
 
 void

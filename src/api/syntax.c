@@ -49,16 +49,14 @@ excerpt(HbSlice text, uint32 offset)
 {
 	const char *start = text.data + offset;
 	uint32 len = 0;
-	StringInfoData out;
 
 	while (len < EXCERPT_BYTES && offset + len < text.len && !is_line_end(start[len]))
 		len += pg_encoding_mblen(GetDatabaseEncoding(), start + len);
 	if (len == 0)
 		return offset < text.len ? "At the end of the line" : "At the end";
 
-	initStringInfo(&out);
-	hb_escape_text(hb_slice(start, Min(len, text.len - offset)), &out);
-	return psprintf("At \"%s\"", out.data);
+	len = Min(len, text.len - offset);
+	return psprintf("At \"%s\"", hb_escaped(hb_slice(start, len), hb_escape_text));
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * escape.c
- *		HBase's \xNN notation.
+ *		HBase's \xNN notation, and hexadecimal digits.
  *
  * Invariant: unescaping what was escaped gives the same bytes.
  */
@@ -8,6 +8,7 @@
 
 #include "mb/pg_wchar.h"
 #include "schema/escape.h"
+#include "utils/builtins.h"
 
 #define ESCAPE_LENGTH 4
 
@@ -71,6 +72,38 @@ hb_escape_text(HbSlice bytes, StringInfo out)
 	else
 		for (uint32 i = 0; i < bytes.len; i++)
 			append_byte(out, bytes.data[i], escape_at(bytes, i) >= 0);
+}
+
+void
+hb_escape_hex(HbSlice bytes, StringInfo out)
+{
+	enlargeStringInfo(out, (int) Min(2 * (int64) bytes.len, INT_MAX));
+	out->len += (int) hex_encode(bytes.data, bytes.len, out->data + out->len);
+	out->data[out->len] = '\0';
+}
+
+char *
+hb_escaped(HbSlice bytes, HbEscaper escape)
+{
+	StringInfoData text;
+
+	/* There can be millions of these at once, so none gets room to spare. */
+	text = (StringInfoData){.data = palloc0(bytes.len + 1), .maxlen = (int) bytes.len + 1};
+	escape(bytes, &text);
+	return text.data;
+}
+
+HbSlice
+hb_bytea_text(HbSlice bytes)
+{
+	size_t len = 2 + 2 * (size_t) bytes.len;
+	char *text = palloc(len + 1);
+
+	text[0] = '\\';
+	text[1] = 'x';
+	(void) hex_encode(bytes.data, bytes.len, text + 2);
+	text[len] = '\0';
+	return hb_slice(text, len);
 }
 
 HbSlice

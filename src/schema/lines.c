@@ -225,8 +225,7 @@ add_member_value(HbLineWriter *writer, HbSlice bytes)
 	}
 	check_room(writer, 2 * (size_t) bytes.len);
 	appendStringInfoString(lines, "," HB_HEX_PREFIX);
-	enlargeStringInfo(lines, 2 * (int) bytes.len);
-	lines->len += (int) hex_encode(bytes.data, bytes.len, lines->data + lines->len);
+	hb_escape_hex(bytes, lines);
 }
 
 static inline void

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "schema/escape.h"
 #include "schema/keycodec.h"
 #include "schema/rowkey.h"
 #include "utils/builtins.h"
@@ -59,15 +60,6 @@ describe_part(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice bytes)
 }
 
 static char *
-describe_bytes(HbSlice bytes)
-{
-	char *hex = palloc0(2 * (size_t) bytes.len + 1);
-
-	hex_encode(bytes.data, bytes.len, hex);
-	return psprintf("\\x%s", hex);
-}
-
-static char *
 describe_parts(const HbSchema *schema, HbSlice key)
 {
 	StringInfoData text;
@@ -88,7 +80,7 @@ describe_parts(const HbSchema *schema, HbSlice key)
 
 		if (i > 0)
 			appendStringInfoString(&text, ", ");
-		appendStringInfoString(&text, value ? value : describe_bytes(key));
+		appendStringInfoString(&text, value ? value : hb_bytea_text(key).data);
 		if (value == NULL)
 			break;
 		key = hb_slice(key.data + len, key.len - len);

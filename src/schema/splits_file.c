@@ -82,16 +82,11 @@ line_to_value(HbSlice line, Oid type)
 {
 	char *text = pg_any_to_server(line.data, (int) line.len, PG_UTF8);
 	HbSlice bytes = hb_unescape(text == line.data ? line : hb_string_slice(text));
-	char *hex;
 
-	if (type != BYTEAOID)
-	{
-		(void) pg_verifymbstr(bytes.data, (int) bytes.len, false);
-		return pnstrdup(bytes.data, bytes.len);
-	}
-	hex = palloc0(2 * (size_t) bytes.len + 1);
-	hex_encode(bytes.data, bytes.len, hex);
-	return psprintf("\\x%s", hex);
+	if (type == BYTEAOID)
+		bytes = hb_bytea_text(bytes);
+	(void) pg_verifymbstr(bytes.data, (int) bytes.len, false);
+	return pnstrdup(bytes.data, bytes.len);
 }
 
 static List *

@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
 #include "miscadmin.h"
+#include "schema/escape.h"
 #include "schema/settings.h"
 #include "schema/textcodec.h"
 #include "schema/valuecodec.h"
@@ -174,16 +175,6 @@ hb_text_format_word(HbTextCodec *codec, Datum value, char *buffer)
 	}
 }
 
-static HbSlice
-format_bytea(HbSlice bytes)
-{
-	char *hex = palloc(2 + 2 * (size_t) bytes.len);
-
-	hex[0] = '\\';
-	hex[1] = 'x';
-	return hb_slice(hex, 2 + hex_encode(bytes.data, bytes.len, hex + 2));
-}
-
 HbSlice
 hb_text_format(HbTextCodec *codec, Datum value, HbTextPin *pin)
 {
@@ -192,7 +183,7 @@ hb_text_format(HbTextCodec *codec, Datum value, HbTextPin *pin)
 	if (hb_text_is_verbatim(codec))
 		return hb_varlena_payload(value);
 	if (codec->type == BYTEAOID)
-		return format_bytea(hb_varlena_payload(value));
+		return hb_bytea_text(hb_varlena_payload(value));
 	text = OutputFunctionCall(prepare_call(codec, true, pin), value);
 	return hb_string_slice(text);
 }

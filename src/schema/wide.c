@@ -67,19 +67,16 @@ hb_wide_check_qualifier(HbSlice qualifier)
 static JsonbValue
 escaped_string(HbSlice bytes)
 {
-	StringInfoData text;
+	char *text = hb_escaped(bytes, hb_escape_text);
 
-	/* An object can have millions of strings, so none gets room to spare. */
-	text = (StringInfoData){.data = palloc0(bytes.len + 1), .maxlen = (int) bytes.len + 1};
-	hb_escape_text(bytes, &text);
 	return (JsonbValue){.type = jbvString,
-						.val.string = {.len = text.len, .val = text.data}};
+						.val.string = {.len = (int) strlen(text), .val = text}};
 }
 
 static const char *
 cell_name(const HbFamily *family, HbSlice qualifier)
 {
-	return psprintf("%s:%s", family->name, escaped_string(qualifier).val.string.val);
+	return psprintf("%s:%s", family->name, hb_escaped(qualifier, hb_escape_text));
 }
 
 static HbSlice

@@ -121,7 +121,7 @@ as_splits(const HbArg *value)
 	{
 		appendStringInfoString(&array, member == value->members ? "{\"" : ",\"");
 		appendStringInfoString(&array, "\\\\x");
-		hb_formatter_hex(hb_unescape(hb_arg_bytes(member, "a split")), &array);
+		hb_escape_hex(hb_unescape(hb_arg_bytes(member, "a split")), &array);
 		appendStringInfoChar(&array, '"');
 	}
 	appendStringInfoChar(&array, '}');

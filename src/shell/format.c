@@ -17,21 +17,14 @@
 struct HbFormatter
 {
 	const char *name;
-	void (*write)(HbSlice bytes, StringInfo out); /* or else, */
+	HbEscaper write; /* or else, */
 	Oid type;									  /* as a value of this type */
 };
-
-void
-hb_formatter_hex(HbSlice bytes, StringInfo out)
-{
-	enlargeStringInfo(out, (int) Min(2 * (int64) bytes.len, INT_MAX));
-	out->len += (int) hex_encode(bytes.data, bytes.len, out->data + out->len);
-}
 
 static const HbFormatter formatters[] = {
 	{"toStringBinary", hb_escape_binary},
 	{"toString", hb_escape_text},
-	{"toHex", hb_formatter_hex},
+	{"toHex", hb_escape_hex},
 	{"toBoolean", .type = BOOLOID},
 	{"toShort", .type = INT2OID},
 	{"toInt", .type = INT4OID},

@@ -30,7 +30,15 @@ static const struct
 {
 	const char *heading;
 	int width;
-} list_columns[] = {{"SERVER_NAME", 12}, {"REGION_NAME", 12}, {"START_KEY", 10}, {"END_KEY", 10}, {"SIZE", 5}, {"REQ", 5}, {"LOCALITY", 10}};
+} list_columns[] = {
+	{"SERVER_NAME", 12},
+	{"REGION_NAME", 12},
+	{"START_KEY", 10},
+	{"END_KEY", 10},
+	{"SIZE", 5},
+	{"REQ", 5},
+	{"LOCALITY", 10},
+};
 
 #define NCOLUMNS ((int) lengthof(list_columns))
 
@@ -70,7 +78,6 @@ find_region(const HbArg *name, Target target)
 {
 	Oid relid;
 	int64 id;
-	StringInfoData shown;
 
 	if (decode_name(hb_arg_bytes(name, "a region's name"), &relid, &id) &&
 		hb_is_hbase_table(relid))
@@ -82,11 +89,9 @@ find_region(const HbArg *name, Target target)
 			if (target.regions[target.number].id == id)
 				return target;
 	}
-	initStringInfo(&shown);
-	hb_escape_text(name->text, &shown);
 	ereport(ERROR,
 			errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("region \"%s\" does not exist", shown.data),
+			errmsg("region \"%s\" does not exist", hb_escaped(name->text, hb_escape_text)),
 			errhint("The command list_regions shows a table's regions."));
 }
 
@@ -114,13 +119,7 @@ call_function(const char *function, Oid relid, const char *second)
 static char *
 key_literal(HbSlice key)
 {
-	StringInfoData literal;
-
-	initStringInfo(&literal);
-	appendStringInfoString(&literal, "E'\\\\x");
-	hb_formatter_hex(key, &literal);
-	appendStringInfoChar(&literal, '\'');
-	return literal.data;
+	return quote_literal_cstr(hb_bytea_text(key).data);
 }
 
 void
@@ -244,11 +243,7 @@ hb_shell_merge_region(HbShell *shell, const HbArg *const *args)
 static char *
 show_key(HbSlice key)
 {
-	StringInfoData shown;
-
-	initStringInfo(&shown);
-	hb_escape_binary(key, &shown);
-	return shown.data;
+	return hb_escaped(key, hb_escape_binary);
 }
 
 static void

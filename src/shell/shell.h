@@ -123,8 +123,6 @@ extern const HbFormatter *hb_formatter_find(HbSlice name);
 /* A NULL formatter is toStringBinary. */
 extern void hb_formatter_apply(const HbFormatter *formatter, HbSlice bytes, StringInfo out);
 
-extern void hb_formatter_hex(HbSlice bytes, StringInfo out);
-
 /* write.c */
 
 extern HbShellCommand hb_shell_put, hb_shell_delete, hb_shell_deleteall, hb_shell_incr,
