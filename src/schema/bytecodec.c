@@ -14,10 +14,9 @@
 #include "miscadmin.h"
 #include "schema/bytecodec.h"
 #include "schema/decimal.h"
-#include "schema/settings.h"
+#include "schema/textcodec.h"
 #include "schema/valuecodec.h"
 #include "utils/builtins.h"
-#include "utils/datetime.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -74,47 +73,22 @@ hb_bytes_width(const HbBytesCodec *codec)
 	return is_timestamp(codec->type) && !codec->as_string ? sizeof(int64) : word_width(codec);
 }
 
-/* Pinning the settings costs more than the rest of a call, so common types skip it. */
-static bool
-ignores_settings(Oid type)
-{
-	return is_string(type) || type == BOOLOID || type == INT2OID || type == INT4OID ||
-		   type == INT8OID || type == NUMERICOID || type == UUIDOID || type == INETOID ||
-		   type == JSONOID || type == JSONBOID;
-}
-
-/* What the output function gives under the pinned settings. */
-static char *
-timestamp_text(Oid type, Timestamp value)
-{
-	char *text = palloc(MAXDATELEN + 1);
-	struct pg_tm tm;
-	fsec_t fraction;
-
-	if (timestamp2tm(value, NULL, &tm, &fraction, NULL, NULL) != 0)
-		elog(ERROR, "timestamp out of range");
-	tm.tm_isdst = 0;
-	EncodeDateTime(&tm, fraction, type == TIMESTAMPTZOID, 0, NULL, USE_ISO_DATES, text);
-	return text;
-}
-
-static char *
+/* With a zero byte after it, unless the type is a string's. */
+static HbSlice
 value_text(Oid type, Datum value)
 {
-	Oid output;
-	bool is_varlena;
-	int level;
-	char *text;
+	char word[HB_TEXT_BUFFER];
+	HbTextPin pin = {0};
+	HbTextCodec codec;
+	HbSlice text;
 
-	if (is_timestamp(type) && !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value)))
-		return timestamp_text(type, DatumGetTimestamp(value));
+	hb_text_codec_init(&codec, type, -1);
+	text = hb_slice(word, hb_text_format_word(&codec, value, word));
+	if (text.len > 0)
+		return hb_slice_copy(text);
 
-	getTypeOutputInfo(type, &output, &is_varlena);
-	if (ignores_settings(type))
-		return OidOutputFunctionCall(output, value);
-	level = hb_settings_pin();
-	text = OidOutputFunctionCall(output, value);
-	hb_settings_unpin(level);
+	text = hb_text_format(&codec, value, &pin);
+	hb_text_release(&pin);
 	return text;
 }
 
@@ -142,7 +116,7 @@ HbSlice
 hb_bytes_from_datum(const HbBytesCodec *codec, Datum value)
 {
 	int width = word_width(codec);
-	const char *text;
+	HbSlice text;
 
 	if (width > 0)
 	{
@@ -160,8 +134,8 @@ hb_bytes_from_datum(const HbBytesCodec *codec, Datum value)
 
 	text = value_text(codec->type, value);
 	if (codec->type == NUMERICOID && !codec->as_string)
-		return hb_decimal_to_bytes(text);
-	return to_utf8(hb_string_slice(text));
+		return hb_decimal_to_bytes(text.data);
+	return to_utf8(text);
 }
 
 static int64
@@ -225,20 +199,20 @@ check_unchanged(const HbBytesCodec *codec, Datum given, Datum fitted)
 }
 
 static Datum
-parse_text(const HbBytesCodec *codec, char *text)
+parse_text(const HbBytesCodec *codec, HbSlice text)
 {
-	bool pinned = !ignores_settings(codec->type);
-	int level = pinned ? hb_settings_pin() : 0;
-	Oid input;
-	Oid parameter;
+	HbTextPin pin = {0};
+	HbTextCodec input;
 	Datum value;
 
-	getTypeInputInfo(codec->type, &input, &parameter);
-	value = OidInputFunctionCall(input, text, parameter, codec->typmod);
+	hb_text_codec_init(&input, codec->type, codec->typmod);
+	value = hb_text_parse(&input, text, &pin);
 	if (codec->typmod >= 0)
-		check_unchanged(codec, OidInputFunctionCall(input, text, parameter, -1), value);
-	if (pinned)
-		hb_settings_unpin(level);
+	{
+		input.typmod = -1;
+		check_unchanged(codec, hb_text_parse(&input, text, &pin), value);
+	}
+	hb_text_release(&pin);
 	return value;
 }
 
@@ -253,15 +227,15 @@ hb_bytes_to_datum(const HbBytesCodec *codec, HbSlice bytes)
 	else if (codec->type == BYTEAOID && !codec->as_string)
 		value = hb_slice_datum(bytes);
 	else if (codec->type == NUMERICOID && !codec->as_string)
-		value = parse_text(codec, hb_decimal_from_bytes(bytes));
+		value = parse_text(codec, hb_string_slice(hb_decimal_from_bytes(bytes)));
 	else if (is_milliseconds(codec, bytes) && codec->typmod < 0)
 		value = TimestampGetDatum(read_milliseconds(bytes));
 	else if (is_milliseconds(codec, bytes))
-		value = parse_text(codec, timestamp_text(codec->type, read_milliseconds(bytes)));
+		value = parse_text(codec, value_text(codec->type, read_milliseconds(bytes)));
 	else if (is_string(codec->type) && codec->typmod < 0)
 		value = hb_slice_datum(from_utf8(bytes));
 	else
-		value = parse_text(codec, (char *) hb_slice_copy(from_utf8(bytes)).data);
+		value = parse_text(codec, from_utf8(bytes));
 
 	if (OidIsValid(codec->domain))
 		domain_check(value, false, codec->domain, NULL, NULL);
