@@ -158,8 +158,7 @@ void
 hb_call_require(const HbRelation *hrel, AclMode mode, const HbVersion *version)
 {
 	if (!hb_call_may(hrel, mode, version))
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-					   RelationGetRelationName(hrel->rel));
+		hb_api_deny(hrel->rel);
 }
 
 HbBytesCodec

@@ -32,6 +32,14 @@ struct HbConstraints
 	Bitmapset *columns;
 };
 
+bool
+hb_needs_executor(Relation rel)
+{
+	const TupleConstr *constr = RelationGetDescr(rel)->constr;
+
+	return rel->trigdesc != NULL || (constr != NULL && constr->has_generated_stored);
+}
+
 static bool
 is_domain(Form_pg_attribute attr)
 {

@@ -11,6 +11,9 @@
 
 typedef struct HbConstraints HbConstraints;
 
+/* Has the table triggers or generated columns, which such a load would bypass? */
+extern bool hb_needs_executor(Relation rel);
+
 /*
  * NULL if no row with a valid key can be refused.  Rows that the table once
  * held may break the constraints that are NOT VALID; new rows may not.

@@ -67,14 +67,6 @@ refuse_conflict(HbConflict *conflict, void *arg)
 			errhint("Run the load again, which will add the cells to that row."));
 }
 
-static bool
-needs_executor(Relation rel)
-{
-	const TupleConstr *constr = RelationGetDescr(rel)->constr;
-
-	return rel->trigdesc != NULL || (constr != NULL && constr->has_generated_stored);
-}
-
 static void
 begin_load(Load *load, const HbRelation *hrel)
 {
@@ -92,7 +84,7 @@ begin_load(Load *load, const HbRelation *hrel)
 	load->write.may_update = hb_call_may(hrel, ACL_UPDATE, &all);
 	if (IsolationUsesXactSnapshot())
 		load->write.snapshot = GetActiveSnapshot();
-	if (needs_executor(hrel->rel))
+	if (hb_needs_executor(hrel->rel))
 		return;
 
 	hb_insert_publish_pending(hrel->table.store, InvalidCommandId);
@@ -151,8 +143,7 @@ static void
 require_update(const Load *load)
 {
 	if (!load->write.may_update)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-					   RelationGetRelationName(load->hrel->rel));
+		hb_api_deny(load->hrel->rel);
 }
 
 /* Each row is a command of its own, for the sake of what triggers write. */
@@ -171,8 +162,7 @@ write_row(Load *load, HbFileRow *row)
 	if (load->observed)
 		(void) hb_write_observed(write, row->versions, row->nversions);
 	else
-		hb_write_check_result(hb_row_mutate(write->writer, row->key, write->snapshot,
-											row->versions, row->nversions));
+		hb_write_unobserved(write, row->versions, row->nversions);
 }
 
 static void

@@ -54,10 +54,7 @@ refuse_duplicate(HbConflict *conflict, void *arg)
 static void
 check_may_bypass(Relation rel)
 {
-	const TupleConstr *constr = RelationGetDescr(rel)->constr;
-
-	if ((rel->trigdesc != NULL || (constr != NULL && constr->has_generated_stored)) &&
-		!has_privs_of_role(GetUserId(), rel->rd_rel->relowner))
+	if (hb_needs_executor(rel) && !has_privs_of_role(GetUserId(), rel->rd_rel->relowner))
 		ereport(ERROR,
 				errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of foreign table \"%s\" to load its store",

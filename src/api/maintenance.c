@@ -14,6 +14,8 @@
 #include "region/split.h"
 #include "region/upkeep.h"
 #include "schema/rowkey.h"
+#include "schema/valuecodec.h"
+#include "schema/wide.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -22,15 +24,6 @@ PG_FUNCTION_INFO_V1(hb_sql_compact);
 PG_FUNCTION_INFO_V1(hb_sql_major_compact);
 PG_FUNCTION_INFO_V1(hb_sql_split);
 PG_FUNCTION_INFO_V1(hb_sql_merge_regions);
-
-static bool
-has_family(const HbLayout *layout, const char *family)
-{
-	for (int f = 0; f < layout->nfamilies; f++)
-		if (strcmp(layout->families[f].name, family) == 0)
-			return true;
-	return false;
-}
 
 /* The open tables that relid stands for; with a family, those that have it. */
 static List *
@@ -46,7 +39,7 @@ open_targets(const char *function, Oid relid, const char *family)
 	{
 		HbRelation *hrel = hb_api_open(lfirst_oid(cell), HB_ACCESS_MAINTAIN);
 
-		if (family == NULL || has_family(hrel->table.layout, family))
+		if (family == NULL || hb_layout_find_family(hrel->table.layout, family) >= 0)
 			tables = lappend(tables, hrel);
 		else
 			hb_api_close(hrel);
@@ -115,14 +108,6 @@ open_for_key(const char *function, Oid relid)
 	return hb_api_open(relid, HB_ACCESS_MAINTAIN);
 }
 
-static HbSlice
-key_argument(FunctionCallInfo fcinfo)
-{
-	bytea *key = PG_GETARG_BYTEA_PP(1);
-
-	return hb_slice(VARDATA_ANY(key), VARSIZE_ANY_EXHDR(key));
-}
-
 static void
 split_at(Oid relid, HbSlice key)
 {
@@ -164,7 +149,7 @@ hb_sql_split(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(1))
 		split_in_middle(PG_GETARG_OID(0));
 	else
-		split_at(PG_GETARG_OID(0), key_argument(fcinfo));
+		split_at(PG_GETARG_OID(0), hb_varlena_payload(PG_GETARG_DATUM(1)));
 	PG_RETURN_VOID();
 }
 
@@ -173,7 +158,7 @@ hb_sql_merge_regions(PG_FUNCTION_ARGS)
 {
 	HbRelation *hrel = open_for_key("hbase.merge_regions()", PG_GETARG_OID(0));
 
-	if (!hb_merge_regions(&hrel->table, key_argument(fcinfo)))
+	if (!hb_merge_regions(&hrel->table, hb_varlena_payload(PG_GETARG_DATUM(1))))
 		ereport(ERROR,
 				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table \"%s\" has only one region", RelationGetRelationName(hrel->rel)));

@@ -21,6 +21,7 @@
 #include "region/verify.h"
 #include "region/worker.h"
 #include "schema/binding.h"
+#include "schema/bytecodec.h"
 #include "schema/ddl.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -55,14 +56,6 @@ add(Row *row, Datum value)
 	add_if(row, true, value);
 }
 
-/* A bytea is laid out as a text is. */
-static void
-add_bytes(Row *row, bool present, HbSlice bytes)
-{
-	add_if(row, present,
-		   PointerGetDatum(cstring_to_text_with_len(bytes.data, (int) bytes.len)));
-}
-
 static void
 add_text(Row *row, const char *text)
 {
@@ -94,8 +87,8 @@ emit_file(const HbFileInfo *file, void *fcinfo)
 	add(&row, Int64GetDatum((int64) run->head.nentries));
 	add(&row, Int64GetDatum((int64) run->head.nmarkers));
 	add(&row, Int64GetDatum(run->head.nblocks));
-	add_bytes(&row, file->tree == HB_MAIN_TREE, run->first_key);
-	add_bytes(&row, file->tree == HB_MAIN_TREE, run->last_key);
+	add_if(&row, file->tree == HB_MAIN_TREE, hb_slice_datum(run->first_key));
+	add_if(&row, file->tree == HB_MAIN_TREE, hb_slice_datum(run->last_key));
 	add(&row, TimestampTzGetDatum(run->head.created));
 	add(&row, BoolGetDatum(!FullTransactionIdIsValid(run->head.oldest_xid)));
 	emit(fcinfo, &row);

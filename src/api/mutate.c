@@ -59,8 +59,7 @@ check_privileges(HbWrite *write, const HbVersion *version)
 					ACLCHECK_OK;
 
 	if (!permitted)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-					   RelationGetRelationName(hrel->rel));
+		hb_api_deny(hrel->rel);
 }
 
 static HbWrite
@@ -82,8 +81,7 @@ write_versions(const HbWrite *write, HbVersion *versions, int nversions)
 	if (hb_write_is_observed(write))
 		(void) hb_write_observed(write, versions, nversions);
 	else
-		hb_write_check_result(hb_row_mutate(write->writer, write->key, write->snapshot,
-											versions, nversions));
+		hb_write_unobserved(write, versions, nversions);
 }
 
 /* It has no value yet. */

@@ -359,8 +359,8 @@ check_undisturbed(const HbWrite *write)
 				errhint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows."));
 }
 
-static void
-mutate(const HbWrite *write, const HbVersion *versions, int nversions)
+void
+hb_write_unobserved(const HbWrite *write, const HbVersion *versions, int nversions)
 {
 	hb_write_check_result(hb_row_mutate(write->writer, write->key, write->snapshot,
 										versions, nversions));
@@ -380,7 +380,7 @@ run_change(Change *change)
 	}
 	if (triggered)
 		check_undisturbed(change->write);
-	mutate(change->write, change->versions, change->nversions);
+	hb_write_unobserved(change->write, change->versions, change->nversions);
 	queue_after_triggers(change);
 	return true;
 }
@@ -408,11 +408,10 @@ hb_write_observed(const HbWrite *write, HbVersion *versions, int nversions)
 										 versions, nversions, &before,
 										 &change.previewed));
 	if (!(before != NULL ? write->may_update : write->may_insert))
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-					   RelationGetRelationName(write->hrel->rel));
+		hb_api_deny(write->hrel->rel);
 	if (before == NULL && change.previewed == NULL)
 	{
-		mutate(write, versions, nversions);
+		hb_write_unobserved(write, versions, nversions);
 		return true;
 	}
 

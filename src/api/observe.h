@@ -29,6 +29,10 @@ extern bool hb_write_is_observed(const HbWrite *write);
  */
 extern bool hb_write_observed(const HbWrite *write, HbVersion *versions, int nversions);
 
+/* The same where hb_write_is_observed is false. */
+extern void hb_write_unobserved(const HbWrite *write, const HbVersion *versions,
+								int nversions);
+
 /* Raise the error for a result other than TM_Ok. */
 extern void hb_write_check_result(TM_Result result);
 

@@ -8,6 +8,7 @@
 
 #include "api/relation.h"
 #include "funcapi.h"
+#include "schema/bytecodec.h"
 #include "schema/rowkey.h"
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
@@ -45,9 +46,7 @@ set_bound(Row *row, int bytes_column, int text_column, const HbSchema *schema,
 	if (key.len == 0)
 		return;
 
-	/* A bytea is laid out as a text is. */
-	row->values[bytes_column] =
-		PointerGetDatum(cstring_to_text_with_len(key.data, key.len));
+	row->values[bytes_column] = hb_slice_datum(key);
 	row->values[text_column] = CStringGetTextDatum(hb_rowkey_describe_bound(schema, key));
 }
 

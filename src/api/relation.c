@@ -53,6 +53,12 @@ check_owner(Relation rel)
 					   RelationGetRelationName(rel));
 }
 
+void
+hb_api_deny(Relation rel)
+{
+	aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(rel));
+}
+
 static void
 check_keys_readable(Relation rel)
 {
@@ -65,8 +71,7 @@ check_keys_readable(Relation rel)
 	for (int p = 0; p < schema->layout.nparts; p++)
 		if (pg_attribute_aclcheck(relid, schema->key[p].attnum, GetUserId(),
 								  ACL_SELECT) != ACLCHECK_OK)
-			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE,
-						   RelationGetRelationName(rel));
+			hb_api_deny(rel);
 }
 
 HbRelation *

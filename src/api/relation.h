@@ -20,6 +20,9 @@ typedef enum HbAccess
 /* Raises the user's error unless this is an hbase table that they may so use. */
 extern HbRelation *hb_api_open(Oid relid, HbAccess access);
 
+/* Raise the error for a privilege that is missing. */
+extern void hb_api_deny(Relation rel);
+
 /* Keeps the locks. */
 extern void hb_api_close(HbRelation *hrel);
 

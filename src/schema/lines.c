@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "schema/bytecodec.h"
 #include "schema/csv.h"
 #include "schema/escape.h"
 #include "schema/keycodec.h"
@@ -122,7 +123,7 @@ list_name(StringInfo list, HbSlice name)
 static Datum
 finish_list(StringInfo list)
 {
-	Datum result = PointerGetDatum(cstring_to_text_with_len(list->data, list->len));
+	Datum result = hb_slice_datum(hb_buffer_slice(list));
 
 	resetStringInfo(list);
 	return result;
