@@ -26,14 +26,9 @@ StaticAssertDecl(HB_COND_LT == BTLessStrategyNumber &&
 Var *
 hb_cond_column(const RelOptInfo *rel, Expr *expr)
 {
-	Var *var;
+	Var *var = (Var *) hb_strip_relabels(expr);
 
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
-	if (!IsA(expr, Var))
-		return NULL;
-	var = (Var *) expr;
-	return var->varno == rel->relid && var->varattno > 0 ? var : NULL;
+	return IsA(var, Var) && var->varno == rel->relid && var->varattno > 0 ? var : NULL;
 }
 
 Oid

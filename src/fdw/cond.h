@@ -103,6 +103,15 @@ typedef struct HbNearest
 	int order;
 } HbNearest;
 
+/* The expression without those casts around it that do nothing. */
+static inline Expr *
+hb_strip_relabels(const Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((const RelabelType *) expr)->arg;
+	return unconstify(Expr *, expr);
+}
+
 /* cond.c */
 
 /* The column of rel that expr is, casts that do nothing aside, or NULL. */

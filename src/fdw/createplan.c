@@ -129,10 +129,8 @@ add_computed(List *exprs, List *operands)
 
 	foreach(cell, operands)
 	{
-		Expr *expr = lfirst(cell);
+		Expr *expr = hb_strip_relabels(lfirst(cell));
 
-		while (IsA(expr, RelabelType))
-			expr = ((RelabelType *) expr)->arg;
 		if (!IsA(expr, Var))
 			exprs = lappend(exprs, expr);
 	}

@@ -204,11 +204,7 @@ hb_fetch_add_stats(const HbFetch *fetch, HbScanStats *stats)
 {
 	HbScanStats own = hb_scan_stats(fetch->scan);
 
-	stats->blocks_read += own.blocks_read;
-	stats->files_skipped_by_bloom += own.files_skipped_by_bloom;
-	stats->memstore_rows += own.memstore_rows;
-	stats->cache_hits += own.cache_hits;
-	stats->cache_misses += own.cache_misses;
+	hb_stats_add(stats, &own);
 	return fetch->fetched;
 }
 

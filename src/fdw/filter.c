@@ -16,13 +16,7 @@
 #include "miscadmin.h"
 #include "schema/rowkey.h"
 #include "schema/tuple.h"
-
-static HbType
-field_type(const HbLayout *layout, int field)
-{
-	return field < layout->nparts ? hb_part_type(&layout->parts[field]) :
-									layout->columns[field - layout->nparts].type;
-}
+#include "store/run.h"
 
 /* Does hb_field_ranges know the field's bytes? */
 static bool
@@ -32,7 +26,7 @@ has_known_bytes(const HbSchema *schema, AttrNumber attnum)
 	Oid type = hb_cond_column_type(schema, attnum);
 
 	if (field < schema->layout.nparts)
-		return field_type(&schema->layout, field) == HB_BYTES;
+		return hb_slot_type(&schema->layout, field) == HB_BYTES;
 	return type == TEXTOID || type == VARCHAROID || type == BYTEAOID;
 }
 
@@ -260,7 +254,7 @@ hb_field_ranks(const HbLayout *layout, int field, const HbSelection *selection,
 	const HbVector *vector = hb_batch_vector(selection->batch, field);
 	int64 (*rank)(HbSlice value) = NULL;
 
-	if (field_type(layout, field) == HB_NUMBER)
+	if (hb_slot_type(layout, field) == HB_NUMBER)
 		return vector->nums;
 	if (field >= layout->nparts)
 		rank = layout->columns[field - layout->nparts].rank;

@@ -67,7 +67,7 @@ value_range(const HbSchema *schema, int field, Datum value, StringInfo scratch)
 		return (HbRange){bytes, hb_after_prefix(bytes)};
 
 	/* Nothing follows, so this is one string.  The copy has the zero byte. */
-	return (HbRange){bytes, hb_slice(bytes.data, bytes.len + 1)};
+	return hb_range_of_key(bytes);
 }
 
 static void

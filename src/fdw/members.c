@@ -40,10 +40,10 @@ is_column(const Search *search, const Node *node)
 
 /* Can the scan evaluate it wherever it runs, and without risk of an error? */
 static bool
-is_known_name(const Node *node)
+is_known_name(const Expr *name)
 {
-	while (IsA(node, RelabelType))
-		node = (Node *) ((const RelabelType *) node)->arg;
+	const Expr *node = hb_strip_relabels(name);
+
 	return IsA(node, Const) ||
 		   (IsA(node, Param) && ((const Param *) node)->paramkind == PARAM_EXTERN);
 }

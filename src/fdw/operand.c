@@ -20,8 +20,7 @@ plain_column(const HbSource *source, const Expr *expr)
 {
 	List *tlist = ((ForeignScan *) source->node->ps.plan)->fdw_scan_tlist;
 
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
+	expr = hb_strip_relabels(expr);
 	if (!IsA(expr, Var))
 		return InvalidAttrNumber;
 	expr = list_nth_node(TargetEntry, tlist, ((Var *) expr)->varattno - 1)->expr;

@@ -88,22 +88,10 @@ hb_parallel_claim(HbParallel *parallel, HbRangeSet ranges)
 	return claimed;
 }
 
-/* The figures that depend on where the pieces were cut are left out. */
-static void
-add_stats(HbScanStats *sum, const HbScanStats *more)
-{
-	sum->blocks_read += more->blocks_read;
-	sum->files_skipped_by_bloom += more->files_skipped_by_bloom;
-	sum->memstore_rows += more->memstore_rows;
-	sum->skips += more->skips;
-	sum->cache_hits += more->cache_hits;
-	sum->cache_misses += more->cache_misses;
-}
-
 void
 hb_parallel_add_stats(const HbParallel *parallel, HbScanStats *stats)
 {
-	add_stats(stats, &parallel->workers);
+	hb_stats_add(stats, &parallel->workers);
 	stats->blocks_skipped = Max(parallel->nblocks - stats->blocks_read, 0);
 }
 
@@ -199,9 +187,9 @@ shut_down(ForeignScanState *node)
 
 	SpinLockAcquire(&parallel->shared->lock);
 	if (IsParallelWorker())
-		add_stats(&parallel->shared->stats, &own);
+		hb_stats_add(&parallel->shared->stats, &own);
 	else
-		add_stats(&parallel->workers, &parallel->shared->stats);
+		hb_stats_add(&parallel->workers, &parallel->shared->stats);
 	SpinLockRelease(&parallel->shared->lock);
 	parallel->shared = NULL;
 }

@@ -15,6 +15,7 @@
 #include "executor/executor.h"
 #include "fdw/exec.h"
 #include "miscadmin.h"
+#include "schema/valuecodec.h"
 #include "utils/tuplesort.h"
 
 /* How many rows have come after each round but the last. */
@@ -92,12 +93,6 @@ in_last_round(const HbSorted *sorted)
 	return sorted->round == lengthof(round_ends);
 }
 
-static int
-compare_keys(const void *a, const void *b)
-{
-	return hb_slice_compare(*(const HbSlice *) a, *(const HbSlice *) b);
-}
-
 /* Sort the row that is in the source's slot, unless it was returned. */
 static void
 add_row(HbSorted *sorted, HbSlice key)
@@ -105,7 +100,7 @@ add_row(HbSorted *sorted, HbSlice key)
 	const HbFiller *filler = sorted->filler;
 	TupleTableSlot *slot = sorted->in;
 
-	if (bsearch(&key, sorted->returned, sorted->nreturned, sizeof(HbSlice), compare_keys))
+	if (bsearch(&key, sorted->returned, sorted->nreturned, sizeof(HbSlice), hb_compare_slices))
 		return;
 	ExecClearTuple(slot);
 	for (int i = 0; i < filler->ncolumns; i++)
@@ -136,7 +131,7 @@ run_round(HbSorted *sorted)
 		sorted->in->tts_tupleDescriptor, source->plan.head.nsort, sorted->columns,
 		sorted->operators, sorted->collations, sorted->nulls_first, work_mem, NULL,
 		last ? TUPLESORT_NONE : TUPLESORT_ALLOWBOUNDED);
-	qsort(sorted->returned, sorted->nreturned, sizeof(HbSlice), compare_keys);
+	qsort(sorted->returned, sorted->nreturned, sizeof(HbSlice), hb_compare_slices);
 	if (last)
 		hb_source_seek(source, false);
 	else
@@ -173,10 +168,8 @@ static void
 note_returned(HbSorted *sorted, Datum key)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sorted->source->run_context);
-	const bytea *bytes = DatumGetByteaPP(key);
 
-	sorted->returned[sorted->nreturned++] =
-		hb_slice_copy(hb_slice(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
+	sorted->returned[sorted->nreturned++] = hb_slice_copy(hb_varlena_payload(key));
 	MemoryContextSwitchTo(caller);
 }
 

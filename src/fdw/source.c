@@ -317,6 +317,17 @@ hb_source_next_checked(HbSource *source)
 	return false;
 }
 
+void
+hb_stats_add(HbScanStats *sum, const HbScanStats *more)
+{
+	sum->blocks_read += more->blocks_read;
+	sum->files_skipped_by_bloom += more->files_skipped_by_bloom;
+	sum->memstore_rows += more->memstore_rows;
+	sum->skips += more->skips;
+	sum->cache_hits += more->cache_hits;
+	sum->cache_misses += more->cache_misses;
+}
+
 HbScanStats
 hb_source_stats(const HbSource *source)
 {
@@ -333,12 +344,7 @@ hb_source_stats(const HbSource *source)
 		else
 			stats.blocks_skipped = Max(stats.blocks_skipped - own.blocks_read, 0);
 		stats.regions_scanned += own.regions_scanned;
-		stats.blocks_read += own.blocks_read;
-		stats.files_skipped_by_bloom += own.files_skipped_by_bloom;
-		stats.memstore_rows += own.memstore_rows;
-		stats.cache_hits += own.cache_hits;
-		stats.cache_misses += own.cache_misses;
-		stats.skips += own.skips;
+		hb_stats_add(&stats, &own);
 	}
 	return stats;
 }

@@ -90,6 +90,9 @@ extern bool hb_source_next_checked(HbSource *source);
  */
 extern void hb_source_fork(HbSource *source, HbSource *fork, HbRangeSet ranges);
 
+/* Regions and skipped blocks are left out: two scans may count the same ones. */
+extern void hb_stats_add(HbScanStats *sum, const HbScanStats *more);
+
 extern HbScanStats hb_source_stats(const HbSource *source);
 
 extern void hb_source_end(HbSource *source);
