@@ -359,8 +359,8 @@ hb_file_merge_begin(const HbRelation *hrel, const char *path, const char *family
 	if (family != NULL)
 		check_one_family(files);
 	merge->hrel = hrel;
-	merge->context =
-		AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw HFiles", ALLOCSET_DEFAULT_SIZES);
+	merge->context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw HFiles",
+										   ALLOCSET_DEFAULT_SIZES);
 	merge->waiting = survey(merge, files, family ? hb_call_find_family(hrel, family) : -1);
 	list_sort(merge->waiting, compare_first_rows);
 	merge->heap = binaryheap_allocate(list_length(files), compare_heads, NULL);

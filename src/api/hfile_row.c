@@ -460,5 +460,6 @@ hb_file_rows_describe(void *arg)
 				   hb_call_printable(at->cell->qualifier), hb_call_printable(at->cell->row),
 				   at->path);
 	else
-		errcontext("loading HFiles, at row \"%s\"", hb_call_printable(hb_buffer_slice(&rows->name)));
+		errcontext("loading HFiles, at row \"%s\"",
+				   hb_call_printable(hb_buffer_slice(&rows->name)));
 }

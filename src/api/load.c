@@ -90,7 +90,7 @@ begin_load(Relation store, CommandId cid)
 	loader->owner = CurrentResourceOwner;
 	loader->cid = cid;
 	loader->estate = estate;
-	loader->batch_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw load batch",
+	loader->batch_context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw load",
 												  ALLOCSET_DEFAULT_SIZES);
 	loader->hrel = open_table(store);
 	loader->parser = hb_parser_create(loader->hrel);

@@ -507,9 +507,9 @@ check_key_names(HbParser *parser, HbSlice names)
 	for (int p = 0; p < parser->layout->nparts && same; p++)
 		same = parser->csv.more &&
 			   hb_slice_is(required_field(parser),
-					  NameStr(TupleDescAttr(RelationGetDescr(hrel->rel),
-											hrel->schema->key[p].attnum - 1)
-								  ->attname));
+						   NameStr(TupleDescAttr(RelationGetDescr(hrel->rel),
+												 hrel->schema->key[p].attnum - 1)
+									   ->attname));
 	if (!same || parser->csv.more)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_COLUMN_REFERENCE),

@@ -267,7 +267,8 @@ lock_marked_row(MarkedTable *table, const ExecRowMark *mark, Snapshot snapshot,
 	if (result != TM_Ok)
 		ExecClearTuple(slot);
 	else if (lock.newer)
-		hb_slot_from_cells(table->hrel, hb_buffer_slice(&table->key), lock.state.cells, slot);
+		hb_slot_from_cells(table->hrel, hb_buffer_slice(&table->key),
+						   lock.state.cells, slot);
 	return lock.newer;
 }
 

@@ -100,7 +100,8 @@ add_row(HbSorted *sorted, HbSlice key)
 	const HbFiller *filler = sorted->filler;
 	TupleTableSlot *slot = sorted->in;
 
-	if (bsearch(&key, sorted->returned, sorted->nreturned, sizeof(HbSlice), hb_compare_slices))
+	if (bsearch(&key, sorted->returned, sorted->nreturned, sizeof(HbSlice),
+				hb_compare_slices))
 		return;
 	ExecClearTuple(slot);
 	for (int i = 0; i < filler->ncolumns; i++)

@@ -119,7 +119,8 @@ lock_and_recheck(HbTarget *target, TupleTableSlot *plan_slot)
 		return plan_slot;
 
 	newest = EvalPlanQualSlot(epq, rel, rti);
-	hb_slot_from_cells(target->hrel, hb_buffer_slice(&target->key), lock.state.cells, newest);
+	hb_slot_from_cells(target->hrel, hb_buffer_slice(&target->key), lock.state.cells,
+					   newest);
 	EvalPlanQualSetSlot(epq, plan_slot);
 
 	/* The re-check's executor state is made in this context, and is reused. */

@@ -50,8 +50,8 @@ measure_usage(Pass *pass, const HbView *view)
 	ListCell *cell;
 
 	hash_destroy(pass->usage);
-	pass->usage =
-		hash_create("hbase_fdw blob usage", 64, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	pass->usage = hash_create("hbase_fdw blob usage", 64, &info,
+							  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	pass->generation = view->meta.generation;
 	foreach(region, view->manifest->regions)
 		foreach(cell, ((HbRegion *) lfirst(region))->runs)

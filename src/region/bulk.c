@@ -278,7 +278,7 @@ attempt_load(HbAdmitter *admitter, HbSorter *sorter)
 bool
 hb_bulk_load(HbAdmitter *admitter, HbSorter *sorter)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw bulk load",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw bulk",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbResource *progress = hb_progress_begin(admitter->table.store, HB_TASK_LOAD);

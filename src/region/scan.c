@@ -192,7 +192,7 @@ hb_scan_seek_best(HbScan *scan, const HbRange *ranges, int nranges, int field, b
 	if (scan->best_context)
 		MemoryContextReset(scan->best_context);
 	else
-		scan->best_context = AllocSetContextCreate(scan->context, "hbase_fdw branch and bound",
+		scan->best_context = AllocSetContextCreate(scan->context, "hbase_fdw best first",
 												   ALLOCSET_DEFAULT_SIZES);
 	old = MemoryContextSwitchTo(scan->best_context);
 	scan->best = hb_best_begin(&scan->view, ranges, nranges, field, highest);

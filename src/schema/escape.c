@@ -77,7 +77,7 @@ hb_escape_text(HbSlice bytes, StringInfo out)
 void
 hb_escape_hex(HbSlice bytes, StringInfo out)
 {
-	enlargeStringInfo(out, (int) Min(2 * (int64) bytes.len, INT_MAX));
+	enlargeStringInfo(out, (int) Min(2 * (int64) bytes.len, PG_INT32_MAX));
 	out->len += (int) hex_encode(bytes.data, bytes.len, out->data + out->len);
 	out->data[out->len] = '\0';
 }

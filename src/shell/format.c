@@ -18,7 +18,7 @@ struct HbFormatter
 {
 	const char *name;
 	HbEscaper write; /* or else, */
-	Oid type;									  /* as a value of this type */
+	Oid type;		 /* as a value of this type */
 };
 
 static const HbFormatter formatters[] = {

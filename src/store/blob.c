@@ -57,8 +57,8 @@ hb_blob_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 					.hcxt = CurrentMemoryContext};
 
 	*writer = (HbBlobWriter){rel, layout, claim, moving};
-	writer->shared =
-		hash_create("hbase_fdw blob files", 16, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	writer->shared = hash_create("hbase_fdw blob files", 16, &info,
+								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	initStringInfo(&writer->scratch);
 	return writer;
 }

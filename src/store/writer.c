@@ -95,7 +95,7 @@ HbRunWriter *
 hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 					const Bitmapset *moving)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw run writer",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw writer",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbRunWriter *writer = palloc0(sizeof(HbRunWriter));
