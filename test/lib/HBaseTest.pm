@@ -9,8 +9,10 @@ use Exporter qw(import);
 use PostgreSQL::Test::Cluster;
 use Test::More;
 
-our @EXPORT_OK = qw(start_node start_standby crash open_session digest_query
+our @EXPORT_OK = qw(start_node start_standby sql crash open_session digest_query
   create_twins on_twins insert_rows twins_agree);
+
+my $first_node;
 
 # A running server with the extension in the database postgres.  The option
 # conf is added to postgresql.conf; the others go to the node's init.
@@ -32,7 +34,16 @@ sub start_node
 		CONF
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION hbase_fdw');
+	$first_node //= $node;
 	return $node;
+}
+
+# The output of the statements on the server that start_node started first.
+sub sql
+{
+	my @statements = @_;
+
+	return $first_node->safe_psql('postgres', join ";\n", @statements);
 }
 
 # A hot standby that streams from the primary.

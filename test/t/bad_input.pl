@@ -8,7 +8,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseDamage qw(mutate create_attempt attempts);
-use HBaseTest qw(start_node);
+use HBaseTest qw(start_node sql);
 use Test::More;
 
 my $TRIALS = 5 * ($ENV{DAMAGE_TRIALS} // 40);
@@ -20,7 +20,6 @@ my $node = start_node('main', conf => <<~"CONF");
 	statement_timeout = ${PostgreSQL::Test::Utils::timeout_default}s
 	CONF
 
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 sub any_of { my (@list) = @_; return $list[ rand @list ]; }
 sub text { my ($text) = @_; return "'" . $text =~ s/'/''/gr . "'"; }
 sub bytes { my ($bytes) = @_; return "'\\x" . unpack('H*', $bytes) . "'::bytea"; }

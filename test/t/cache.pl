@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node);
+use HBaseTest qw(start_node sql);
 use JSON::PP;
 use Test::More;
 
@@ -17,17 +17,12 @@ my $node = start_node('main', conf => <<~'CONF');
 	max_parallel_workers_per_gather = 0
 	CONF
 
-sub query
-{
-	return $node->safe_psql('postgres', shift);
-}
-
 # A table of about so many megabytes in the cache, and much less on disk.
 sub create_table
 {
 	my ($name, $megabytes, $options) = @_;
 
-	return query(<<~"SQL");
+	return sql(<<~"SQL");
 		CREATE FOREIGN TABLE $name (k int, v text) SERVER hbase
 			OPTIONS (rowkey 'k', auto_maintenance 'false' ${\($options // '')});
 		INSERT INTO $name SELECT k, repeat(md5(k::text), 32)
@@ -40,7 +35,7 @@ sub create_table
 sub misses
 {
 	my ($name) = @_;
-	my $plan = query("EXPLAIN (ANALYZE, FORMAT JSON) SELECT v FROM $name");
+	my $plan = sql("EXPLAIN (ANALYZE, FORMAT JSON) SELECT v FROM $name");
 
 	return decode_json($plan)->[0]{Plan}{'Block Cache Misses'};
 }
@@ -49,7 +44,7 @@ sub total
 {
 	my ($column, $priority) = @_;
 
-	return query("SELECT sum($column) FROM hbase.stat_block_cache "
+	return sql("SELECT sum($column) FROM hbase.stat_block_cache "
 		  . "WHERE priority LIKE '${\($priority // '%')}'");
 }
 
@@ -65,7 +60,7 @@ for my $case ([ closing => '<' ], [ plain => '>' ])
 	my $before = total('bytes');
 
 	misses($name);
-	query("SELECT hbase.major_compact('$name')");
+	sql("SELECT hbase.major_compact('$name')");
 	cmp_ok(total('bytes') - $before,
 		$comparison, 500_000, "what stays of the replaced files of $name");
 }
@@ -94,7 +89,7 @@ misses('newcomer') for 1 .. 3;
 is(misses('newcomer'), 0, 'a full cache takes in what is read repeatedly');
 
 # Each failed query stops in another segment, which must not stay pinned.
-query(<<~'SQL');
+sql(<<~'SQL');
 	DO $$
 	BEGIN
 		FOR i IN 1..200 LOOP
@@ -107,7 +102,7 @@ query(<<~'SQL');
 		PERFORM v FROM large;
 	END $$
 	SQL
-cmp_ok(total('loads') - query('TABLE loads_before'),
+cmp_ok(total('loads') - sql('TABLE loads_before'),
 	'>', 200, 'errors leave no pins behind');
 
 my $check = <<~'SQL';
@@ -123,7 +118,7 @@ $node->pgbench('--no-vacuum --client=4 --transactions=500 --random-seed=1',
 
 $node->append_conf('postgresql.conf', 'hbase.block_cache_size = 0');
 $node->restart;
-is(query('SELECT count(*) FROM hot WHERE v = repeat(md5(k::text), 32)'),
+is(sql('SELECT count(*) FROM hot WHERE v = repeat(md5(k::text), 32)'),
 	3000, 'without a cache, tables can be read');
 is(total('blocks'), 0, 'and nothing is cached');
 

@@ -6,23 +6,17 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node crash open_session create_twins on_twins
+use HBaseTest qw(start_node sql crash open_session create_twins on_twins
   insert_rows twins_agree);
 use Test::More;
 
 my $node = start_node('main', conf => 'wal_level = replica');
 
-sub run
-{
-	my @sql = @_;
-	return $node->safe_psql('postgres', join ";\n", @sql);
-}
-
 sub survives
 {
 	my ($name, @sql) = @_;
 
-	run(@sql);
+	sql(@sql);
 	crash($node);
 	return twins_agree($node, 't', $name);
 }
@@ -41,7 +35,7 @@ twins_agree($node, 't', 'a first write that was cut off');
 survives('rows in the log', on_twins('t', insert_rows(1, 300)));
 survives('a flush, and changes after it', $flush, on_twins('t', @changes));
 survives('a bulk load', on_twins('t', insert_rows(1000, 30_000)));
-is(run("SELECT count(*) FROM hbase.regions('t') WHERE store_files > 0"),
+is(sql("SELECT count(*) FROM hbase.regions('t') WHERE store_files > 0"),
 	3, 'which went straight to the files of every region');
 survives(
 	'changes on both sides of a checkpoint',

@@ -13,7 +13,7 @@ use lib "$FindBin::RealBin/../lib";
 
 use HBaseDamage qw(page_count flip_bit flip_in_header flip_in_payload zero_page
   swap_pages replace_page cut_at scramble create_attempt attempts);
-use HBaseTest qw(start_node crash digest_query);
+use HBaseTest qw(start_node sql crash digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
@@ -31,8 +31,6 @@ my $node = start_node('main', conf => <<~"CONF");
 	wal_level = replica
 	statement_timeout = ${PostgreSQL::Test::Utils::timeout_default}s
 	CONF
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 sql(create_attempt() . <<~'SQL');
 	-- Every kind of structure: regions, overlapping runs, each compression,

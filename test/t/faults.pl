@@ -7,13 +7,11 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseTest
-  qw(start_node crash open_session create_twins on_twins insert_rows twins_agree);
+  qw(start_node sql crash open_session create_twins on_twins insert_rows twins_agree);
 use Test::More;
 
 my $node = start_node('main', conf => 'autovacuum = off');
 my $watcher = open_session($node, 'SELECT');
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 sub await
 {

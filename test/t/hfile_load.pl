@@ -7,7 +7,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseFiles qw(write_hfiles put marker ttl_tag);
-use HBaseTest  qw(start_node open_session crash);
+use HBaseTest  qw(start_node sql open_session crash);
 use List::Util qw(any);
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -16,8 +16,6 @@ my $node = start_node('main', extra => [qw(--encoding=UTF8 --no-locale)],
 	allows_streaming => 'logical',
 	conf => "max_files_per_process = 64\nclient_min_messages = warning\ntimezone = UTC");
 my $dir = PostgreSQL::Test::Utils::tempdir;
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 sub error_of
 {

@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node digest_query);
+use HBaseTest qw(start_node sql digest_query);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -18,12 +18,6 @@ my $LOAD = 1500;
 my $node = start_node('main',
 	conf => "hbase.memstore_size = 1MB\nlog_statement = none");
 my $nfiles = 0;
-
-sub run
-{
-	my ($sql) = @_;
-	return $node->safe_psql('postgres', $sql);
-}
 
 # Each script comes with its weight.  Any error but a deadlock fails the test.
 sub contend
@@ -59,7 +53,7 @@ my $columns = 'k int, owner bigint, n int, pad text';
 my ($digest, $ledger_digest) =
   map { digest_query("(SELECT k, owner, n FROM $_)") } qw(t ledger);
 
-run(<<~"SQL");
+sql(<<~"SQL");
 	CREATE FOREIGN TABLE t ($columns) SERVER hbase
 		OPTIONS (rowkey 'k', max_filesize '64kB');
 	CREATE TABLE ledger (k int PRIMARY KEY, owner bigint, n int);
@@ -124,13 +118,13 @@ contend(
 		END $$
 		SQL
 	[ 2, 'VACUUM (FREEZE) t' ]);
-is(run("SELECT * FROM hbase.verify('t')"), '', 'the store is sound');
-is(run($digest), run($ledger_digest), 'the table matches the ledger');
+is(sql("SELECT * FROM hbase.verify('t')"), '', 'the store is sound');
+is(sql($digest), sql($ledger_digest), 'the table matches the ledger');
 
 # All rows have the same owner whenever anyone looks.
 my $overwrite = insert_range('whole', 1, $LOAD);
 
-run(<<~"SQL");
+sql(<<~"SQL");
 	CREATE FOREIGN TABLE whole ($columns) SERVER hbase
 		OPTIONS (rowkey 'k', on_duplicate 'overwrite', max_filesize '64kB');
 	$overwrite;
@@ -148,7 +142,7 @@ contend(
 	[ 2, "SELECT hbase.flush('whole')" ]);
 
 # No transaction leaves a row behind, so none may meet a duplicate.
-run("CREATE FOREIGN TABLE empty ($columns) SERVER hbase OPTIONS (rowkey 'k')");
+sql("CREATE FOREIGN TABLE empty ($columns) SERVER hbase OPTIONS (rowkey 'k')");
 contend(
 	'a row that its own transaction deletes is in nobody\'s way',
 	60,

@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node open_session);
+use HBaseTest qw(start_node sql open_session);
 use Test::More;
 
 plan skip_all => 'peak memory is read from /proc'
@@ -19,8 +19,6 @@ my $ALLOWANCE_MB = 20;
 
 my $node =
   start_node('main', conf => "hbase.write_buffer = '${BUFFER_MB}MB'");
-
-sub run { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 # The peak of resident memory in MB, less what is shared or mapped from files.
 sub private_peak
@@ -55,26 +53,26 @@ my $rows = "SELECT n * 7919 % $ROWS, repeat(md5(n::text), 7) "
 my $file = $node->basedir . '/rows.copy';
 my $count = 'SELECT count(*), count(DISTINCT k) FROM';
 
-run("CREATE FOREIGN TABLE t (k bigint, v text) SERVER hbase OPTIONS (rowkey 'k')"
+sql("CREATE FOREIGN TABLE t (k bigint, v text) SERVER hbase OPTIONS (rowkey 'k')"
 );
 stays_bounded('INSERT ... SELECT', "INSERT INTO t $rows");
-is(run("$count t"), "$ROWS|$ROWS", 'every row arrived');
+is(sql("$count t"), "$ROWS|$ROWS", 'every row arrived');
 
 stays_bounded('UPDATE', "UPDATE t SET v = v || '!'");
-is(run("$count t WHERE v LIKE '%!'"), "$ROWS|$ROWS", 'every row changed');
+is(sql("$count t WHERE v LIKE '%!'"), "$ROWS|$ROWS", 'every row changed');
 
 stays_bounded('a scan', "COPY (SELECT * FROM t) TO '$file'");
 stays_bounded('major compaction',
 	"SELECT hbase.flush('t'), hbase.major_compact('t')");
 
 stays_bounded('DELETE', 'DELETE FROM t WHERE k >= 0');
-is(run("$count t"), '0|0', 'every row went');
+is(sql("$count t"), '0|0', 'every row went');
 
-run('TRUNCATE t');
+sql('TRUNCATE t');
 stays_bounded('COPY', "COPY t FROM '$file'");
-is(run("$count t"), "$ROWS|$ROWS", 'every row was copied');
+is(sql("$count t"), "$ROWS|$ROWS", 'every row was copied');
 
-run(join ";\n",
+sql(join ";\n",
 	'CREATE TABLE p (k bigint, v text) PARTITION BY HASH (k)',
 	map {
 			"CREATE FOREIGN TABLE p$_ PARTITION OF p "
@@ -82,10 +80,10 @@ run(join ";\n",
 		  . "SERVER hbase OPTIONS (rowkey 'k')"
 	} 0 .. $PARTITIONS - 1);
 stays_bounded("INSERT over $PARTITIONS partitions", "INSERT INTO p $rows");
-is(run("$count p"), "$ROWS|$ROWS", 'every row was routed');
+is(sql("$count p"), "$ROWS|$ROWS", 'every row was routed');
 
 # Each region gets two files, which are merged a few regions at a time.
-run(<<~'SQL');
+sql(<<~'SQL');
 	CREATE FOREIGN TABLE r (k smallint, v int) SERVER hbase
 		OPTIONS (rowkey 'k', numregions '1024', auto_maintenance 'false');
 	INSERT INTO r SELECT generate_series(-32768, 32767, 64);

@@ -7,7 +7,7 @@ use lib "$FindBin::RealBin/../lib";
 
 use HBaseFiles qw(write_hfiles put);
 use HBaseGuide;
-use HBaseTest qw(start_node);
+use HBaseTest qw(start_node sql);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -18,8 +18,6 @@ my $PYTHON = '/usr/bin/python3';
 my $node = start_node('main', conf => "listen_addresses = '127.0.0.1'");
 my $dir = PostgreSQL::Test::Utils::tempdir;
 my $guide = HBaseGuide->new('docs/migration.md', '/srv/import' => $dir);
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 write_hfiles(
 	"$dir/users/r1/info/1" => [ put('ann', 'name', 1, 'Ann'), put('ann', 'city', 1, 'Oslo') ],

@@ -7,7 +7,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use HBaseRich qw(create_rich rich_round rich_agrees);
-use HBaseTest qw(start_node digest_query create_twins on_twins insert_rows
+use HBaseTest qw(start_node sql digest_query create_twins on_twins insert_rows
   twins_agree);
 use PostgreSQL::Test::Cluster;
 use Test::More;
@@ -19,12 +19,6 @@ my $primary = start_node(
 	has_archiving => 1,
 	extra => ['--data-checksums'],
 	conf => "wal_consistency_checking = 'hbase_fdw'");
-
-sub run
-{
-	my @sql = @_;
-	return $primary->safe_psql('postgres', join ";\n", @sql);
-}
 
 sub recover
 {
@@ -42,21 +36,21 @@ sub recover
 	return $node;
 }
 
-run(create_twins('t'),
+sql(create_twins('t'),
 	on_twins('t', insert_rows(1000, 12_000), insert_rows(1, 100)));
 $primary->backup('base');
-run(create_rich(), rich_round());
+sql(create_rich(), rich_round());
 
-run(on_twins('t', insert_rows(101, 400), 'DELETE FROM @ WHERE k % 90 = 0'),
+sql(on_twins('t', insert_rows(101, 400), 'DELETE FROM @ WHERE k % 90 = 0'),
 	"SELECT hbase.flush('t')",
 	on_twins(
 		't',
 		insert_rows(12_001, 30_000),
 		'UPDATE @ SET v = -v WHERE k % 80 = 1'),
 	"SELECT pg_create_restore_point('midway')");
-my $midway = run(digest_query('t_heap'));
+my $midway = sql(digest_query('t_heap'));
 
-run("SELECT hbase.flush('t'), hbase.major_compact('t')",
+sql("SELECT hbase.flush('t'), hbase.major_compact('t')",
 	on_twins(
 		't',
 		'DELETE FROM @ WHERE k > 28000',
@@ -70,10 +64,10 @@ run("SELECT hbase.flush('t'), hbase.major_compact('t')",
 		'TRUNCATE @',
 		insert_rows(1, 10_000),
 		'VACUUM FULL @'));
-run(rich_round());
-my $final = run(digest_query('t_heap'));
+sql(rich_round());
+my $final = sql(digest_query('t_heap'));
 
-my $segment = run('SELECT pg_walfile_name(pg_switch_wal())');
+my $segment = sql('SELECT pg_walfile_name(pg_switch_wal())');
 $primary->poll_query_until('postgres',
 	"SELECT last_archived_wal >= '$segment' FROM pg_stat_archiver")
   or die 'the WAL was not archived';

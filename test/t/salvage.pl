@@ -7,13 +7,11 @@ use lib "$FindBin::RealBin/../lib";
 
 use HBaseDamage qw(flip_bit cut_at);
 use HBaseGuide;
-use HBaseTest qw(start_node digest_query);
+use HBaseTest qw(start_node sql digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $node = start_node('main', conf => "autovacuum = off\nhbase.max_workers = 0");
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 # Values are stored as they are, so that their pages can be found.
 my @tables = qw(in_file in_log in_index short);

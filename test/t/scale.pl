@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node open_session digest_query);
+use HBaseTest qw(start_node sql open_session digest_query);
 use Test::More;
 
 # HBASE_SCALE multiplies the rows.
@@ -17,8 +17,6 @@ my $node = start_node('main', conf => <<~'CONF');
 	max_connections = 100
 	log_statement = none
 	CONF
-
-sub sql { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
 
 # Run a statement on each of 1,000 tables, each time in a transaction of its own.
 sub on_all_tables

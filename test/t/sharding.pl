@@ -7,7 +7,7 @@ use List::Util qw(sum);
 use Test::More;
 
 use HBaseGuide;
-use HBaseTest qw(start_node on_twins digest_query);
+use HBaseTest qw(start_node sql on_twins digest_query);
 
 my $coordinator = start_node('coordinator');
 my @shards = map {
@@ -20,13 +20,6 @@ my $guide = HBaseGuide->new(
 	'west.example.com' => $shards[1]->host,
 	5433 => $shards[0]->port,
 	5434 => $shards[1]->port);
-
-sub query
-{
-	my ($sql) = @_;
-
-	return $coordinator->safe_psql('postgres', $sql);
-}
 
 sub on_shards
 {
@@ -57,7 +50,7 @@ on_shards(<<~"SQL");
 	CREATE FOREIGN TABLE "it's; odd" ($columns) SERVER hbase
 		OPTIONS (rowkey 'phone, started desc');
 	SQL
-query(<<~"SQL");
+sql(<<~"SQL");
 	ALTER SERVER west RENAME TO "we""st";
 	CREATE SCHEMA "A b";
 	CREATE TABLE "A b"."x'y" ($columns) PARTITION BY HASH (phone);
@@ -93,7 +86,7 @@ my @writes = (
 
 for my $table (qw(calls hashed))
 {
-	query("CREATE TABLE ${table}_heap ($columns);" . on_twins($table, <<~'SQL'));
+	sql("CREATE TABLE ${table}_heap ($columns);" . on_twins($table, <<~'SQL'));
 		INSERT INTO @ SELECT 13800 + n % 200 || '000000', timestamptz '2026-01-01' + n * interval '1 s',
 		       n * 7919 % 3600, (ARRAY['voice', 'video', 'text'])[n % 3 + 1]
 		FROM generate_series(1, 20000) n
@@ -104,7 +97,7 @@ for my $table (qw(calls hashed))
 		my ($sql, $most) = @$read;
 
 		on_shards('SELECT pg_stat_statements_reset()');
-		is(query($sql =~ s/@/$table/r), query($sql =~ s/@/${table}_heap/r), "$table: $sql");
+		is(sql($sql =~ s/@/$table/r), sql($sql =~ s/@/${table}_heap/r), "$table: $sql");
 		my $sent = sum on_shards(
 			q{SELECT coalesce(sum(rows), 0) FROM pg_stat_statements WHERE query ~ '^FETCH'});
 		ok($sent > 0 && $sent <= $most, "$sent of 20,000 rows traveled");
@@ -114,10 +107,10 @@ for my $table (qw(calls hashed))
 	{
 		my ($sql, $direct) = @$write;
 		my $check = "$sql;\n\\echo :ROW_COUNT\n" . digest_query('@');
-		my $plan = query('EXPLAIN VERBOSE ' . $sql =~ s/@/$table/r);
+		my $plan = sql('EXPLAIN VERBOSE ' . $sql =~ s/@/$table/r);
 
 		is($plan =~ /ctid = \$1/ ? 0 : 1, $direct, 'it takes the expected way');
-		is(query($check =~ s/@/$table/gr), query($check =~ s/@/${table}_heap/gr),
+		is(sql($check =~ s/@/$table/gr), sql($check =~ s/@/${table}_heap/gr),
 			"$table: " . $sql =~ s/\s+/ /gr);
 	}
 
@@ -125,11 +118,11 @@ for my $table (qw(calls hashed))
 		qr/cannot update the partition key/, 'rows do not stray');
 }
 
-my ($remote) = query('EXPLAIN VERBOSE SELECT max(seconds) FROM calls') =~ /Remote SQL: (.*)/;
+my ($remote) = sql('EXPLAIN VERBOSE SELECT max(seconds) FROM calls') =~ /Remote SQL: (.*)/;
 like((on_shards("EXPLAIN DECLARE c CURSOR FOR $remote"))[0],
 	qr/Sorted Best First/, 'a shard starts on MAX with its best blocks');
 
-query(q{CREATE TABLE t (a text, b int) PARTITION BY RANGE (lower(a), b)});
+sql(q{CREATE TABLE t (a text, b int) PARTITION BY RANGE (lower(a), b)});
 for my $refusal (
 	[ q{INSERT INTO calls_shard1 VALUES ('2', now())}, qr/cannot insert into shard/ ],
 	[ q{UPDATE calls_shard1 SET phone = '2'}, qr/cannot update the partition key/ ],
@@ -143,7 +136,7 @@ for my $refusal (
 	like(error_of($refusal->[0]), $refusal->[1], $refusal->[0]);
 }
 
-is( query(<<~'SQL'),
+is( sql(<<~'SQL'),
 	SELECT count(*) FROM hbase.attach_shards('t', ARRAY['east', 'we"st'], ARRAY['''); --']);
 	SELECT pg_get_expr(relpartbound, oid) FROM pg_class WHERE relname = 't_shard2';
 	SQL

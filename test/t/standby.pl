@@ -6,20 +6,14 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node start_standby crash open_session create_twins
+use HBaseTest qw(start_node start_standby sql crash open_session create_twins
   on_twins insert_rows twins_agree);
 use Test::More;
 
 my $primary =
   start_node('primary', allows_streaming => 1, conf => 'autovacuum = off');
 
-sub run
-{
-	my @sql = @_;
-	return $primary->safe_psql('postgres', join ";\n", @sql);
-}
-
-run(create_twins('t'), on_twins('t', insert_rows(1, 100)));
+sql(create_twins('t'), on_twins('t', insert_rows(1, 100)));
 my $standby =
   start_standby($primary, 'standby', 'max_standby_streaming_delay = 0');
 
@@ -30,7 +24,7 @@ sub replicates
 {
 	my ($name, @sql) = @_;
 
-	run(@sql, $send_wal);
+	sql(@sql, $send_wal);
 	$primary->wait_for_catchup($standby);
 	return twins_agree($standby, 't', $name);
 }
@@ -84,14 +78,14 @@ sub cursor_outlives
 	my ($name, $may_conflict, @sql) = @_;
 	my $query = 'SELECT * FROM c ORDER BY k';
 
-	run($send_wal);
+	sql($send_wal);
 	$primary->wait_for_catchup($standby);
 
-	my $original = run($query);
+	my $original = sql($query);
 	my $reader = open_session($standby, "BEGIN; DECLARE r CURSOR FOR $query");
 	my $rows = $reader->query_safe('FETCH 100 FROM r');
 
-	run(@sql, $send_wal);
+	sql(@sql, $send_wal);
 	$primary->wait_for_catchup($standby);
 
 	# A conflict may end the session, so take whatever it says before it goes.
@@ -117,11 +111,11 @@ sub cursors_outlive
 	my @rewrite =
 	  ("SELECT hbase.flush('c')", "SELECT hbase.major_compact('c')");
 
-	run('TRUNCATE c', fill_c(1, 30_000));
+	sql('TRUNCATE c', fill_c(1, 30_000));
 	cursor_outlives("$name, while unchanged rows move",
 		$may_conflict,
 		map { (@rewrite, fill_c($_, $_ + 10_000)) } 100_000, 200_000);
-	run(fill_c(-500, 0));
+	sql(fill_c(-500, 0));
 	cursor_outlives(
 		"$name, while the log is reused",
 		$may_conflict, map { ($rewrite[0], fill_c($_, $_ + 500)) } 41_000,
@@ -135,7 +129,7 @@ sub cursors_outlive
 	return;
 }
 
-run(create_twins('c'));
+sql(create_twins('c'));
 cursors_outlive('a cursor', 1);
 
 $standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');

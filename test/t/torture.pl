@@ -14,7 +14,7 @@ use lib "$FindBin::RealBin/../lib";
 
 use File::Path qw(rmtree);
 use HBaseClient;
-use HBaseTest qw(start_node digest_query);
+use HBaseTest qw(start_node sql digest_query);
 use HBaseTorture;
 use HBaseWorkload qw(below pick);
 use List::Util qw(max);
@@ -56,8 +56,6 @@ my $node = start_node(
 my $dir = $node->basedir;
 my %tally;
 my %committed;
-
-sub sql { my @sql = @_; return $node->safe_psql('postgres', join ";\n", @sql); }
 
 sub workload
 {

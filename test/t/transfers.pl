@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node);
+use HBaseTest qw(start_node sql);
 use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -17,8 +17,6 @@ my $KILLS = 4;
 my $node = start_node('main',
 	conf => "restart_after_crash = on\nlog_statement = none");
 
-sub run { my ($sql) = @_; return $node->safe_psql('postgres', $sql); }
-
 sub wait_until
 {
 	my ($condition) = @_;
@@ -28,7 +26,7 @@ sub wait_until
 	return;
 }
 
-run(<<~"SQL");
+sql(<<~"SQL");
 	CREATE FOREIGN TABLE accounts
 		(id int, balance bigint, moves int OPTIONS (family 'audit'))
 		SERVER hbase OPTIONS (rowkey 'id', splits '{10,30}');
@@ -89,16 +87,16 @@ sub books_balance
 	my ($name) = @_;
 
 	return is(
-		run('SELECT id, balance, moves FROM accounts WHERE moves > 0 ORDER BY id'
+		sql('SELECT id, balance, moves FROM accounts WHERE moves > 0 ORDER BY id'
 		),
-		run('SELECT id, sum(amount), count(*) FROM ledger GROUP BY id ORDER BY id'
+		sql('SELECT id, sum(amount), count(*) FROM ledger GROUP BY id ORDER BY id'
 		),
 		$name);
 }
 
 for my $round (1 .. $KILLS)
 {
-	my $goal = run('SELECT count(*) + 1000 FROM ledger');
+	my $goal = sql('SELECT count(*) + 1000 FROM ledger');
 	my $log_start = -s $node->logfile;
 	my $output = '';
 	my $clients = IPC::Run::start(
@@ -109,7 +107,7 @@ for my $round (1 .. $KILLS)
 		\$output);
 
 	wait_until("count(*) >= $goal FROM ledger");
-	my $victim = run(
+	my $victim = sql(
 		"SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'transfers'"
 	);
 
