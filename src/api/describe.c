@@ -32,10 +32,12 @@ family_columns(const HbSchema *schema, int family)
 	for (int i = 0; i < schema->layout.ncolumns; i++)
 		if (schema->layout.columns[i].family == family &&
 			schema->columns[i].qualifier != NULL)
-			accumArrayResult(names,
-							 CStringGetTextDatum(get_attname(
-								 schema->relid, schema->columns[i].attnum, false)),
-							 false, TEXTOID, CurrentMemoryContext);
+		{
+			char *name = get_attname(schema->relid, schema->columns[i].attnum, false);
+
+			accumArrayResult(names, CStringGetTextDatum(name), false, TEXTOID,
+							 CurrentMemoryContext);
+		}
 	return OidOutputFunctionCall(F_ARRAY_OUT, makeArrayResult(names, CurrentMemoryContext));
 }
 

@@ -366,6 +366,7 @@ gather(HbFileRows *rows)
 		if (new_cell)
 			start_cell(rows);
 		take_cell(rows);
+		/* An error in reading on is not this cell's fault. */
 		rows->blamed = NULL;
 		rows->blamed = rows->next = hb_file_merge_next(rows->merge);
 

@@ -415,8 +415,10 @@ hb_write_observed(const HbWrite *write, HbVersion *versions, int nversions)
 		return true;
 	}
 
-	change.operation = before == NULL ? CMD_INSERT : change.previewed ? CMD_UPDATE :
-																		CMD_DELETE;
+	if (before == NULL)
+		change.operation = CMD_INSERT;
+	else
+		change.operation = change.previewed ? CMD_UPDATE : CMD_DELETE;
 	change.versions = memcpy(palloc(nversions * sizeof(HbVersion)), versions,
 							 nversions * sizeof(HbVersion));
 	start_executor(&change);

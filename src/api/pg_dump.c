@@ -57,9 +57,9 @@ search_stores_too(const char *search, Oid store_am)
 						  "WHERE (d.refclassid, d.refobjid, d.classid, d.objid, s.relam) "
 						  "OPERATOR(pg_catalog.=) (s.tableoid, named.oid, s.tableoid, s.oid, '%u')",
 						  search, store_am);
+	RawStmt *parsed = linitial(pg_parse_query(text));
 
-	return linitial_node(Query, pg_analyze_and_rewrite_fixedparams(
-									linitial(pg_parse_query(text)), text, NULL, 0, NULL));
+	return linitial(pg_analyze_and_rewrite_fixedparams(parsed, text, NULL, 0, NULL));
 }
 
 static Const *

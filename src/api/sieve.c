@@ -40,8 +40,9 @@ compares(const HbTerm *term, HbSlice stored)
 			stored.len = Min(stored.len, comparison->operand.len);
 		order = hb_slice_compare(stored, comparison->operand);
 	}
-	return comparison->accepts & (order < 0 ? HB_LESS : order > 0 ? HB_GREATER :
-																	HB_EQUAL);
+	if (order == 0)
+		return comparison->accepts & HB_EQUAL;
+	return comparison->accepts & (order < 0 ? HB_LESS : HB_GREATER);
 }
 
 /* Start the term on a row.  Returns whether any of its cells might pass. */

@@ -33,9 +33,7 @@ extern HbRangeSet hb_sieve_qualifiers(const HbSieve *sieve);
 /* False if the key rules the row out; then it need not be ended. */
 extern bool hb_sieve_start_row(HbSieve *sieve, HbSlice row);
 
-/*
- * Set each cell's mark.  False if no later cell of the row can pass.
- */
+/* Set each cell's mark.  False if no later cell of the row can pass. */
 extern bool hb_sieve_pass(HbSieve *sieve, const HbResultCell *cells, int count,
 						  uint8 *marks);
 

@@ -117,14 +117,12 @@ build_row_ttl(HbSchema *schema, Relation rel, const char *name)
 	HbRowTtl *row_ttl = &schema->layout.row_ttl;
 
 	if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID)
-		ereport(
-			ERROR,
-			errcode(attnum != InvalidAttrNumber ? ERRCODE_INVALID_TABLE_DEFINITION :
-												  ERRCODE_UNDEFINED_COLUMN),
-			errmsg(
-				"ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
-				name, RelationGetRelationName(rel)),
-			errhint("Name a key column of type timestamptz, timestamp or date."));
+		ereport(ERROR,
+				errcode(attnum != InvalidAttrNumber ? ERRCODE_INVALID_TABLE_DEFINITION :
+													  ERRCODE_UNDEFINED_COLUMN),
+				errmsg("ttl_column \"%s\" is not a time column in the row key of table \"%s\"",
+					   name, RelationGetRelationName(rel)),
+				errhint("Name a key column of type timestamptz, timestamp or date."));
 	if (schema->key[part].reversed)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_TABLE_DEFINITION),

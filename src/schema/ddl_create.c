@@ -37,7 +37,7 @@
 #include "utils/lsyscache.h"
 
 /* The option "rowkey" that stands for a PRIMARY KEY clause. */
-static char *
+static DefElem *
 primary_key_to_option(const Constraint *constraint, const ColumnDef *column)
 {
 	List *names = column ? list_make1(makeString(column->colname)) : constraint->keys;
@@ -59,7 +59,7 @@ primary_key_to_option(const Constraint *constraint, const ColumnDef *column)
 		part->column = strVal(lfirst(cell));
 		parts = lappend(parts, part);
 	}
-	return hb_keyspec_deparse(parts);
+	return makeDefElem("rowkey", (Node *) makeString(hb_keyspec_deparse(parts)), -1);
 }
 
 /* Turn the PRIMARY KEY among a table's elements or a column's into an option. */
@@ -89,11 +89,7 @@ extract_primary_key(CreateForeignTableStmt *stmt, List *elements, const ColumnDe
 					errmsg("multiple row keys for table \"%s\" are not allowed",
 						   stmt->base.relation->relname),
 					errhint("Give either one PRIMARY KEY clause or the option \"rowkey\"."));
-		stmt->options = lappend(
-			stmt->options,
-			makeDefElem("rowkey",
-						(Node *) makeString(primary_key_to_option(constraint, column)),
-						-1));
+		stmt->options = lappend(stmt->options, primary_key_to_option(constraint, column));
 		elements = foreach_delete_current(elements, cell);
 	}
 	return elements;

@@ -111,15 +111,13 @@ claims_members(const HbSchema *old, int wide, const HbSchema *new)
 			!hb_cells_have_member(old, wide, column->qualifier))
 			continue;
 		if (same >= 0)
-			ereport(
-				ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-				errmsg(
-					"column \"%s\" cannot be stored as \"%s:%s\", because column \"%s\" has such cells",
-					get_attname(new->relid, column->id, false),
-					new->layout.families[family].name, new->columns[i].qualifier,
-					get_attname(new->relid, old->columns[wide].attnum, false)),
-				errhint(
-					"Choose another qualifier, or add a new column, which takes those cells over."));
+			ereport(ERROR,
+					errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("column \"%s\" cannot be stored as \"%s:%s\", because column \"%s\" has such cells",
+						   get_attname(new->relid, column->id, false),
+						   new->layout.families[family].name, new->columns[i].qualifier,
+						   get_attname(new->relid, old->columns[wide].attnum, false)),
+					errhint("Choose another qualifier, or add a new column, which takes those cells over."));
 		claims = true;
 	}
 	return claims;

@@ -194,12 +194,13 @@ check_column(const TypeUse *use, const List *conditions, bool not_null)
 										 ERRCODE_NOT_NULL_VIOLATION,
 										 psprintf("%s contains null values", subject)));
 	foreach(cell, conditions)
-		checks = lappend(
-			checks,
-			hb_row_check(
-				substitute_value(stringToNode(strVal(lfirst(cell))), column),
-				ERRCODE_CHECK_VIOLATION,
-				psprintf("%s contains values that violate the new constraint", subject)));
+	{
+		Node *condition = substitute_value(stringToNode(strVal(lfirst(cell))), column);
+		char *message = psprintf("%s contains values that violate the new constraint",
+								 subject);
+
+		checks = lappend(checks, hb_row_check(condition, ERRCODE_CHECK_VIOLATION, message));
+	}
 	foreach(cell, checks)
 		((HbRowCheck *) lfirst(cell))->column = name;
 	hb_rows_check(use->relid, checks);

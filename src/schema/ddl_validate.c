@@ -240,12 +240,10 @@ check_leaf(Oid relid, bool attached)
 	CommandCounterIncrement();
 
 	if (attached)
-		message = psprintf(
-			"partition constraint of relation \"%s\" is violated by some row", name);
+		message = psprintf("partition constraint of relation \"%s\" is violated by some row", name);
 	else
-		message = psprintf(
-			"updated partition constraint for default partition \"%s\" would be violated by some row",
-			name);
+		message = psprintf("updated partition constraint for default partition \"%s\" would be violated by some row",
+						   name);
 
 	rel = table_open(relid, NoLock);
 	bound = RelationGetPartitionQual(rel);

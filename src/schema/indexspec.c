@@ -33,9 +33,8 @@ static void
 refuse_clauses(const IndexStmt *stmt)
 {
 	if (stmt->unique)
-		refuse(
-			"be unique",
-			"Only the row key is unique. Leave UNIQUE out, or make these columns the row key.");
+		refuse("be unique",
+			   "Only the row key is unique. Leave UNIQUE out, or make these columns the row key.");
 	if (stmt->concurrent)
 		refuse("be built concurrently", "Leave CONCURRENTLY out.");
 	if (strcmp(stmt->accessMethod, DEFAULT_INDEX_TYPE) != 0)

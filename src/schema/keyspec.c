@@ -122,8 +122,8 @@ read_part(Lexer *lexer)
 	part->descending = direction != NULL && strcmp(direction, "desc") == 0;
 	if ((direction != NULL && !part->descending && strcmp(direction, "asc") != 0) ||
 		(*lexer->next != ',' && *lexer->next != '\0'))
-		report_syntax(
-			lexer, psprintf("Only ASC or DESC can follow column \"%s\".", part->column));
+		report_syntax(lexer,
+					  psprintf("Only ASC or DESC can follow column \"%s\".", part->column));
 	return part;
 }
 
@@ -173,9 +173,8 @@ apply_salt(const Lexer *lexer, List *parts, int buckets, const List *columns)
 		HbKeySpec *part = hb_keyspec_find(parts, column);
 
 		if (part == NULL)
-			report_syntax(
-				lexer,
-				psprintf("Column \"%s\" is in the salt, but not in the key.", column));
+			report_syntax(lexer,
+						  psprintf("Column \"%s\" is in the salt, but not in the key.", column));
 		if (part->buckets > 0)
 			report_syntax(lexer,
 						  psprintf("Column \"%s\" appears twice in the salt.", column));

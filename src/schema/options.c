@@ -47,7 +47,7 @@ typedef struct Choice
 struct Option
 {
 	const char *name;
-	OptionParser parse; /* NULL if the option is not supported yet */
+	OptionParser parse;
 	size_t offset;
 	bool per_family; /* the field is in an HbFamily */
 	int64 min;
@@ -189,9 +189,8 @@ parse_count(const Option *option, const char *value, void *field)
 	errno = 0;
 	count = strtoint(value, &end, 10);
 	if (errno != 0 || *end != '\0' || count < option->min || count > max)
-		report_invalid(
-			option, value,
-			psprintf("Use a whole number from %d to %d.", (int) option->min, max));
+		report_invalid(option, value,
+					   psprintf("Use a whole number from %d to %d.", (int) option->min, max));
 	*(int *) field = count;
 }
 
@@ -224,11 +223,9 @@ parse_size(const Option *option, const char *value, void *field)
 
 	if (!parse_real(value, &size, GUC_UNIT_BYTE, NULL) ||
 		size < (double) option->min || size > (double) option->max)
-		report_invalid(
-			option, value,
-			psprintf(
-				"Use a size from %s to %s, in bytes or with the unit kB, MB, GB or TB.",
-				size_to_text(option->min), size_to_text(option->max)));
+		report_invalid(option, value,
+					   psprintf("Use a size from %s to %s, in bytes or with the unit kB, MB, GB or TB.",
+								size_to_text(option->min), size_to_text(option->max)));
 	*(int64 *) field = (int64) size;
 }
 
@@ -283,11 +280,9 @@ parse_duration(const Option *option, const char *value, void *field)
 	int64 duration = duration_of(value);
 
 	if (duration == 0 && pg_strcasecmp(value, option->choices->name) != 0)
-		report_invalid(
-			option, value,
-			psprintf(
-				"Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
-				HB_MAX_DURATION_YEARS, option->choices->name));
+		report_invalid(option, value,
+					   psprintf("Use a duration with a unit, such as '30 days', of at most %d years; or '%s'.",
+								HB_MAX_DURATION_YEARS, option->choices->name));
 	*(int64 *) field = duration;
 }
 

@@ -182,9 +182,10 @@ hb_splits_encode(const HbSchema *schema, List *splits)
 void
 hb_splits_check(const HbTableOptions *options)
 {
-	if ((options->splits != NIL) + (options->splits_file != NULL) +
-			(options->numregions > 0) >
-		1)
+	int given = (options->splits != NIL) + (options->splits_file != NULL) +
+				(options->numregions > 0);
+
+	if (given > 1)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("only one of the options \"splits\", \"splits_file\" and \"numregions\" can be given"),

@@ -116,13 +116,14 @@ parse_lines(HbSlice text, Oid type)
 static char *
 array_literal(const List *splits)
 {
-	Datum *values = palloc(list_length(splits) * sizeof(Datum));
+	int count = list_length(splits);
+	Datum *values = palloc(count * sizeof(Datum));
+	ArrayType *array;
 
-	for (int i = 0; i < list_length(splits); i++)
+	for (int i = 0; i < count; i++)
 		values[i] = CStringGetTextDatum(((HbSplit *) list_nth(splits, i))->value);
-	return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(construct_array(
-												  values, list_length(splits), TEXTOID,
-												  -1, false, TYPALIGN_INT)));
+	array = construct_array(values, count, TEXTOID, -1, false, TYPALIGN_INT);
+	return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
 }
 
 void

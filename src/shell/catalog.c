@@ -59,12 +59,14 @@ hb_shell_table_name(const HbArg *name)
 {
 	HbSlice text = name->text;
 	const char *colon = memchr(text.data, ':', text.len);
+	char *schema = DEFAULT_SCHEMA;
 
-	if (colon == NULL)
-		return makeRangeVar(DEFAULT_SCHEMA, hb_shell_identifier(text), -1);
-	return makeRangeVar(
-		hb_shell_schema(hb_slice(text.data, colon - text.data)),
-		hb_shell_identifier(hb_slice(colon + 1, text.data + text.len - colon - 1)), -1);
+	if (colon != NULL)
+	{
+		schema = hb_shell_schema(hb_slice(text.data, colon - text.data));
+		text = hb_slice(colon + 1, text.data + text.len - colon - 1);
+	}
+	return makeRangeVar(schema, hb_shell_identifier(text), -1);
 }
 
 Oid

@@ -55,14 +55,14 @@ read_namespace(const char *schema)
 	char *comment = GetComment(get_namespace_oid(schema, false), NamespaceRelationId, 0);
 	char *marker = comment ? strstr(comment, MARKER) : NULL;
 	const HbArg *hash = marker ? parse_properties(marker) : NULL;
-	Namespace namespace = {schema, comment ? comment : ""};
+	Namespace space = {schema, comment ? comment : ""};
 
 	if (hash == NULL)
-		return namespace;
+		return space;
 	foreach_member(pair, hash)
-	namespace.properties = set_property(namespace.properties, pair);
+		space.properties = set_property(space.properties, pair);
 	*(marker > comment && marker[-1] == '\n' ? marker - 1 : marker) = '\0';
-	return namespace;
+	return space;
 }
 
 /* Each after a comma and a space. */
@@ -87,21 +87,21 @@ list_properties(const List *properties, bool quote_keys)
 }
 
 static void
-write_namespace(const Namespace *namespace)
+write_namespace(const Namespace *space)
 {
-	const char *comment = namespace->comment;
-	const char *list = list_properties(namespace->properties, true);
+	const char *comment = space->comment;
+	const char *list = list_properties(space->properties, true);
 
 	if (list[0] != '\0')
 		comment = psprintf("%s%s" MARKER "%s", comment, comment[0] ? "\n" : "",
 						   list + strlen(", "));
 	hb_shell_execute(psprintf("COMMENT ON SCHEMA %s IS %s",
-							  quote_identifier(namespace->schema),
+							  quote_identifier(space->schema),
 							  quote_literal_cstr(comment)));
 }
 
 static void
-set_properties(Namespace namespace, const HbArg *hash)
+set_properties(Namespace space, const HbArg *hash)
 {
 	foreach_member(pair, hash)
 	{
@@ -111,9 +111,9 @@ set_properties(Namespace namespace, const HbArg *hash)
 					errcode(ERRCODE_WARNING),
 					errmsg("quota \"%s\" is kept, but not enforced", hb_shell_text(pair->key)));
 		if (!hb_is_word(pair->key, "METHOD"))
-		namespace.properties = set_property(namespace.properties, pair);
+			space.properties = set_property(space.properties, pair);
 	}
-	write_namespace(&namespace);
+	write_namespace(&space);
 }
 
 void
@@ -142,13 +142,13 @@ read_for_update(const char *schema)
 void
 hb_shell_alter_namespace(HbShell *shell, const HbArg *const *args)
 {
-	Namespace namespace = read_for_update(hb_shell_schema(args[0]->text));
+	Namespace space = read_for_update(hb_shell_schema(args[0]->text));
 	const HbArg *method = hb_arg_find(args[1], "METHOD");
 	const HbArg *name = hb_arg_find(args[1], "NAME");
 
 	if (method != NULL && hb_is_word(method->text, "set"))
 	{
-		set_properties(namespace, args[1]);
+		set_properties(space, args[1]);
 		return;
 	}
 	if (method == NULL || !hb_is_word(method->text, "unset") || name == NULL)
@@ -156,20 +156,20 @@ hb_shell_alter_namespace(HbShell *shell, const HbArg *const *args)
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("alter_namespace needs METHOD => 'set', or METHOD => 'unset' and a NAME"));
 	hb_arg_check_keys(args[1], "METHOD, NAME");
-	namespace.properties = hb_shell_set_option(
-		namespace.properties, hb_shell_text(hb_arg_bytes(name, "NAME")), NULL);
-	write_namespace(&namespace);
+	space.properties = hb_shell_set_option(
+		space.properties, hb_shell_text(hb_arg_bytes(name, "NAME")), NULL);
+	write_namespace(&space);
 }
 
 void
 hb_shell_describe_namespace(HbShell *shell, const HbArg *const *args)
 {
-	Namespace namespace = read_namespace(hb_shell_schema(args[0]->text));
+	Namespace space = read_namespace(hb_shell_schema(args[0]->text));
 
 	hb_shell_print(shell, "DESCRIPTION");
 	hb_shell_print(shell, "{NAME => %s%s}",
-				   hb_shell_quote(hb_shell_namespace(namespace.schema)),
-				   list_properties(namespace.properties, false));
+				   hb_shell_quote(hb_shell_namespace(space.schema)),
+				   list_properties(space.properties, false));
 	hb_shell_print_count(shell, 1);
 }
 

@@ -141,8 +141,8 @@ take_unicode(HbScript *script, StringInfo out)
 	unsigned char utf8[4];
 
 	if (code < 0 || is_utf16_surrogate_first(code) || is_utf16_surrogate_second(code))
-		return hb_script_fail(
-			script, "expected a character's four hexadecimal digits after \\u.");
+		return hb_script_fail(script,
+							  "expected a character's four hexadecimal digits after \\u.");
 	unicode_to_utf8(code, utf8);
 	appendBinaryStringInfo(out, (char *) utf8, pg_utf_mblen(utf8));
 	return true;
@@ -202,9 +202,8 @@ take_special(HbScript *script, char quote, StringInfo out)
 		return true;
 	}
 	if (quote == '"' && peek(0) == '#' && peek(1) == '{')
-		return hb_script_fail(
-			script,
-			"Ruby expressions are not supported; write \\#{ for these characters.");
+		return hb_script_fail(script,
+							  "Ruby expressions are not supported; write \\#{ for these characters.");
 	if (quote == '"' && peek(1) >= 0 && take(script, "\\"))
 		return take_escape(script, out);
 
