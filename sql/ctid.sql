@@ -37,7 +37,8 @@ COMMIT;
 
 -- It is looked up, also in a join.
 EXPLAIN (COSTS OFF) DELETE FROM u WHERE ctid = '(7,7)';
-EXPLAIN (COSTS OFF) SELECT v FROM u WHERE ctid IN (SELECT ctid FROM u WHERE k = 3);
+SELECT n ->> 'Node Type' AS node, n ->> 'Row Key Ranges' AS ranges, n ->> 'Row Keys of ctid' AS ctids
+    FROM nodes('SELECT v FROM u WHERE ctid IN (SELECT ctid FROM u WHERE k = 3)') n;
 BEGIN;
 SELECT ctid AS first FROM u WHERE k = 1 \gset
 SELECT ctid AS second FROM u WHERE k = 2 \gset

@@ -15,13 +15,18 @@ our @EXPORT_OK = qw(start_node start_standby sql crash open_session digest_query
 my $first_node;
 
 # A running server with the extension in the database postgres.  The option
-# conf is added to postgresql.conf; the others go to the node's init.
+# conf is added to postgresql.conf, and checksums turns page checksums on or off
+# whatever the server's default.  The others go to the node's init.
 sub start_node
 {
 	my ($name, %options) = @_;
 	my $conf = delete $options{conf} // '';
+	my $checksums = delete $options{checksums};
 	my $node = PostgreSQL::Test::Cluster->new($name);
 
+	push @{ $options{extra} }, '--data-checksums' if $checksums;
+	push @{ $options{extra} }, '--no-data-checksums'
+	  if defined $checksums && !$checksums && $node->pg_version >= 18;
 	$node->init(%options);
 	$node->append_conf('postgresql.conf', <<~"CONF");
 		shared_preload_libraries = 'hbase_fdw'

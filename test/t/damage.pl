@@ -23,7 +23,7 @@ my $UNCHECKED = ($ENV{CHECKSUMS} // '') eq 'off';
 
 # A cache would keep the sound blocks of one trial for the next. With less
 # WAL, a commit would read the new file that is about to be overwritten.
-my $node = start_node('main', conf => <<~"CONF");
+my $node = start_node('main', checksums => 0, conf => <<~"CONF");
 	autovacuum = off
 	hbase.max_workers = 0
 	hbase.block_cache_size = 0
@@ -164,7 +164,7 @@ my (%sound, %expected, %kinds);
 sub fault_in
 {
 	my ($table, $outcome) = @_;
-	my $place = qr/^ERROR XX001 .*\b(page|block) \d+/;
+	my $place = qr/^ERROR XX001 .*\b(page|blocks?) \d+/;
 
 	return "lost the server: $outcome->{errors}" if $outcome->{status} != 0;
 	return "timed out" if $outcome->{errors} =~ /57014/;

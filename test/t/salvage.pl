@@ -11,7 +11,7 @@ use HBaseTest qw(start_node sql digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-my $node = start_node('main', conf => "autovacuum = off\nhbase.max_workers = 0");
+my $node = start_node('main', checksums => 0, conf => "autovacuum = off\nhbase.max_workers = 0");
 
 # Values are stored as they are, so that their pages can be found.
 my @tables = qw(in_file in_log in_index short);

@@ -32,7 +32,8 @@ my @TABLES = @HBaseTorture::TABLES;
 my $node = start_node(
 	'primary',
 	allows_streaming => 1,
-	extra => [ '--wal-segsize=1', $seed % 2 ? () : '--data-checksums' ],
+	checksums => $seed % 2 == 0,
+	extra => ['--wal-segsize=1'],
 	conf => <<~'CONF');
 		hbase.memstore_size = 1MB
 		hbase.block_cache_size = 1MB
