@@ -101,4 +101,12 @@ SELECT hbase.delete('t', hbase.rowkey('t', 'g1', 301), 'cf:s');
 INSERT INTO heap.t VALUES ('g1', 301, 1);
 TABLE twin.differences;
 
+-- Many changes skip the log, and so overtake the rows that wait there for a flush.
+CALL twin.make('late', 'k int, a int, s text', 'k');
+INSERT INTO twin.queries VALUES ('SELECT k, a, length(s) FROM late');
+CALL twin.run('INSERT INTO late SELECT i, 0 FROM generate_series(1, 1200) i');
+CALL twin.run($$UPDATE late SET s = repeat('x', 1000)$$);
+CALL twin.run('UPDATE late SET a = 1 WHERE k = 7 OR k > 1100');
+TABLE twin.differences;
+
 CALL twin.finish();
