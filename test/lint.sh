@@ -25,8 +25,24 @@ clang_tidy() {
 		--extra-arg={-Isrc,-isystem"$include",-D_GNU_SOURCE,-DUSE_ASSERT_CHECKING,-fno-caret-diagnostics}
 }
 
+# folders_call_downward FOLDER...: none includes a header of one before it.
+folders_call_downward() {
+	local above=hbase_fdw folder status=0
+	for folder; do
+		! grep -nE "^#include \"($above)/" src/"$folder"/*.[ch] || status=1
+		above+="|$folder"
+	done
+	return "$status"
+}
+
+versions_only_in_compat() {
+	! grep -n --exclude=compat.h PG_VERSION_NUM src/**/*.[ch]
+}
+
 need_packages clang-format-14 clang-tidy-14 shellcheck libperl-critic-perl mypy
 
+check folders_call_downward fdw shell api hfile schema region store pages
+check versions_only_in_compat
 check clang-format-14 --dry-run --Werror {src,test}/**/*.[ch]
 check shellcheck --external-sources .ci/run test/**/*.sh
 check perlcritic --quiet --verbose 1 test/**/*.p[lm]
