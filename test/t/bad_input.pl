@@ -13,7 +13,7 @@ use Test::More;
 
 my $TRIALS = 5 * ($ENV{DAMAGE_TRIALS} // 40);
 
-my $node = start_node('main', conf => <<~"CONF");
+start_node('main', conf => <<~"CONF");
 	autovacuum = off
 	hbase.max_workers = 0
 	log_statement = none

@@ -11,7 +11,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseDamage qw(page_count flip_bit flip_in_header flip_in_payload zero_page
+use HBaseDamage qw(page_count flip_in_header flip_in_payload zero_page
   swap_pages replace_page cut_at scramble create_attempt attempts);
 use HBaseTest qw(start_node sql crash digest_query);
 use PostgreSQL::Test::Utils qw(slurp_file);
