@@ -165,6 +165,22 @@ hb_block_set_window(HbBlock *block, int low, int high)
 	block->high = high;
 }
 
+/*
+ * The index, the presence map and its totals each say which rows have a value.
+ * If they disagreed, a row could be read that was never decoded.
+ */
+static const HbVectorReader *
+open_for_decoding(HbBlock *block, HbBlockSlot *slot)
+{
+	const HbVectorReader *reader = hb_slot_open(block, slot);
+	const HbChunk *chunk = &slot->info->chunk;
+
+	if (hb_vector_count(reader) != (int) slot->info->count)
+		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
+						  "vector");
+	return reader;
+}
+
 const HbVector *
 hb_block_vector(HbBlock *block, int slotno)
 {
@@ -187,7 +203,7 @@ hb_block_vector(HbBlock *block, int slotno)
 		for (int row = block->low; row < block->high; row++)
 			vector->nums[row] = slot->info->min;
 	else
-		hb_vector_decode(hb_slot_open(block, slot), block->low, count, vector,
+		hb_vector_decode(open_for_decoding(block, slot), block->low, count, vector,
 						 numbers ? NULL : hb_slot_buffer(&slot->data->text));
 	if (slot->info && slot->info->count == (uint32) block->nrows)
 		vector->present = NULL;

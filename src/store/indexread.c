@@ -39,6 +39,10 @@ vector_is_sound(const Expected *expected, const HbIndexItem *item, const HbVecto
 	if (info->tag % HB_TAG_COLUMN > MaxHeapAttributeNumber ||
 		info->count == 0 || info->count > item->nrows || info->min > info->max)
 		return false;
+
+	/* A part of the key is read without asking whether the row has one. */
+	if (info->tag < HB_TAG_COLUMN && info->count != item->nrows)
+		return false;
 	if (chunk->size > 0)
 		return hb_chunk_is_sound(expected->run, chunk);
 	return expected->is_root || (info->type == HB_NUMBER && info->count == item->nrows);

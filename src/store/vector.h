@@ -88,6 +88,12 @@ extern bool hb_vector_open(HbVectorReader *reader, HbType type,
 						   HbSlice encoded, int nrows);
 
 /*
+ * How many rows have a value; -1 if the presence map contradicts itself.  Only
+ * then can a row that hb_vector_has be left undecoded.
+ */
+extern int hb_vector_count(const HbVectorReader *reader);
+
+/*
  * Decode rows first to first + count - 1 into the same places of out's arrays,
  * which the caller provides.  out->present is written only if has_absent.
  * Values that have to be put together are built in text, which is reset.

@@ -101,6 +101,25 @@ hb_vector_has(const HbVectorReader *reader, int row)
 		   (hb_load_word(presence_group(reader, row)) >> (row % HB_PRESENCE_ROWS) & 1);
 }
 
+int
+hb_vector_count(const HbVectorReader *reader)
+{
+	int count = 0;
+
+	for (int row = 0; reader->has_absent && row < reader->nrows; row += HB_PRESENCE_ROWS)
+	{
+		const char *group = presence_group(reader, row);
+		uint64 bits = hb_load_word(group);
+		int left = reader->nrows - row;
+
+		count += pg_popcount64(bits);
+		if (count != hb_load_uint16(group + sizeof(uint64)) ||
+			(left < HB_PRESENCE_ROWS && bits >> left != 0))
+			return -1;
+	}
+	return reader->nvalues;
+}
+
 /* The position of the row's value, or of the next value if it has none. */
 static inline int
 position_of(const HbVectorReader *reader, int row)

@@ -43,15 +43,52 @@ read_range(const HbVectorReader *reader, int first, int count)
 	HbSlice slices[HB_BLOCK_ROWS];
 	bool present[HB_BLOCK_ROWS];
 	HbVector vector = {.nums = nums, .slices = slices, .present = present};
+	bool sound = hb_vector_count(reader) >= 0;
 	StringInfoData text;
 
 	initStringInfo(&text);
 	hb_vector_decode(reader, first, count, &vector, &text);
-	for (int row = first; reader->type == HB_BYTES && row < first + count; row++)
-		if (!reader->has_absent || present[row])
+	for (int row = first; row < first + count; row++)
+	{
+		bool decoded = !reader->has_absent || present[row];
+
+		if (decoded && reader->type == HB_BYTES)
 			touch(slices[row]);
+		Assert(!sound || decoded == hb_vector_has(reader, row));
+		Assert(decoded || hb_vector_count(reader) < reader->nrows);
+	}
 	hb_vector_codes(reader, first, count, nums);
 	pfree(text.data);
+}
+
+static void
+read_runs(const HbVectorReader *reader)
+{
+	for (int row = 0; hb_vector_has_runs(reader) && row < reader->nrows; row++)
+	{
+		int start;
+		int end;
+		HbCell cell = hb_vector_run(reader, row, &start, &end);
+
+		Assert(start >= 0 && start <= row && row < end);
+		if (reader->type == HB_BYTES)
+			touch(cell.bytes);
+	}
+}
+
+/* Without absent rows or a dictionary, this is hb_packed_search. */
+static void
+search_from(const HbVectorReader *reader, int low)
+{
+	int64 sought[] = {PG_INT64_MIN, PG_INT64_MAX, hb_vector_number(reader, low),
+					  hb_vector_number(reader, (low + reader->nrows) / 2)};
+
+	for (int i = 0; i < lengthof(sought); i++)
+	{
+		int row = hb_vector_search(reader, low, reader->nrows, sought[i]);
+
+		Assert(row >= low && row <= reader->nrows);
+	}
 }
 
 int
@@ -75,6 +112,9 @@ LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 		read_singly(&reader);
 		read_range(&reader, 0, nrows);
 		read_range(&reader, first, (nrows - first + 1) / 2);
+		read_runs(&reader);
+		if (reader.type == HB_NUMBER)
+			search_from(&reader, first);
 	}
 	pfree(input);
 	return 0;

@@ -322,6 +322,8 @@ reads_within_bounds(HbType type, HbSlice bytes, int nrows)
 			(void) hb_vector_number(&reader, row);
 		else
 			within &= lies_within(hb_vector_suffix(&reader, row), bytes);
+		if (reader.has_absent && !got.present[row])
+			within &= hb_vector_count(&reader) < 0;
 		if (type == HB_BYTES && (!reader.has_absent || got.present[row]))
 			within &= lies_within(got.slices[row], bytes) ||
 					  lies_within(got.slices[row], hb_slice(built.data, built.len));
