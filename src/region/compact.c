@@ -20,8 +20,12 @@
 #include "store/index.h"
 #include "utils/memutils.h"
 
-/* Every edit rewrites the manifest, so small regions are done several at once. */
+/*
+ * Every edit rewrites the manifest, so small regions are done several at once:
+ * so many, or more if it would otherwise take over MAX_BATCHES edits.
+ */
 #define BATCH_REGIONS 32
+#define MAX_BATCHES 24
 #define BATCH_BYTES (16 * 1024 * 1024)
 
 typedef struct Pass
@@ -36,7 +40,7 @@ typedef struct Pass
 	bool more;
 
 	/* The batch: regions that we have locked */
-	int64 ids[BATCH_REGIONS];
+	int64 ids[Max(BATCH_REGIONS, HB_MAX_REGIONS / MAX_BATCHES)];
 	int nids;
 } Pass;
 
@@ -66,10 +70,12 @@ lock_batch(Pass *pass)
 	HbPruner pruner;
 	const HbManifest *manifest;
 	uint64 bytes = 0;
+	int max_ids;
 	ListCell *cell;
 
 	begin_pruner(&pruner, pass->table);
 	manifest = pruner.view.manifest;
+	max_ids = Max(BATCH_REGIONS, list_length(manifest->regions) / MAX_BATCHES);
 	pass->nids = 0;
 	pass->more = false;
 	for_each_from(cell, manifest->regions,
@@ -81,7 +87,7 @@ lock_batch(Pass *pass)
 
 		if (window.count == 0)
 			continue;
-		pass->more = pass->nids == BATCH_REGIONS ||
+		pass->more = pass->nids == max_ids ||
 					 (pass->nids > 0 && bytes + size > BATCH_BYTES);
 		if (!pass->more && hb_lock_region(store, pass->table->layout->tree, region->id))
 		{

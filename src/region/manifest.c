@@ -316,7 +316,7 @@ hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
 			manifest->nblocks += run->head.nblocks;
 		}
 	}
-	require(&in, nregions > 0 && in.rest.len == 0);
+	require(&in, nregions > 0 && nregions <= HB_MAX_REGIONS && in.rest.len == 0);
 	return manifest;
 }
 
