@@ -17,6 +17,12 @@
 /* Under the legacy rule, restating shows as a flush would; so do it seldom. */
 #define MIN_RETENTIVE_DEPTH 1024
 
+/* A write sweeps aborted entries away once it has to pass so many. */
+#define MIN_SWEPT 8
+
+/* A row that needs replay is not read for each blind write once it is this deep. */
+#define MIN_CREDIT_DEPTH 16
+
 static bool
 is_deep(const HbLookup *lookup)
 {
@@ -67,6 +73,17 @@ start_entry(HbLookup *lookup, int number, uint32 flags, int64 ts)
 	return entry;
 }
 
+/* Put a sweep under the write's entries if it pays, and return their number. */
+static int
+finish_write(HbLookup *lookup, int count)
+{
+	if (lookup->aborted.count < MIN_SWEPT)
+		return count;
+	start_entry(lookup, count, HB_LOCK | hb_lock_mode_flags(lookup->mode), HB_UNSTAMPED)
+		->detail = hb_slice((char *) &lookup->aborted, sizeof(HbSweep));
+	return count + 1;
+}
+
 static void
 set_cell(const HbLayout *layout, HbEntry *put, int column, const HbCell *cell)
 {
@@ -90,7 +107,7 @@ hb_lookup_insert(HbLookup *lookup, const HbCell *cells, int64 floor, HbEntry **e
 	*entries = start_entry(lookup, 0, flags, ts);
 	for (int i = 0; i < layout->ncolumns; i++)
 		set_cell(layout, *entries, i, &cells[i]);
-	return 1;
+	return finish_write(lookup, 1);
 }
 
 /* Give the put, whose new cells are set, the others if it is to be whole. */
@@ -133,11 +150,11 @@ hb_lookup_update(HbLookup *lookup, const HbCell *cells, const bool *changed, int
 	}
 	keep_unchanged(lookup, put, changed, -1);
 	if (ncleared == 0 || (put->flags & HB_ENTRY_BASE))
-		return 1;
+		return finish_write(lookup, 1);
 
 	start_entry(lookup, 1, HB_DELETE_COLUMNS | HB_ENTRY_WEAK, put->ts)->detail =
 		hb_slice((char *) lookup->cleared, ncleared * sizeof(int16));
-	return 2;
+	return finish_write(lookup, 2);
 }
 
 int
@@ -155,7 +172,7 @@ hb_lookup_delete(HbLookup *lookup, HbSlice moved_to, int64 floor, HbEntry **entr
 		memcpy(detail + 1, moved_to.data, moved_to.len);
 		(*entries)->detail = hb_slice(detail, moved_to.len + 1);
 	}
-	return 1;
+	return finish_write(lookup, 1);
 }
 
 int
@@ -163,7 +180,7 @@ hb_lookup_lock(HbLookup *lookup, HbEntry **entries)
 {
 	*entries =
 		start_entry(lookup, 0, HB_LOCK | hb_lock_mode_flags(lookup->mode), HB_UNSTAMPED);
-	return lookup->held ? 0 : 1;
+	return lookup->held ? 0 : finish_write(lookup, 1);
 }
 
 /*
@@ -173,13 +190,34 @@ hb_lookup_lock(HbLookup *lookup, HbEntry **entries)
 static bool
 can_be_regular(const HbLookup *lookup, const HbVersion *version, bool timely)
 {
-	if (version->cell.ts <= lookup->ts || version->ttl > 0)
+	if (version->cell.ts <= lookup->ts || version->ttl > 0 || lookup->credit > 0)
 		return false;
 	if (version->kind == HB_VERSION_DELETE_ROW || version->kind == HB_VERSION_DELETE_COLUMN)
 		return true;
 	return version->kind == HB_VERSION_PUT &&
 		   (timely || (!lookup->fold.replaying &&
 					   lookup->layout->families[version->family].min_versions == 0));
+}
+
+/*
+ * The flags that let blind writes go on top of an irregular entry, until the
+ * depth is the next at which hb_lookup_restate has a try.
+ */
+static uint32
+credit_flags(const HbLookup *lookup, const HbVersion *version)
+{
+	uint32 credit = lookup->credit - 1;
+
+	if (lookup->credit == 0)
+	{
+		if (!lookup->fold.replaying || lookup->depth < MIN_CREDIT_DEPTH ||
+			lookup->restated || version->kind == HB_VERSION_ROW ||
+			version->kind == HB_VERSION_DELETE_ROW)
+			return 0;
+		credit = pg_nextpower2_32(lookup->depth + 1) - (lookup->depth + 1);
+	}
+	return Min(credit, HB_ENTRY_MAX_CREDIT) << HB_ENTRY_CREDIT_SHIFT |
+		   (lookup->row.marked ? HB_ENTRY_OVER : 0);
 }
 
 int
@@ -194,7 +232,7 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 	{
 		hb_version_to_entry(layout, version, (HbIrregular){floor, 0, lookup->ts},
 							&lookup->fold.arena, entry);
-		entry->flags |= lock;
+		entry->flags |= lock | credit_flags(lookup, version);
 
 		/* As a regular put does, since a compaction may decide which this is. */
 		if (lookup->row.marked)
@@ -216,7 +254,7 @@ hb_lookup_version(HbLookup *lookup, const HbVersion *version, bool timely, int64
 		if (!lookup->row.marked)
 			entry->flags |= hb_cells_only_flags(layout, entry->cells);
 	}
-	return 1;
+	return finish_write(lookup, 1);
 }
 
 static int
@@ -271,11 +309,15 @@ hb_lookup_restate(HbLookup *lookup, const HbView *view, HbEntry **entries)
 	 * FOR KEY SHARE admits changes, which restating the row might undo.
 	 */
 	if (depth < 2 * HB_MIN_DEPTH || depth - pg_prevpower2_32(depth) > 1 ||
-		!is_deep(lookup) || lookup->mode == LockTupleKeyShare)
+		!is_deep(lookup) || lookup->mode == LockTupleKeyShare || lookup->credit > 0 ||
+		lookup->aborted.count >= MIN_SWEPT)
 		return 0;
 	if (lookup->layout->retentive && depth < MIN_RETENTIVE_DEPTH)
 		return 0;
 
 	count = restate(lookup, view, entries);
-	return count <= lookup->depth / 2 ? count : 0;
+	if (count > lookup->depth / 2)
+		return 0;
+	lookup->restated = true;
+	return count;
 }

@@ -11,7 +11,9 @@
 #include "access/transam.h"
 #include "region/lookup.h"
 #include "storage/lmgr.h"
+#include "store/expiry.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 void
 hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
@@ -31,7 +33,7 @@ hb_lookup_init(HbLookup *lookup, const HbTable *table, CommandId cid)
 		lookup->presumed[i].present = true;
 	lookup->expanded = lookup->presumed + layout->ncolumns;
 	lookup->written[0].cells = lookup->expanded + layout->ncolumns;
-	lookup->written[1].cells = lookup->blank;
+	lookup->written[1].cells = lookup->written[2].cells = lookup->blank;
 	lookup->cleared = (int16 *) (lookup->written[0].cells + layout->ncolumns);
 	lookup->none = (bool *) (lookup->cleared + layout->ncolumns);
 	hb_fold_init(&lookup->fold, layout, false);
@@ -90,6 +92,23 @@ meet_change(HbLookup *lookup, const HbEntry *entry, HbXidStatus status)
 	return lookup->snapshot == InvalidSnapshot;
 }
 
+/* True if the row's newest change tells a blind write all that it has to know. */
+static bool
+take_credit(HbLookup *lookup, const HbEntry *entry)
+{
+	int credit = (int) (entry->flags >> HB_ENTRY_CREDIT_SHIFT) - (lookup->depth - 1);
+	bool marked = (entry->flags & HB_ENTRY_OVER) != 0;
+	int64 ttl = marked ? hb_row_marker_ttl(lookup->layout) : 0;
+
+	/* A put has renewed the row's marker, which may have expired otherwise. */
+	if (credit <= 0 || (ttl > 0 && (hb_entry_kind(entry) != HB_PUT ||
+									hb_is_expired(entry->ts, ttl, GetCurrentTimestamp()))))
+		return false;
+	lookup->credit = credit;
+	lookup->row.marked = marked;
+	return true;
+}
+
 /* True if they went far enough back to tell what the row is. */
 static bool
 read_entries(HbLookup *lookup)
@@ -98,6 +117,7 @@ read_entries(HbLookup *lookup)
 	bool locks_known = false;
 	bool changes_known = false;
 	bool row_known = false;
+	bool blind = lookup->blind;
 	int64 now = 0;
 
 	while (!(locks_known && changes_known && row_known) && hb_merge_entry(lookup->merge))
@@ -105,6 +125,9 @@ read_entries(HbLookup *lookup)
 		HbXidStatus status = hb_xid_status(entry->xid);
 		HbIrregular irregular;
 
+		if (status == HB_XID_ABORTED && !row_known &&
+			lookup->aborted.count == (uint32) lookup->depth && lookup->aborted.count++ == 0)
+			lookup->aborted.xid = entry->xid;
 		lookup->depth += !row_known;
 		if (status == HB_XID_RUNNING && meet_running(lookup, entry))
 			return false;
@@ -119,9 +142,12 @@ read_entries(HbLookup *lookup)
 		hb_entry_irregular(entry, &irregular);
 		lookup->ts = Max(lookup->ts, irregular.high);
 		changes_known = changes_known || meet_change(lookup, entry, status);
-		row_known = row_known || hb_fold_add(&lookup->fold, entry);
+		row_known = row_known || (blind && take_credit(lookup, entry)) ||
+					hb_fold_add(&lookup->fold, entry);
+		blind = false;
 	}
-	lookup->row = hb_fold_row(&lookup->fold, &now);
+	if (lookup->credit == 0)
+		lookup->row = hb_fold_row(&lookup->fold, &now);
 	return row_known;
 }
 

@@ -28,6 +28,12 @@ typedef struct HbLookup
 	 */
 	const bool *wanted;
 
+	/*
+	 * It is for a write that the row's cells have no bearing on.  Of a deep row
+	 * that needs replay, it may then learn only whether it is marked.
+	 */
+	bool blind;
+
 	/* A running transaction with a conflicting lock, or invalid. */
 	TransactionId blocker;
 	bool blocker_changed; /* it changed the row; the rest is unknown */
@@ -37,6 +43,9 @@ typedef struct HbLookup
 	const HbCell *cells; /* the last result of hb_lookup_cells */
 	int64 ts;			 /* no timestamp in the row is later */
 	int depth;			 /* entries that had to be read for it */
+	int credit;			 /* if it was not read: see HB_ENTRY_MAX_CREDIT; else 0 */
+	bool restated;		 /* hb_lookup_restate has made it shallow */
+	HbSweep aborted;	 /* the entries on top of it that have */
 
 	bool crowded; /* others hold locks on it */
 	bool held;	  /* we do, in this mode or a stronger one */
@@ -63,7 +72,7 @@ typedef struct HbLookup
 	HbCell *blank;
 	HbCell *presumed; /* all present */
 	HbCell *expanded;
-	HbEntry written[2];
+	HbEntry written[3];
 	int16 *cleared;
 } HbLookup;
 

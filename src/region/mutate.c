@@ -61,7 +61,8 @@ static TM_Result
 end_call(HbRowWriter *writer, TM_Result result)
 {
 	if (writer->mutator->feed)
-		writer->table.layout->feed->publish(writer->mutator->feed, writer->append.stamp.xid);
+		writer->table.layout->feed->publish(writer->mutator->feed,
+											writer->append.stamp.xid);
 	return result;
 }
 
@@ -71,9 +72,19 @@ is_member(const HbRowWriter *writer, const HbVersion *version)
 	return version->column >= 0 && writer->table.layout->columns[version->column].wide;
 }
 
+/* Is it written the same way, whatever the cells of a row that needs replay? */
+static bool
+is_blind(const HbVersion *version)
+{
+	return version->cell.ts != HB_UNSTAMPED && version->cell.ts != HB_TS_NEWEST &&
+		   (version->kind == HB_VERSION_PUT || version->kind == HB_VERSION_DELETE_VERSION ||
+			version->kind == HB_VERSION_DELETE_FAMILY_VERSION);
+}
+
 /* Open a view of the column's subtree, and look a member up in it. */
 static HbLookup *
-look_up_member(HbRowWriter *writer, int column, HbSlice member_key, HbView *view)
+look_up_member(HbRowWriter *writer, int column, HbSlice member_key, bool blind,
+			   HbView *view)
 {
 	int number = hb_wide_tree(writer->table.layout, column);
 	Subtree **subtree = &writer->mutator->subtrees[number - 1];
@@ -89,6 +100,7 @@ look_up_member(HbRowWriter *writer, int column, HbSlice member_key, HbView *view
 		*subtree = new;
 		MemoryContextSwitchTo(old);
 	}
+	(*subtree)->lookup.blind = blind;
 	hb_view_open_for_write(view, &(*subtree)->table);
 	hb_lookup(&(*subtree)->lookup, view, member_key);
 	return &(*subtree)->lookup;
@@ -112,7 +124,7 @@ find_current(HbRowWriter *writer, HbSlice key, const HbVersion *cell, HbVersion 
 		HbView view;
 
 		lookup = look_up_member(writer, column, member_key(writer, key, cell->qualifier),
-								&view);
+								false, &view);
 		hb_view_close(&view);
 		column = 0;
 	}
@@ -168,13 +180,13 @@ write_member(HbRowWriter *writer, int column, HbSlice key, const HbVersion *vers
 	HbLookup *lookup;
 
 	do
-		lookup = look_up_member(writer, column, key, &view);
+		lookup = look_up_member(writer, column, key, !timely && is_blind(&own), &view);
 	while (!append_version(writer, lookup, &view, &own, timely, hb_append_floor(&view)));
 
 	/* A row may exist by the older version that this has uncovered. */
 	if (own.kind != HB_VERSION_PUT && hb_layout_has_indexes(writer->table.layout))
 	{
-		lookup = look_up_member(writer, column, key, &view);
+		lookup = look_up_member(writer, column, key, false, &view);
 		hb_view_close(&view);
 		if (lookup->row.transient)
 			hb_derive_refuse_transient();
@@ -263,7 +275,7 @@ write_members(HbRowWriter *writer, HbSlice key, const HbVersion *version, bool t
 /* Open the view and look the row up, once nobody is in the way.  Else end the turn. */
 static TM_Result
 await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mode,
-		  HbView *view, HbTurn *turn)
+		  bool blind, HbView *view, HbTurn *turn)
 {
 	HbLookup *lookup = &writer->lookup;
 
@@ -273,7 +285,9 @@ await_row(HbRowWriter *writer, HbSlice key, Snapshot snapshot, LockTupleMode mod
 	for (;;)
 	{
 		hb_view_open_for_write(view, &writer->table);
+		lookup->blind = blind;
 		hb_lookup(lookup, view, key);
+		lookup->blind = false;
 		if (!TransactionIdIsValid(lookup->blocker) && !lookup->unseen)
 			return TM_Ok;
 		hb_view_close(view);
@@ -323,6 +337,7 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 {
 	const HbLayout *layout = writer->table.layout;
 	const HbCell *before = NULL;
+	bool blind = !modify && !hb_layout_has_indexes(layout) && is_blind(given);
 	HbVersion version;
 	HbVersion own;
 	HbTurn turn = {0};
@@ -343,7 +358,7 @@ mutate(HbRowWriter *writer, HbSlice key, Snapshot snapshot, const HbVersion *giv
 		if (await_row(writer, key, snapshot,
 					  version.kind == HB_VERSION_DELETE_ROW ? LockTupleExclusive :
 															  LockTupleNoKeyExclusive,
-					  &view, &turn) != TM_Ok)
+					  blind, &view, &turn) != TM_Ok)
 			return TM_Updated;
 		if (modify &&
 			!modify(find_current(writer, key, given, &current) ? &current : NULL,
@@ -417,8 +432,8 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 		HbEntry *lock;
 		int nentries;
 
-		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, &view, &turn) !=
-			TM_Ok)
+		if (await_row(writer, key, snapshot, LockTupleNoKeyExclusive, false, &view,
+					  &turn) != TM_Ok)
 			return TM_Updated;
 		floor = hb_append_floor(&view);
 		nentries = hb_lookup_lock(&writer->lookup, &lock);

@@ -17,7 +17,7 @@ typedef enum HbEntryKind
 	HB_PUT,			   /* new versions of the cells that are present */
 	HB_DELETE_ROW,	   /* detail: '>' and the new key, if the row moved */
 	HB_DELETE_COLUMNS, /* detail: the int16 ids of the columns, ascending */
-	HB_LOCK,		   /* changes nothing */
+	HB_LOCK,		   /* changes nothing; detail: none, or an HbSweep */
 
 	/* These are always irregular. */
 	HB_DELETE_VERSION,		 /* detail: as for columns */
@@ -55,6 +55,14 @@ typedef enum HbEntryKind
  */
 #define HB_ENTRY_IRREGULAR 0x2000
 
+/*
+ * In an irregular entry, the bits from here on say how many more may be written
+ * on top of it before the row has to be read again.  Unless that is zero, it is
+ * HB_ENTRY_OVER exactly if the row is marked.  The two bits below are run.h's.
+ */
+#define HB_ENTRY_CREDIT_SHIFT 16
+#define HB_ENTRY_MAX_CREDIT 0x7FFF
+
 /* An entry with none of these is a row, if it is its key's only one. */
 #define HB_ENTRY_NOT_PLAIN (HB_ENTRY_KIND_MASK | HB_ENTRY_HOLLOW | HB_ENTRY_IRREGULAR)
 
@@ -81,6 +89,16 @@ typedef struct HbIrregular
 	int64 ttl;	   /* of its cells, or 0 */
 	int64 high;	   /* no timestamp in the row was later, this entry's included */
 } HbIrregular;
+
+/*
+ * The entries right under this lock have aborted, so a memstore may pass over
+ * them.  Otherwise each reader would meet them until the next flush.
+ */
+typedef struct HbSweep
+{
+	TransactionId xid; /* of the newest */
+	uint32 count;
+} HbSweep;
 
 static inline HbEntryKind
 hb_entry_kind(const HbEntry *entry)

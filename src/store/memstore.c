@@ -378,6 +378,18 @@ hb_memstore_bounds(const HbMemstore *memstore, int16 column_id)
 	return bounds;
 }
 
+/* The newest of its key's entries that a new record does not sweep away. */
+static const HbMemEntry *
+entry_under(const char *record, const HbMemEntry *entry)
+{
+	HbSweep sweep;
+
+	if (hb_record_sweep(record, &sweep) && entry->stamp.xid == sweep.xid)
+		while (entry && sweep.count-- > 0)
+			entry = entry->older;
+	return entry;
+}
+
 void
 hb_memstore_add(HbMemstore *memstore, const char *record, const HbStamp *stamp)
 {
@@ -394,7 +406,7 @@ hb_memstore_add(HbMemstore *memstore, const char *record, const HbStamp *stamp)
 						take(memstore, sizeof(HbMemNode));
 
 	entry = take(memstore, offsetof(HbMemEntry, record) + size);
-	entry->older = path.found ? node->newest : NULL;
+	entry->older = path.found ? entry_under(record, node->newest) : NULL;
 	entry->stamp = *stamp;
 	memcpy(entry->record, record, size);
 	pg_write_barrier();

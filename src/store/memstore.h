@@ -2,10 +2,10 @@
  * memstore.h
  *		One segment of the log, sorted by key.
  *
- * A B+tree of keys, each with its entries newest first.  Nothing is removed
+ * A B+tree of keys, each with its entries newest first.  Nothing is freed
  * and no entry changes, so the lock is needed only to find keys: their entries
  * are read without it.  A reader may meet entries that were logged after it
- * began, which its snapshot hides.
+ * began, which its snapshot hides, and may miss aborted ones (see HbSweep).
  */
 #ifndef HB_MEMSTORE_H
 #define HB_MEMSTORE_H

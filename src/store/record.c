@@ -174,6 +174,18 @@ hb_record_unpack(const HbLayout *layout, const char *record, const HbStamp *stam
 		entry->cells[column++].present = false;
 }
 
+bool
+hb_record_sweep(const char *record, HbSweep *sweep)
+{
+	HbEntry entry;
+
+	get_head(record, 0, &entry);
+	if (hb_entry_kind(&entry) != HB_LOCK || entry.detail.len != sizeof(HbSweep))
+		return false;
+	memcpy(sweep, entry.detail.data, sizeof(HbSweep));
+	return true;
+}
+
 void
 hb_record_columns(const char *record, HbColumnVisitor visit, void *arg)
 {
@@ -243,7 +255,8 @@ take_record(HbSlice *input)
 		((flags & 1) && !hb_take_bytes(&body, sizeof(int64))))
 		return false;
 	flags >>= 1;
-	if (flags >= HB_ENTRY_IRREGULAR << 1 ||
+	if (flags >> HB_ENTRY_CREDIT_SHIFT > HB_ENTRY_MAX_CREDIT ||
+		(uint16) flags >= HB_ENTRY_IRREGULAR << 1 ||
 		((flags & HB_ENTRY_IRREGULAR) && !hb_take_bytes(&body, sizeof(HbIrregular))))
 		return false;
 	if ((flags & HB_ENTRY_KIND_MASK) != HB_PUT)

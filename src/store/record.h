@@ -80,6 +80,9 @@ extern void hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool da
 extern void hb_record_unpack(const HbLayout *layout, const char *record,
 							 const HbStamp *stamp, HbEntry *entry);
 
+/* False unless it is a lock that has one. */
+extern bool hb_record_sweep(const char *record, HbSweep *sweep);
+
 /* Report each of the record's cells, with its column's id and type. */
 typedef void (*HbColumnVisitor)(int16 id, HbType type, const HbCell *cell, void *arg);
 extern void hb_record_columns(const char *record, HbColumnVisitor visit, void *arg);
