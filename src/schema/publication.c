@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_publication.h"
@@ -156,28 +157,64 @@ check_published_table(const PublicationTable *table, Oid relid, const char *publ
 			refuse_partition(lfirst_oid(cell), publication);
 }
 
-/* PostgreSQL cannot publish a foreign table, so it is given the store. */
-static void
-prepare_objects(List *objects, const char *publication, bool adding)
+/* The table, and the children that PostgreSQL would publish with it. */
+static List *
+find_named_tables(const RangeVar *name)
 {
+	Oid relid = RangeVarGetRelid(name, AccessShareLock, false);
+
+	if (!name->inh || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		return list_make1_oid(relid);
+	return find_all_inheritors(relid, AccessShareLock, NULL);
+}
+
+/*
+ * PostgreSQL cannot publish a foreign table, so it is given the store.  That
+ * has no children, so the table's are named too.
+ */
+static List *
+name_stores(PublicationObjSpec *object, const char *publication, bool adding)
+{
+	List *relids = find_named_tables(object->pubtable->relation);
+	List *objects = NIL;
+	bool has_store = false;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		PublicationObjSpec *member = copyObject(object);
+		Oid relid = lfirst_oid(cell);
+
+		if (hb_is_hbase_table(relid) && OidIsValid(hb_store_of(relid)))
+		{
+			relid = hb_store_of(relid);
+			has_store = true;
+		}
+		member->pubtable->relation = hb_ddl_name_of(relid);
+		member->pubtable->relation->inh = false;
+		if (adding)
+			check_published_table(member->pubtable, relid, publication);
+		objects = lappend(objects, member);
+	}
+	return has_store ? objects : NIL;
+}
+
+static List *
+prepare_objects(const List *objects, const char *publication, bool adding)
+{
+	List *prepared = NIL;
 	ListCell *cell;
 
 	foreach(cell, objects)
 	{
 		PublicationObjSpec *object = lfirst(cell);
-		Oid relid;
+		List *named = object->pubobjtype == PUBLICATIONOBJ_TABLE ?
+						  name_stores(object, publication, adding) :
+						  NIL;
 
-		if (object->pubobjtype != PUBLICATIONOBJ_TABLE)
-			continue;
-		relid = hb_ddl_lookup(object->pubtable->relation);
-		if (hb_is_hbase_table(relid) && OidIsValid(hb_store_of(relid)))
-		{
-			relid = hb_store_of(relid);
-			object->pubtable->relation = hb_ddl_name_of(relid);
-		}
-		if (adding)
-			check_published_table(object->pubtable, relid, publication);
+		prepared = list_concat(prepared, named != NIL ? named : list_make1(object));
 	}
+	return prepared;
 }
 
 void
@@ -189,13 +226,14 @@ hb_ddl_publication(HbUtility *utility)
 	{
 		CreatePublicationStmt *create = (CreatePublicationStmt *) stmt;
 
-		prepare_objects(create->pubobjects, create->pubname, true);
+		create->pubobjects = prepare_objects(create->pubobjects, create->pubname, true);
 	}
 	else
 	{
 		AlterPublicationStmt *alter = castNode(AlterPublicationStmt, stmt);
 
-		prepare_objects(alter->pubobjects, alter->pubname, alter->action != AP_DropObjects);
+		alter->pubobjects =
+			prepare_objects(alter->pubobjects, alter->pubname, alter->action != AP_DropObjects);
 	}
 	hb_ddl_run(utility);
 }
