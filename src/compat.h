@@ -272,6 +272,10 @@ hb_report_vacuum(Relation rel, BlockNumber pages, double rows,
 
 /* Logical decoding */
 
+#if PG_VERSION_NUM < 160000
+#define IsLogicalParallelApplyWorker() false
+#endif
+
 #if PG_VERSION_NUM < 180000
 #define ReorderBufferAllocChange ReorderBufferGetChange
 #define ReorderBufferAllocTupleBuf ReorderBufferGetTupleBuf

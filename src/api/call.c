@@ -11,6 +11,7 @@
 #include "access/xact.h"
 #include "api/call.h"
 #include "miscadmin.h"
+#include "region/insert.h"
 #include "schema/ddl.h"
 #include "schema/escape.h"
 #include "schema/valuecodec.h"
@@ -24,7 +25,10 @@ hb_call_begin(Oid relid, HbAccess access)
 	HbRelation *hrel;
 
 	if (access == HB_ACCESS_WRITE)
+	{
 		PreventCommandIfReadOnly("a write to an hbase_fdw table");
+		hb_insert_publish_outer();
+	}
 	CommandCounterIncrement();
 
 	/* The snapshot comes after the lock, which may have been waited for. */
@@ -99,8 +103,8 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	const char *colon = memchr(name.data, ':', name.len);
 	HbVersion version = {.column = -1, .qualifier = {"", 0}, .cell.ts = HB_UNSTAMPED};
 
-	version.family =
-		hb_call_find_family(hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
+	version.family = hb_call_find_family(
+		hrel, pnstrdup(name.data, colon ? colon - name.data : name.len));
 	if (colon == NULL && need_cell)
 		ereport(ERROR,
 				errcode(ERRCODE_INVALID_PARAMETER_VALUE),

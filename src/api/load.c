@@ -14,14 +14,17 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "api/loader.h"
 #include "api/store.h"
+#include "compat.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "region/insert.h"
 #include "region/preview.h"
 #include "region/row.h"
 #include "replication/logicalworker.h"
+#include "replication/origin.h"
 #include "schema/rowkey.h"
 #include "store/expiry.h"
 #include "utils/acl.h"
@@ -210,7 +213,12 @@ load_batch(HbLoader *loader, TupleTableSlot **slots, int nslots)
 		HbParsedRow row = hb_parse(loader->parser, slots[i]);
 
 		if (row.change)
+		{
+			/* The applier's own buffer may be the older, and be published first. */
+			if (loader->inserter != NULL)
+				(void) hb_insert_publish(loader->inserter);
 			hb_apply(loader, &row);
+		}
 		else
 			load_keys(loader, &row);
 		MemoryContextReset(loader->batch_context);
@@ -222,22 +230,32 @@ load_batch(HbLoader *loader, TupleTableSlot **slots, int nslots)
 static void
 end_loads(XactEvent event, void *arg)
 {
+	XLogRecPtr progress = replorigin_session_origin_lsn;
+
 	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
 		dlist_is_empty(&loaders))
 		return;
+
+	/* In some releases an abort would now record the transaction as applied. */
+	replorigin_session_origin_lsn = InvalidXLogRecPtr;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	while (!dlist_is_empty(&loaders))
 		end_load(dlist_container(HbLoader, node, dlist_tail_node(&loaders)));
 	PopActiveSnapshot();
+	replorigin_session_origin_lsn = progress;
 }
 
-/* Under a savepoint, which a parallel apply worker sets, nothing can be kept. */
+/*
+ * A parallel apply worker sets savepoints without notice.  Nothing can be kept
+ * under one, nor before one if it is to be fed: see hb_insert_publish_outer.
+ */
 static bool
 loads_until_commit(void)
 {
 	static bool registered;
 
-	if (!IsLogicalWorker() || CurrentResourceOwner != TopTransactionResourceOwner)
+	if (!IsLogicalWorker() || CurrentResourceOwner != TopTransactionResourceOwner ||
+		(IsLogicalParallelApplyWorker() && XLogLogicalInfoActive()))
 		return false;
 	if (!registered)
 		RegisterXactCallback(end_loads, NULL);

@@ -97,9 +97,9 @@ share_buffer(void)
 HbInserter *
 hb_insert_begin(const HbTable *table, const HbInsertOptions *options)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw inserter",
-												  ALLOCSET_DEFAULT_MINSIZE,
-												  ALLOCSET_DEFAULT_INITSIZE, MAX_BLOCK);
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "hbase_fdw inserter", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, MAX_BLOCK);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	HbInserter *inserter = palloc0(sizeof(HbInserter));
 
@@ -457,6 +457,24 @@ void
 hb_insert_publish_pending(Relation store, CommandId cid)
 {
 	publish_older(store, cid, NULL);
+}
+
+void
+hb_insert_publish_outer(void)
+{
+	dlist_iter iter;
+
+	if (dlist_is_empty(&inserters) || IsInParallelMode())
+		return;
+	dlist_foreach(iter, &inserters)
+	{
+		HbInserter *inserter = dlist_container(HbInserter, node, iter.cur);
+
+		if (inserter->admitter.table.layout->feed != NULL &&
+			inserter->admitter.xid != GetCurrentTransactionIdIfAny() &&
+			!inserter->publishing && hb_sorter_bytes(inserter->sorter) > 0)
+			publish_for_another(inserter);
+	}
 }
 
 int64

@@ -100,4 +100,11 @@ extern void hb_insert_abandon(HbInserter *inserter);
  */
 extern void hb_insert_publish_pending(Relation store, CommandId cid);
 
+/*
+ * Call this before a subtransaction changes any table, of whatever kind.  When
+ * one aborts, a streaming subscriber drops all that it was sent since its first
+ * change, so the rows that its parents have buffered must be fed before that.
+ */
+extern void hb_insert_publish_outer(void);
+
 #endif /* HB_INSERT_H */

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "foreign/foreign.h"
 #include "nodes/makefuncs.h"
+#include "region/insert.h"
 #include "schema/binding.h"
 #include "schema/ddl.h"
 #include "schema/publication.h"
@@ -263,6 +264,8 @@ process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
 				QueryCompletion *completion)
 {
 	UtilityHandler handler = handler_for(pstmt->utilityStmt);
+
+	hb_insert_publish_outer();
 
 	/* A database is dropped from another one, which may lack the extension. */
 	if (handler && (handler == drop_database || OidIsValid(hb_store_am())))

@@ -20,6 +20,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_relation.h"
+#include "region/insert.h"
 #include "replication/walsender.h"
 #include "schema/binding.h"
 #include "schema/publication.h"
@@ -299,6 +300,7 @@ check_permissions(HB_CHECK_PERMS_PARAMS)
 {
 	ListCell *cell;
 
+	hb_insert_publish_outer();
 	foreach(cell, range_table)
 	{
 		RangeTblEntry *rte = lfirst(cell);

@@ -232,8 +232,8 @@ hb_ddl_publication(HbUtility *utility)
 	{
 		AlterPublicationStmt *alter = castNode(AlterPublicationStmt, stmt);
 
-		alter->pubobjects =
-			prepare_objects(alter->pubobjects, alter->pubname, alter->action != AP_DropObjects);
+		alter->pubobjects = prepare_objects(alter->pubobjects, alter->pubname,
+											alter->action != AP_DropObjects);
 	}
 	hb_ddl_run(utility);
 }
