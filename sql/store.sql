@@ -162,7 +162,7 @@ SELECT cells, undated(lines) FROM wide_store;
 UPDATE wide SET w = w - 'a' - 'b' - '' || '{"c": 1}';
 SELECT undated(lines) FROM wide_store;
 SELECT refusal(format($$INSERT INTO wide_store VALUES ('load', 'k', '', %L)$$, lines)) FROM (VALUES
-    ('row,now,2,cf:m,1,cf:\x6D,2'),
+    ('row,now,2,cf:m,\x00000001,cf:\x6D,2'),
     ('row,now,2,cf:a,\x0'),
     ('row,now,2,cf:no,1'),
     ('row,now,2,cf:' || repeat('q', 70000) || ',1'),

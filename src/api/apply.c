@@ -7,16 +7,19 @@
  * row may well be missing: it can have only cells that stay home.
  *
  * Each write keeps its timestamp, unless it is one of SQL's and the row has a
- * later one; then it goes just after that, and so still wins.
+ * later one; then it goes just after that, and so still wins.  For an update
+ * only its own cells count, or it would hide the cell writes that follow it.
  */
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/xact.h"
 #include "api/loader.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "region/insert.h"
 #include "region/row.h"
+#include "store/expiry.h"
 #include "store/object.h"
 #include "utils/acl.h"
 #include "utils/rel.h"
@@ -152,11 +155,14 @@ compose_row(HbApplier *applier, const HbKeyWrite *write, const HbCell *old)
 
 		if (!layout->columns[c].wide || !applier->changed[c])
 			continue;
-		cell->bytes =
-			merge_members(write, c, cell->present && !insert ? cell->bytes : hb_slice(NULL, 0));
+		cell->bytes = merge_members(
+			write, c, cell->present && !insert ? cell->bytes : hb_slice(NULL, 0));
 		cell->present = cell->bytes.len > 0;
 	}
-	if (applier->loader->constraints != NULL)
+
+	/* A row that has expired on the way is never read, and has lost its other cells. */
+	if (applier->loader->constraints != NULL &&
+		!hb_key_expired(layout, write->key, GetCurrentStatementStartTimestamp()))
 		hb_constraints_check(applier->loader->constraints, write->key, applier->cells);
 }
 
@@ -194,6 +200,46 @@ buffer_insert(HbApplier *applier, const HbKeyWrite *write)
 	hb_insert_row(applier->inserter, write->key, applier->cells);
 }
 
+/* Would the update show as it is stamped?  A legacy marker might hide it. */
+static bool
+is_newest(const HbLayout *layout, const HbKeyWrite *write, const HbCell *old)
+{
+	for (int i = 0; i < write->nversions; i++)
+	{
+		const HbVersion *version = &write->versions[i];
+		const HbCell *cell = &old[version->column];
+
+		if (cell->present ? cell->ts >= write->ts :
+							layout->families[version->family].legacy)
+			return false;
+	}
+	return true;
+}
+
+/* Update a row that has a later timestamp, if that is only in its other cells. */
+static bool
+update_older_cells(HbApplier *applier, const HbKeyWrite *write)
+{
+	HbRowWriter *writer = applier->writer;
+	int count = write->nversions;
+	HbVersion *versions;
+	HbRowState state;
+
+	hb_row_writer_set_time(writer, HB_UNSTAMPED, false);
+	if (hb_row_lock(writer, write->key, InvalidSnapshot, LockTupleNoKeyExclusive,
+					LockWaitBlock, &state) != TM_Ok ||
+		!is_newest(applier->layout, write, state.cells))
+	{
+		hb_row_writer_set_time(writer, write->ts, false);
+		return false;
+	}
+	versions = palloc((count + 1) * sizeof(HbVersion));
+	memcpy(versions, write->versions, count * sizeof(HbVersion));
+	versions[count] = hb_row_version(HB_VERSION_ROW, write->ts);
+	(void) hb_row_mutate(writer, write->key, InvalidSnapshot, versions, count + 1);
+	return true;
+}
+
 /* Update the row, or else insert it.  Others here may write it in between. */
 static void
 upsert_row(HbApplier *applier, const HbKeyWrite *write)
@@ -214,6 +260,8 @@ upsert_row(HbApplier *applier, const HbKeyWrite *write)
 		result = found ? hb_row_update(writer, write->key, InvalidSnapshot, applier->cells,
 									   applier->changed, &state) :
 						 TM_Deleted;
+		if (result == TM_Updated && update_older_cells(applier, write))
+			return;
 		if (result == TM_Deleted && !(needs_old && found))
 			result =
 				hb_row_insert(writer, write->key, InvalidSnapshot, applier->cells, &state);
@@ -283,7 +331,8 @@ static void
 apply_write(HbApplier *applier, const HbKeyWrite *write)
 {
 	hb_row_writer_set_time(applier->writer,
-						   write->kind > HB_VERSION_ROW ? write->ts : HB_UNSTAMPED);
+						   write->kind > HB_VERSION_ROW ? write->ts : HB_UNSTAMPED,
+						   write->kind == HB_LINE_UPDATE);
 	if (write->kind <= HB_VERSION_ROW)
 		write_versions(applier, write);
 	else if (write->kind == HB_LINE_DELETE)

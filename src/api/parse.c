@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "api/call.h"
 #include "api/parse.h"
 #include "catalog/pg_type.h"
 #include "compat.h"
@@ -152,6 +153,18 @@ find_family(const HbLayout *layout, HbSlice name)
 	return family;
 }
 
+static void refuse_cell(const HbParser *parser, HbSlice name) pg_attribute_noreturn();
+
+static void
+refuse_cell(const HbParser *parser, HbSlice name)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("no column of foreign table \"%s\" holds cell \"%s\"",
+				   RelationGetRelationName(parser->hrel->rel), as_string(name)),
+			errhint("A cell's name is \"family:qualifier\". Add a column with that family and qualifier."));
+}
+
 /* For a name that is not a column's, at least as we would spell it. */
 static HbVersion
 find_qualifier(HbParser *parser, HbSlice name, HbVersionKind kind)
@@ -172,19 +185,14 @@ find_qualifier(HbParser *parser, HbSlice name, HbVersionKind kind)
 		if (column >= 0)
 			return (HbVersion){kind, family, column, qualifier, .cell.ts = parser->ts};
 	}
-	ereport(ERROR,
-			errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("no column of foreign table \"%s\" holds cell \"%s\"",
-				   RelationGetRelationName(parser->hrel->rel), as_string(name)),
-			errhint("A cell's name is \"family:qualifier\". Add a column with that family and qualifier."));
+	refuse_cell(parser, name);
 }
 
 /* Names come in the columns' order, so the search starts where it last ended. */
 static HbVersion
-parse_name(HbParser *parser, HbVersionKind kind)
+find_name(HbParser *parser, HbSlice name, HbVersionKind kind)
 {
 	const HbLayout *layout = parser->layout;
-	HbSlice name = required_field(parser);
 
 	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < layout->ncolumns; i++)
@@ -246,6 +254,15 @@ check_exact_part(HbParser *parser, int column, Datum value)
 	pfree(key.data);
 }
 
+/* Has the column taken over a cell that the sender still has in a wide one? */
+static inline bool
+is_taken_over(const HbParser *parser, const HbVersion *put)
+{
+	return parser->layout->has_wide && !parser->row.listed[put->column] &&
+		   put->qualifier.data != NULL &&
+		   hb_layout_find_wide(parser->layout, put->family) >= 0;
+}
+
 static void
 parse_value(HbParser *parser, HbVersion *put, HbSlice text)
 {
@@ -256,6 +273,8 @@ parse_value(HbParser *parser, HbVersion *put, HbSlice text)
 	put->cell.present = true;
 	if (parser->layout->columns[put->column].wide)
 		put->cell.bytes = parse_member_value(text);
+	else if (is_taken_over(parser, put))
+		hb_call_set_value(parser->hrel, put, parse_member_value(text));
 	else if (hb_text_is_verbatim(codec) && column->qualifier != NULL)
 		put->cell.bytes = text;
 	else
@@ -278,7 +297,11 @@ parse_cell(HbParser *parser, const HbVersion *cell)
 		malformed(parser, psprintf("Cell \"%s\" is given twice.",
 								   parser->names[cell->column].data));
 	parser->given[cell->column] = parser->line;
-	parser->has_members |= parser->layout->columns[cell->column].wide;
+	if (parser->layout->columns[cell->column].wide)
+	{
+		parser->has_members = true;
+		parser->row.listed[cell->column] |= parser->kind == HB_LINE_INSERT;
+	}
 	if (text.data != NULL)
 		parse_value(parser, add_version(parser, cell), text);
 	else if (parser->kind == HB_LINE_UPDATE)
@@ -290,7 +313,7 @@ parse_pairs(HbParser *parser)
 {
 	while (parser->csv.more)
 	{
-		HbVersion cell = parse_name(parser, HB_VERSION_PUT);
+		HbVersion cell = find_name(parser, required_field(parser), HB_VERSION_PUT);
 
 		parse_cell(parser, &cell);
 	}
@@ -359,7 +382,7 @@ parse_version(HbParser *parser, HbVersionKind kind)
 			malformed(parser, psprintf("The table has no family \"%s\".", as_string(name)));
 	}
 	else if (kind != HB_VERSION_DELETE_ROW)
-		version = parse_name(parser, kind);
+		version = find_name(parser, required_field(parser), kind);
 
 	if (kind == HB_VERSION_PUT)
 		parse_value(parser, &version, required_field(parser));
@@ -386,9 +409,10 @@ parse_kind(HbParser *parser, HbSlice name)
 	while (kind >= 0 && !hb_slice_is(name, hb_line_kinds[kind]))
 		kind--;
 	if (kind < 0)
-		malformed(parser,
-				  psprintf("\"%s\" is not a kind of line that this version of hbase_fdw knows.",
-						   as_string(name)));
+		malformed(
+			parser,
+			psprintf("\"%s\" is not a kind of line that this version of hbase_fdw knows.",
+					 as_string(name)));
 	if (kind > HB_VERSION_ROW && !parser->row.change)
 		malformed(parser, psprintf("A line of kind \"%s\" is not for a load.",
 								   hb_line_kinds[kind]));
@@ -528,8 +552,12 @@ parse_cell_names(HbParser *parser, HbSlice names)
 	while (parser->csv.more)
 	{
 		HbVersion *cell = palloc(sizeof(HbVersion));
+		HbSlice name = required_field(parser);
 
-		*cell = parse_name(parser, HB_VERSION_PUT);
+		/* A wide column wants bytes, which only the sender's type could give. */
+		*cell = find_name(parser, name, HB_VERSION_PUT);
+		if (parser->layout->columns[cell->column].wide)
+			refuse_cell(parser, name);
 		parser->listed = lappend(parser->listed, cell);
 		parser->row.listed[cell->column] = true;
 	}

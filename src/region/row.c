@@ -58,8 +58,9 @@ hb_row_writer_set_command(HbRowWriter *writer, CommandId cid)
 }
 
 void
-hb_row_writer_set_time(HbRowWriter *writer, int64 ts)
+hb_row_writer_set_time(HbRowWriter *writer, int64 ts, bool exact)
 {
+	writer->exact = exact;
 	writer->lookup.given_ts = ts;
 }
 
@@ -118,6 +119,7 @@ static TM_Result
 judge(HbRowWriter *writer, const HbView *view, HbSlice key, const Request *request)
 {
 	HbLookup *lookup = &writer->lookup;
+	TM_Result result;
 
 	if (request->action == ACTION_UPDATE || request->action == ACTION_DELETE)
 		hb_lookup_for_change(lookup, view, key, request->cells, request->changed,
@@ -130,8 +132,13 @@ judge(HbRowWriter *writer, const HbView *view, HbSlice key, const Request *reque
 	}
 	if (writer->repeats && lookup->cmax == lookup->cid)
 		lookup->self_modified = false;
-	return request->action == ACTION_INSERT ? judge_insert(lookup) :
-											  hb_lookup_verdict(lookup);
+	if (request->action == ACTION_INSERT)
+		return judge_insert(lookup);
+	result = hb_lookup_verdict(lookup);
+	if (writer->exact && result == TM_Ok && request->action == ACTION_UPDATE &&
+		hb_lookup_is_later(lookup))
+		return TM_Updated;
+	return result;
 }
 
 static bool

@@ -40,9 +40,10 @@ extern void hb_row_writer_set_command(HbRowWriter *writer, CommandId cid);
 
 /*
  * Stamp whole-row writes with this time, if their rows have no later one.
+ * If one has, a write goes just after that, but an exact update is TM_Updated.
  * HB_UNSTAMPED goes back to the clock.
  */
-extern void hb_row_writer_set_time(HbRowWriter *writer, int64 ts);
+extern void hb_row_writer_set_time(HbRowWriter *writer, int64 ts, bool exact);
 
 /* From now on, a row that command cid itself changed is not TM_SelfModified. */
 extern void hb_row_writer_allow_repeats(HbRowWriter *writer);

@@ -18,6 +18,7 @@ struct HbRowWriter
 	HbAppend append;
 	HbDerived *derived;
 	StringInfoData key; /* the caller's may be a result of the last call */
+	bool exact;			/* see hb_row_writer_set_time */
 	bool repeats;		/* see hb_row_writer_allow_repeats */
 
 	struct HbMutator *mutator; /* set up by the first cell write */

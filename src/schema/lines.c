@@ -480,6 +480,19 @@ add_changed_members(HbLineWriter *writer, int column, HbSlice before, HbSlice af
 	}
 }
 
+/* An empty column is named too: it replaces that of a row that is in the way. */
+static void
+add_inserted_members(HbLineWriter *writer, int column, HbSlice object)
+{
+	if (object.len > 0)
+	{
+		add_changed_members(writer, column, hb_slice(NULL, 0), object);
+		return;
+	}
+	add_name(writer, column, hb_slice("*", 1));
+	add_null(writer);
+}
+
 void
 hb_lines_add_insert(HbLineWriter *writer, HbSlice key, const HbCell *cells, int64 ts)
 {
@@ -490,7 +503,7 @@ hb_lines_add_insert(HbLineWriter *writer, HbSlice key, const HbCell *cells, int6
 	add_whole_row(writer, HB_LINE_INSERT, ts, cells);
 	for (int c = 0; c < layout->ncolumns && layout->has_wide; c++)
 		if (layout->columns[c].wide && is_included(writer, layout->columns[c].family, c))
-			add_changed_members(writer, c, hb_slice(NULL, 0), hb_object_of(cells, c));
+			add_inserted_members(writer, c, hb_object_of(cells, c));
 	MemoryContextSwitchTo(caller);
 }
 

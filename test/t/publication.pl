@@ -52,12 +52,12 @@ sql(<<~'SQL');
 sends(
 	q{SET IntervalStyle = iso_8601;
 	INSERT INTO t VALUES ('a', 1, '1 day', 'hush', '{"p": "x,y", "q": ""}'), ('b', NULL, NULL, NULL, NULL)},
-	qq{insert,T,a,1,1 day,w:p,"x,y",w:q,""\ninsert,T,b,,},
+	qq{insert,T,a,1,1 day,w:p,"x,y",w:q,""\ninsert,T,b,,,w:*,},
 	'inserts, whatever the settings');
 sends(q{UPDATE t SET v = NULL, secret = 'new', w = w - 'p' || '{"r": 1}' WHERE rowkey = 'a'},
 	'update,T,a,cf:v,,w:p,,w:r,1');
-sends(q{UPDATE t SET rowkey = 'c' WHERE rowkey = 'b'}, "delete,T,b\ninsert,T,c,,");
-sends(q{INSERT INTO t VALUES ('c', 1), ('d', 1) ON CONFLICT DO NOTHING}, 'insert,T,d,1,');
+sends(q{UPDATE t SET rowkey = 'c' WHERE rowkey = 'b'}, "delete,T,b\ninsert,T,c,,,w:*,");
+sends(q{INSERT INTO t VALUES ('c', 1), ('d', 1) ON CONFLICT DO NOTHING}, 'insert,T,d,1,,w:*,');
 sends(q{SELECT hbase.put('t', 'e', 'w:z', '\xff', '2020-01-01 UTC', '1 second')},
 	'put,2020-01-01 00:00:00+00,e,w:z,\xff,1000000');
 sends(q{SELECT hbase.increment('t', 'd', 'cf:v', 2), hbase.delete('t', 'd', 'w')},
@@ -95,7 +95,7 @@ sql(<<~'SQL');
 	SQL
 sends(
 	q{BEGIN; SAVEPOINT s; INSERT INTO t SELECT n, peek(n) FROM generate_series(1, 2) n; COMMIT},
-	"insert,T,1,1,\ninsert,T,2,2,",
+	"insert,T,1,1,,w:*,\ninsert,T,2,2,,w:*,",
 	'rows that an aborted subtransaction published for its parent');
 
 # A bulk load that meets another's key starts over.
@@ -140,6 +140,16 @@ refuses("CREATE PUBLICATION p; ALTER PUBLICATION p ADD TABLE t_store WHERE (acti
 	'row filter');
 is(sql('ALTER PUBLICATION p ADD TABLE t; SELECT tablename FROM pg_publication_tables'),
 	't_store', 'a foreign table stands for its store');
+
+is( sql(<<~'SQL'), "child_store\nheir\nt_store\nt_store", 'with its children, unless it says ONLY');
+	BEGIN;
+	CREATE FOREIGN TABLE child () INHERITS (t) SERVER hbase;
+	CREATE TABLE heir () INHERITS (child);
+	CREATE PUBLICATION family FOR TABLE t, child;
+	CREATE PUBLICATION lone FOR TABLE ONLY t;
+	SELECT tablename FROM pg_publication_tables WHERE pubname <> 'p' ORDER BY pubname, 1;
+	ROLLBACK;
+	SQL
 
 # In one session, which must notice each change of the publication.
 my %writes = (

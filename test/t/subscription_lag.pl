@@ -1,0 +1,136 @@
+# A subscriber that is sent a transaction before it ends, or gets a change after
+# its own table has moved on, still ends up with the publisher's rows.
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use HBaseTest qw(start_node open_session);
+use Test::More;
+
+my $conf = <<~'CONF';
+	wal_retrieve_retry_interval = 100ms
+	logical_decoding_work_mem = 64kB
+	CONF
+my ($publisher, $subscriber) =
+  map { start_node($_, allows_streaming => 'logical', conf => $conf) } qw(publisher subscriber);
+
+sub on
+{
+	my ($node, $sql) = @_;
+
+	return $node->safe_psql('postgres', "SET client_min_messages = warning; $sql");
+}
+
+sub agree
+{
+	my ($query, $expected, $name) = @_;
+
+	$publisher->wait_for_catchup('s');
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is_deeply([ map { on($_, $query) } $publisher, $subscriber ], [ ($expected) x 2 ], $name);
+}
+
+sub pause
+{
+	on($subscriber, 'ALTER SUBSCRIPTION s DISABLE');
+	return $publisher->poll_query_until('postgres', 'SELECT NOT bool_or(active) FROM pg_replication_slots')
+	  || die 'the subscription does not stop';
+}
+
+on($_, <<~'SQL') for $publisher, $subscriber;
+	CREATE TABLE heap (n int);
+	CREATE FOREIGN TABLE t (k int, v int) SERVER hbase OPTIONS (rowkey 'k');
+	CREATE FOREIGN TABLE other (rowkey text, v text) SERVER hbase;
+	CREATE FOREIGN TABLE wide (rowkey text, w jsonb OPTIONS (qualifier '*')) SERVER hbase;
+	CREATE FOREIGN TABLE dated (day date, a int NOT NULL, b int) SERVER hbase OPTIONS (rowkey 'day');
+	SQL
+on($subscriber, q{ALTER TABLE dated OPTIONS (ttl_column 'day', ttl '30 days')});
+on($publisher, <<~'SQL');
+	CREATE PUBLICATION p FOR ALL TABLES;
+
+	-- Having made a change, it publishes its caller's rows, and has them streamed.
+	CREATE FUNCTION regret(change text) RETURNS int LANGUAGE plpgsql AS $$
+	DECLARE
+		nothing text;
+	BEGIN
+		IF change = 'put' THEN
+			nothing := hbase.put('other', 'a', 'cf:v', 'b');
+		ELSE
+			EXECUTE change;
+		END IF;
+		PERFORM count(*) FROM t;
+		INSERT INTO heap SELECT generate_series(1, 1000);
+		PERFORM pg_advisory_xact_lock(1);
+		RAISE division_by_zero;
+	EXCEPTION WHEN division_by_zero THEN
+		RETURN 0;
+	END $$;
+	SQL
+on($subscriber,
+	"CREATE SUBSCRIPTION s CONNECTION '@{[ $publisher->connstr('postgres') =~ tr/'//dr ]}'
+	PUBLICATION p WITH (streaming = on)");
+$subscriber->wait_for_subscription_sync($publisher, 's');
+
+my $holder = open_session($publisher, 'SELECT');
+my $writer = open_session($publisher, 'SELECT');
+for my $change ('INSERT INTO heap VALUES (0)', 'TRUNCATE heap', 'put')
+{
+	$holder->query_safe('TRUNCATE t; SELECT pg_advisory_lock(1)');
+	$writer->query_until(qr/started/x, <<~"SQL");
+		\\echo started
+		INSERT INTO t SELECT n, CASE n WHEN 5 THEN regret('$change') END FROM generate_series(1, 9) n;
+		SQL
+	$publisher->poll_query_until('postgres', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted')
+	  or die 'the writer does not wait';
+
+	# Any commit flushes what the writer has logged.
+	on($publisher, q{INSERT INTO other VALUES (md5(random()::text))});
+	$publisher->wait_for_catchup('s');
+	$holder->query_safe('SELECT pg_advisory_unlock(1)');
+	$writer->query_safe('SELECT');
+	agree('SELECT count(*) FROM t', 9, "a streamed subtransaction aborts: $change");
+}
+$_->quit for $holder, $writer;
+
+pause();
+on($publisher, <<~'SQL');
+	UPDATE t SET v = 1 WHERE k <= 2;
+	SELECT hbase.put('t', hbase.rowkey('t', 1), 'cf:v', int4send(2));
+	SQL
+on($_, 'ALTER TABLE t ADD c int DEFAULT 5') for $subscriber, $publisher;
+on($subscriber, 'ALTER SUBSCRIPTION s ENABLE');
+agree('SELECT * FROM t WHERE k <= 2 ORDER BY k', "1|2|5\n2|1|5", 'writes that are older than a new column');
+
+on($publisher, <<~'SQL');
+	BEGIN;
+	INSERT INTO other VALUES ('x', 'y');
+	INSERT INTO other_store VALUES ('load', 'rowkey', 'cf:v', 'row,2020-01-01,loaded,y');
+	ALTER TABLE other ALTER v TYPE text USING upper(v);
+	COMMIT;
+	SQL
+agree(q{SELECT v FROM other WHERE rowkey = 'loaded'}, 'Y', 'a load between inserts');
+
+on($subscriber, q{INSERT INTO wide VALUES ('a', '{"old": "1"}'); ALTER TABLE wide ADD n int});
+on($publisher,  q{INSERT INTO wide VALUES ('a', NULL), ('b', '{"n": "1234"}'); ALTER TABLE wide ADD n int});
+agree(q{SELECT w IS NULL FROM wide WHERE rowkey = 'a'}, 't', 'an insert empties a wide column');
+agree(q{SELECT n FROM wide WHERE rowkey = 'b'}, unpack('N', '1234'), 'a column takes cells over here first');
+
+my $offset = -s $subscriber->logfile;
+on($publisher, 'ALTER TABLE wide ADD m int; UPDATE wide SET m = 1234');
+$subscriber->wait_for_log(qr/holds[ ]cell[ ]"cf:m"/x, $offset);
+on($subscriber, 'ALTER TABLE wide ADD m int');
+agree('SELECT DISTINCT m FROM wide', 1234, 'or there first');
+
+on($publisher, q{INSERT INTO dated VALUES ('2020-01-01', 1, 1), ('2999-01-01', 1, 1); UPDATE dated SET b = 2});
+agree(q{SELECT a, b FROM dated WHERE day > '2021-01-01'}, '1|2', 'an update of a row that has expired here');
+
+$offset = -s $subscriber->logfile;
+on($subscriber, 'INSERT INTO t VALUES (100)');
+on($publisher,  q{INSERT INTO t_store VALUES ('load', 'k', 'cf:v', 'row,2020-01-01,100,7')});
+$subscriber->wait_for_log(qr/duplicate[ ]row[ ]key/x, $offset);
+on($subscriber, 'DELETE FROM t WHERE k = 100');
+agree('SELECT v FROM t WHERE k = 100', 7, 'a transaction that fails as it commits is sent again');
+
+done_testing();
