@@ -383,6 +383,15 @@ drop_batch_buffers(HbInserter *inserter)
 	hb_append_init(&inserter->append, inserter->admitter.options.cid);
 }
 
+/* Changes are published before the buffer is full, so a small one needs less of them. */
+static uint64
+bulk_bytes(const HbInserter *inserter)
+{
+	uint64 buffer = (uint64) hb_write_buffer * 1024;
+
+	return Min(BULK_BYTES, inserter->admitter.options.changes ? buffer / 16 : buffer);
+}
+
 static void
 publish(HbInserter *inserter)
 {
@@ -398,8 +407,7 @@ publish(HbInserter *inserter)
 		hb_sorter_spill(inserter->sorter, false);
 		account(inserter);
 	}
-	if (bytes > Min(BULK_BYTES, (uint64) hb_write_buffer * 1024) &&
-		hb_bulk_load(&inserter->admitter, inserter->sorter))
+	if (bytes > bulk_bytes(inserter) && hb_bulk_load(&inserter->admitter, inserter->sorter))
 		finish_published(inserter);
 	else
 		publish_to_log(inserter);
