@@ -1,6 +1,6 @@
 # Statements of every kind, and errors of every kind, leave nothing behind in a
-# connection: no memory, no file, no pin on a buffer or a generation.
-# STATEMENTS is how many are run; a third as many fail.
+# connection: no memory, no file, no pin on a buffer, a generation or the block
+# cache.  STATEMENTS is how many are run; a third as many fail.
 use strict;
 use warnings FATAL => 'all';
 
@@ -89,20 +89,25 @@ my @failures = split /\n/, <<~"SQL";
 	SET LOCAL ROLE stranger \\; TABLE t
 	SQL
 
+my $prologue = <<~'SQL';
+	\o /dev/null
+	PREPARE lookup(int) AS SELECT v FROM t WHERE g = 'a' AND k = $1;
+	SQL
+
 # The table's layout is brought to one state first, as the cached copy counts.
 my $measure = <<~'SQL';
 	SELECT pg_current_xact_id()::xid AS began \gset
 	SELECT hbase.major_compact('t'); VACUUM t, bulk; SELECT count(*) FROM t;
 	\o
 	SELECT (SELECT sum(used_bytes) FROM pg_backend_memory_contexts
-			WHERE name <> 'hbase block vectors'),
+			WHERE name <> 'hbase_fdw block vectors'),
 		(SELECT count(*) FROM pg_backend_memory_contexts),
 		(SELECT count(*) FROM pg_ls_dir('/proc/self/fd')),
 		(SELECT count(*) FROM pg_ls_tmpdir()),
 		(SELECT count(*) FROM pg_class WHERE relname IN ('t_store', 'bulk_store')
 			AND age(relfrozenxid) > age(:'began'::xid)),
 		(SELECT used_bytes FROM pg_backend_memory_contexts
-			WHERE name = 'hbase block vectors');
+			WHERE name = 'hbase_fdw block vectors');
 	\o /dev/null
 	SQL
 
@@ -124,8 +129,7 @@ sub leaks_nothing
 	my $warm_up = 10 * @list;
 
 	append_to_file($script,
-			"\\o /dev/null\n"
-		  . "PREPARE lookup(int) AS SELECT v FROM t WHERE g = 'a' AND k = \$1;\n"
+			$prologue
 		  . rounds_of($warm_up, @list)
 		  . $measure x 2
 		  . rounds_of($count, @list)
@@ -150,5 +154,21 @@ sub leaks_nothing
 
 leaks_nothing('statements', $STATEMENTS, 0, @statements);
 leaks_nothing('errors', $STATEMENTS / 3, 1, @failures);
+
+# In a cache of one segment, a single pin stops all eviction.  A scan would hold
+# pins itself, so it is filled by a load.
+$node->append_conf('postgresql.conf', 'hbase.block_cache_size = 512kB');
+$node->restart;
+my (undef, $evicts) = $node->psql(
+	'postgres',
+	$prologue . rounds_of(400, @statements, @failures) . <<~'SQL', on_error_stop => 0);
+	CREATE FOREIGN TABLE large (k int, v text) SERVER hbase
+		OPTIONS (rowkey 'k', cache_data_on_write 'true');
+	SELECT sum(evictions) AS evicted FROM hbase.stat_block_cache \gset
+	INSERT INTO large SELECT k, repeat(md5(k::text), 32) FROM generate_series(1, 2000) k;
+	\o
+	SELECT sum(hits) > 1000, sum(evictions) > :evicted FROM hbase.stat_block_cache;
+	SQL
+is($evicts, 't|t', 'no pin on the block cache is leaked');
 
 done_testing();
