@@ -155,7 +155,7 @@ hb_each_region(const HbTable *table, HbChooser choose, void *arg,
 {
 	Pass pass = {table, choose, arg, rewrite, wait};
 	HbResource *progress = NULL;
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase compaction",
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw compact",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
 

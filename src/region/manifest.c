@@ -387,7 +387,7 @@ load_manifest(const HbTable *table, const HbMeta *meta)
 
 	if (meta)
 		hb_manifest_image_read(table->store, meta, &image);
-	context = AllocSetContextCreate(CurrentMemoryContext, "hbase manifest",
+	context = AllocSetContextCreate(CurrentMemoryContext, "hbase_fdw manifest",
 									ALLOCSET_SMALL_SIZES);
 	old = MemoryContextSwitchTo(context);
 	cached = palloc(sizeof(CachedManifest));
@@ -408,7 +408,7 @@ hb_manifest_get(const HbTable *table, const HbMeta *meta, HbResource **resource)
 	{
 		HASHCTL info = {.keysize = sizeof(Oid), .entrysize = sizeof(CacheEntry)};
 
-		cache = hash_create("hbase manifests", 64, &info, HASH_ELEM | HASH_BLOBS);
+		cache = hash_create("hbase_fdw manifests", 64, &info, HASH_ELEM | HASH_BLOBS);
 		CacheRegisterRelcacheCallback(forget_store, (Datum) 0);
 	}
 

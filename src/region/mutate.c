@@ -450,7 +450,7 @@ hb_row_preview(HbRowWriter *writer, HbSlice key, Snapshot snapshot, HbVersion *v
 	if (mutator->preview)
 		MemoryContextReset(mutator->preview);
 	else
-		mutator->preview = AllocSetContextCreate(writer->context, "hbase preview",
+		mutator->preview = AllocSetContextCreate(writer->context, "hbase_fdw preview",
 												 ALLOCSET_DEFAULT_SIZES);
 	old = MemoryContextSwitchTo(mutator->preview);
 	*after = hb_preview_row(&writer->table, key, versions, nversions);
