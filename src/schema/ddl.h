@@ -153,9 +153,9 @@ extern void hb_ddl_refuse_on_store(Oid relid, const char *action);
 extern void hb_ddl_refuse_access_method(void);
 
 /*
- * Lock the relation that a command is about to rename or move, or a
- * column of which it renames.  InvalidOid
- * means that the command will fail, or cannot concern us.
+ * Lock the relation that a command is about to rename or move, or a column of
+ * which it renames.  InvalidOid means that the command will fail, or cannot
+ * concern us.
  */
 extern Oid hb_ddl_lock_owned(const RangeVar *name);
 
@@ -163,6 +163,8 @@ extern void hb_ddl_guard_alter(const AlterTableStmt *stmt);
 extern void hb_ddl_guard_drop(HbUtility *utility);
 extern void hb_ddl_guard_truncate(Oid relid);
 extern void hb_ddl_lock(HbUtility *utility);
+
+/* ddl_snapshot.c */
 
 /* Fail the queries whose snapshots will not see what this transaction wrote. */
 extern void hb_ddl_outdate_snapshots(Oid relid);
