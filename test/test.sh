@@ -90,7 +90,8 @@ start_job() {
 	job=$((job + 1))
 	(
 		trap 'exit 130' INT
-		trap 'echo >&"$finished"' EXIT
+		trap 'echo >"$sandbox/finished"' EXIT
+		exec {finished}>&-
 		as_server_user mkdir "$job"
 		as_server_user ln -s "${tree[@]}" "$job"
 		"$@"

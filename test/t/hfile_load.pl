@@ -14,7 +14,7 @@ use Test::More;
 
 my $node = start_node('main', extra => [qw(--encoding=UTF8 --no-locale)],
 	allows_streaming => 'logical',
-	conf => "max_files_per_process = 64\nclient_min_messages = warning\ntimezone = UTC");
+	conf => "max_files_per_process = 100\nclient_min_messages = warning\ntimezone = UTC");
 my $dir = PostgreSQL::Test::Utils::tempdir;
 
 sub error_of

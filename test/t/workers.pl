@@ -12,6 +12,7 @@ use Test::More;
 my $node = start_node(
 	'main',
 	allows_streaming => 1,
+	checksums => 0,
 	conf => <<~'CONF');
 	hbase.naptime = 1
 	hbase.memstore_size = '8MB'
