@@ -81,7 +81,9 @@ hb_progress_phase(HbPhase phase)
 	while (pause_at == (int) phase)
 	{
 		hb_wait(HB_WAIT_DEBUG, 1000);
-		if (ConfigReloadPending)
+
+		/* A worker keeps its settings until its job ends. */
+		if (ConfigReloadPending && MyBackendType == B_BACKEND)
 		{
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
