@@ -361,25 +361,32 @@ hb_shell_drop(HbShell *shell, const HbArg *const *args)
 }
 
 /* As in HBase, the table ends up enabled. */
-static void
-truncate_table(HbShell *shell, Oid relid)
+static Oid
+truncate_table(HbShell *shell, const HbArg *table)
 {
-	hb_shell_execute(psprintf("TRUNCATE ONLY %s", hb_shell_sql_name(relid)));
+	const RangeVar *name = hb_shell_table_name(table);
+	Oid relid;
+
+	/* The name may pass to another table while TRUNCATE waits for its lock. */
+	(void) hb_shell_table(table, NoLock);
+	hb_shell_execute(psprintf("TRUNCATE ONLY %s",
+							  quote_qualified_identifier(name->schemaname, name->relname)));
+	relid = hb_shell_table(table, NoLock);
 	hb_shell_print(
 		shell, "Truncating '%s' table (it may take a while):", hb_shell_name_of(relid));
 	if (!hb_ddl_schema(relid)->disabled)
 		hb_shell_print(shell, "Disabling table...");
 	hb_shell_print(shell, "Truncating table...");
 	set_enabled(relid, true);
+	return relid;
 }
 
 void
 hb_shell_truncate(HbShell *shell, const HbArg *const *args)
 {
-	Oid relid = hb_shell_table(args[0], NoLock);
+	Oid relid = truncate_table(shell, args[0]);
 	List *options = hb_shell_set_option(NIL, "splits", NULL);
 
-	truncate_table(shell, relid);
 	options = hb_shell_set_option(options, "numregions", NULL);
 	change_options(relid, hb_shell_set_option(options, "splitalgo", NULL));
 }
@@ -402,7 +409,7 @@ hb_shell_truncate_preserve(HbShell *shell, const HbArg *const *args)
 	const HbLayout *layout;
 	HbRelation *hrel;
 
-	truncate_table(shell, relid);
+	(void) truncate_table(shell, args[0]);
 	hrel = hb_api_open(relid, HB_ACCESS_MAINTAIN);
 	layout = hrel->table.layout;
 	for (int i = 0; i < layout->nsplits; i++)
