@@ -56,9 +56,9 @@ expiry_by_key(const HbLayout *layout, const HbVectorInfo *part, int64 now)
 	return lowest ? HB_ALL_EXPIRED : HB_NONE_EXPIRED;
 }
 
-HbExpiry
-hb_item_expiry(const HbLayout *layout, const HbIndex *index, const HbIndexItem *item,
-			   int64 now)
+static HbExpiry
+item_expiry(const HbLayout *layout, const HbIndex *index, const HbIndexItem *item,
+			int64 now)
 {
 	int64 marker_ttl = hb_row_marker_ttl(layout);
 	const HbVectorInfo *ts = hb_item_vector(index, item, HB_TAG_SYSTEM + HB_SLOT_TS);
@@ -90,5 +90,5 @@ hb_block_expiry(Relation rel, const HbLayout *layout, const HbRun *run, int bloc
 {
 	const HbIndex *index = hb_run_group(rel, run, blockno / HB_GROUP_BLOCKS);
 
-	return hb_item_expiry(layout, index, &index->items[blockno % HB_GROUP_BLOCKS], now);
+	return item_expiry(layout, index, &index->items[blockno % HB_GROUP_BLOCKS], now);
 }

@@ -41,9 +41,7 @@ extern int64 hb_row_marker_ttl(const HbLayout *layout);
 extern bool hb_key_part_expired(const HbLayout *layout, int64 number, int64 now);
 extern bool hb_key_expired(const HbLayout *layout, HbSlice key, int64 now);
 
-/* Of a block or group, from its index figures alone. */
-extern HbExpiry hb_item_expiry(const HbLayout *layout, const HbIndex *index,
-							   const HbIndexItem *item, int64 now);
+/* From its index figures alone. */
 extern HbExpiry hb_block_expiry(Relation rel, const HbLayout *layout, const HbRun *run,
 								int blockno, int64 now);
 

@@ -32,8 +32,8 @@ static MemoryContext slot_context;
 static HbSlotData *spares;
 static int nspares;
 
-HbSlotData *
-hb_slot_data(HbBlockSlot *slot)
+static HbSlotData *
+slot_data(HbBlockSlot *slot)
 {
 	if (slot->data)
 		return slot->data;
@@ -55,7 +55,7 @@ hb_slot_data(HbBlockSlot *slot)
 HbDecoded *
 hb_slot_decoded(HbBlockSlot *slot)
 {
-	HbSlotData *data = hb_slot_data(slot);
+	HbSlotData *data = slot_data(slot);
 
 	if (data->decoded == NULL)
 		data->decoded = MemoryContextAlloc(slot_context, sizeof(HbDecoded));
@@ -191,7 +191,7 @@ warm_slots(const HbBlock *block)
 void
 hb_slot_read(HbBlock *block, HbBlockSlot *slot)
 {
-	HbSlotData *data = hb_slot_data(slot);
+	HbSlotData *data = slot_data(slot);
 	const HbChunk *chunk = &slot->info->chunk;
 	const char *encoded = NULL;
 

@@ -40,7 +40,6 @@ typedef struct HbBlockSlot
 } HbBlockSlot;
 
 /* Each of these is made when it is first asked for, and lasts until hb_slot_free. */
-extern HbSlotData *hb_slot_data(HbBlockSlot *slot);
 extern HbDecoded *hb_slot_decoded(HbBlockSlot *slot);
 extern StringInfo hb_slot_buffer(StringInfo buffer);
 
