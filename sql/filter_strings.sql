@@ -209,4 +209,12 @@ SELECT filter, pg_temp.regions_read(filter) FROM (VALUES
     ($$PageFilter(3)$$),
     ($$RowFilter(=, 'substring:99')$$)) v (filter);
 
-DROP FOREIGN TABLE t, r, big;
+-- Line breaks count as they do in Java.
+CREATE FOREIGN TABLE lines (rowkey text, v text) SERVER hbase;
+INSERT INTO lines VALUES ('bare', 'a'), ('lf', E'a\n'), ('crlf', E'a\r\n'), ('two', E'a\nb');
+SELECT regex, string_agg(hbase.show(rowkey), ' ' ORDER BY rowkey) AS matches
+FROM unnest(ARRAY['a$', 'a\Z', 'a\z', 'a\vb', 'a[\v]+\z', '(?m)a$.b']) WITH ORDINALITY p (regex, n),
+     hbase.scan('lines', filter => 'ValueFilter(=, ''regexstring:' || regex || ''')')
+GROUP BY n, regex ORDER BY n;
+
+DROP FOREIGN TABLE t, r, big, lines;

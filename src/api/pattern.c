@@ -16,6 +16,11 @@
 #include "regex/regex.h"
 #include "utils/builtins.h"
 
+/* In Java a text also ends before a line break that is its last. */
+#define LINE_BREAKS "\\n\\r\\u0085\\u2028\\u2029"
+#define END_OF_TEXT "(?=(?:\\r\\n|[" LINE_BREAKS "])?\\Z)"
+#define VERTICAL_SPACE "\\v\\f" LINE_BREAKS
+
 struct HbPattern
 {
 	HbSlice needle; /* an ASCII substring in lower case, which needs no regex */
@@ -100,7 +105,7 @@ translate_quotation(const char *p, const char *end, StringInfo out)
 
 /* What follows a backslash. */
 static const char *
-translate_escape(const char *p, const char *end, StringInfo out)
+translate_escape(const char *p, const char *end, bool in_class, StringInfo out)
 {
 	static const char java[] = {'b', 'B', 'z'};
 	static const char ours[] = {'y', 'Y', 'Z'};
@@ -112,6 +117,10 @@ translate_escape(const char *p, const char *end, StringInfo out)
 	/* Java takes two digits after \x, and PostgreSQL as many as there are. */
 	if (*p == 'x')
 		appendStringInfoString(out, "\\u00");
+	else if (*p == 'Z')
+		appendStringInfoString(out, END_OF_TEXT);
+	else if (*p == 'v')
+		appendStringInfoString(out, in_class ? VERTICAL_SPACE : "[" VERTICAL_SPACE "]");
 	else
 	{
 		appendStringInfoChar(out, '\\');
@@ -123,13 +132,20 @@ translate_escape(const char *p, const char *end, StringInfo out)
 static void
 translate_regex(const char *p, const char *end, StringInfo out)
 {
+	bool by_line = starts_with(p, end, "(?m)");
 	bool in_class = false;
 
+	/* PostgreSQL's own (?m) would also keep a dot from matching a newline. */
+	if (by_line)
+	{
+		appendStringInfoString(out, "(?w)");
+		p += strlen("(?m)");
+	}
 	while (p < end)
 	{
 		if (*p == '\\' && p + 1 < end)
 		{
-			p = translate_escape(p + 1, end, out);
+			p = translate_escape(p + 1, end, in_class, out);
 			continue;
 		}
 		if (in_class && (*p == '[' || starts_with(p, end, "&&")))
@@ -138,7 +154,11 @@ translate_regex(const char *p, const char *end, StringInfo out)
 					errmsg("unions and intersections of character classes are not supported"),
 					errhint("List the characters in one pair of brackets."));
 		in_class = *p == '[' || (in_class && *p != ']');
-		appendStringInfoChar(out, *p++);
+		if (*p == '$' && !in_class && !by_line)
+			appendStringInfoString(out, END_OF_TEXT);
+		else
+			appendStringInfoChar(out, *p);
+		p++;
 	}
 }
 
