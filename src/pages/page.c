@@ -55,6 +55,23 @@ hb_file_block(const HbFile *file, uint64 offset)
 	return InvalidBlockNumber;
 }
 
+static void
+read_payload(Relation rel, BlockNumber blkno, uint32 skip, char *dest, size_t len)
+{
+	Buffer buffer;
+
+	/* From PostgreSQL 18 on, zero_damaged_pages does not cover a short file. */
+	if (unlikely(hb_salvage) && blkno >= RelationGetNumberOfBlocks(rel))
+	{
+		memset(dest, 0, len);
+		return;
+	}
+	buffer = ReadBuffer(rel, blkno);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	memcpy(dest, hb_page_payload(BufferGetPage(buffer)) + skip, len);
+	UnlockReleaseBuffer(buffer);
+}
+
 void
 hb_file_read(Relation rel, const HbFile *file, uint64 offset, void *dest, size_t len)
 {
@@ -68,15 +85,11 @@ hb_file_read(Relation rel, const HbFile *file, uint64 offset, void *dest, size_t
 		uint32 skip = offset % HB_PAGE_PAYLOAD;
 		size_t piece = Min(len, HB_PAGE_PAYLOAD - skip);
 		BlockNumber blkno = hb_file_block(file, offset);
-		Buffer buffer;
 
 		CHECK_FOR_INTERRUPTS();
 		if (blkno == InvalidBlockNumber)
 			hb_file_corrupted(rel, file, 0, "extent list");
-		buffer = ReadBuffer(rel, blkno);
-		LockBuffer(buffer, BUFFER_LOCK_SHARE);
-		memcpy(out, hb_page_payload(BufferGetPage(buffer)) + skip, piece);
-		UnlockReleaseBuffer(buffer);
+		read_payload(rel, blkno, skip, out, piece);
 
 		out += piece;
 		offset += piece;
