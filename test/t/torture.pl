@@ -370,6 +370,10 @@ sub run_cycle
 	push @faults, twin_faults($node), journal_faults(\%fates);
 	if ($standby)
 	{
+		# The primary's workers go on, and the comparison must not be cancelled.
+		$standby->append_conf('postgresql.conf', 'max_standby_streaming_delay = -1');
+		$standby->reload;
+
 		# It keeps the locks of a dead transaction until it hears of no older one.
 		sql('CHECKPOINT');
 		$node->wait_for_catchup($standby, 'replay', $node->lsn('flush'));
