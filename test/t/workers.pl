@@ -149,14 +149,17 @@ sql(    create('manual', "$SMALL, auto_maintenance 'false'")
 	  . 'DELETE FROM manual;'
 	  . create('witness', "versions '1'"));
 my $untouched = sql(stat_of('manual', 'store_files, flushes, compactions'));
-my $settled = sql(stat_of('t', 'flushes, compactions'));
-for my $round (1, 2)
+my $settled;
+for my $round (1 .. 3)
 {
 	sql('CREATE TABLE IF NOT EXISTS plain (k int); INSERT INTO plain SELECT generate_series(1, 500);'
 		  . 'DELETE FROM plain;' . write_batches('witness', $round, $round));
 	$node->poll_query_until('postgres',
 		stat_of('witness', "memstore_bytes = 0 AND pg_stat_get_autovacuum_count('plain'::regclass) >= $round"))
 	  or die 'no round came';
+
+	# Until then a compaction may still have been due.
+	$settled //= sql(stat_of('t', 'flushes, compactions'));
 }
 is(sql(stat_of('manual', 'store_files, flushes, compactions')),
 	$untouched, 'neither rounds nor autovacuum touch a manual table');
