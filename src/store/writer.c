@@ -51,13 +51,13 @@ struct HbRunWriter
 	uint64 bytes;
 
 	/* The block */
-	int nslots;
 	Slot *slots;
+	int nslots;
 	int nrows;
 	uint64 raw_bytes;
-	bool plain;
 	int64 *room; /* per family, the bytes that it may still add */
 	bool full;
+	bool plain;
 	HbSlice block_first_key;
 	HbArena arena;
 
