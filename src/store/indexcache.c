@@ -19,6 +19,9 @@
 #define PRIVATE_BYTES (32 * 1024 * 1024)
 #define ROOT (-1)
 
+/* A cache that turns away a smaller index is only full of pins for the moment. */
+#define LARGE_INDEX_BYTES (256 * 1024)
+
 typedef struct Pinned
 {
 	uint64 id;
@@ -50,10 +53,40 @@ unpin(Pinned *pin)
 }
 
 static void
-unpin_all(XactEvent event, void *arg)
+forget_private(Private *own)
+{
+	dlist_delete(&own->lru);
+	private_bytes -= own->size;
+	pfree(own->data);
+	hash_search(privates, &own->id, HASH_REMOVE, NULL);
+}
+
+static void
+forget_small_privates(void)
+{
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify(iter, &private_lru)
+	{
+		Private *own = dlist_container(Private, lru, iter.cur);
+
+		if (own->size < LARGE_INDEX_BYTES)
+			forget_private(own);
+	}
+	if (dlist_is_empty(&private_lru))
+	{
+		hash_destroy(privates);
+		privates = NULL;
+	}
+}
+
+static void
+at_transaction_end(XactEvent event, void *arg)
 {
 	for (int i = 0; i < PINNED_INDEXES; i++)
 		unpin(&pinned[i]);
+	if (privates != NULL && hb_block_cache_size > 0)
+		forget_small_privates();
 }
 
 static void
@@ -97,13 +130,7 @@ keep_private(uint64 id, HbSlice index)
 	if (privates == NULL)
 		privates = hash_create("hbase_fdw block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
 	while (private_bytes > PRIVATE_BYTES && hash_get_num_entries(privates) > 2)
-	{
-		own = dlist_tail_element(Private, lru, &private_lru);
-		dlist_delete(&own->lru);
-		private_bytes -= own->size;
-		pfree(own->data);
-		hash_search(privates, &own->id, HASH_REMOVE, NULL);
-	}
+		forget_private(dlist_tail_element(Private, lru, &private_lru));
 	data = memcpy(MemoryContextAlloc(TopMemoryContext, index.len), index.data, index.len);
 	own = hash_search(privates, &id, HASH_ENTER, NULL);
 	own->size = index.len;
@@ -162,5 +189,5 @@ hb_run_group(Relation rel, const HbRun *run, int group)
 void
 hb_index_init(void)
 {
-	RegisterXactCallback(unpin_all, NULL);
+	RegisterXactCallback(at_transaction_end, NULL);
 }
