@@ -27,7 +27,11 @@ sub await
 }
 
 my @all_phases = qw(starting writing installing finishing);
-my $update = on_twins('t', 'UPDATE @ SET v = v + 1 WHERE k % 9 = 0');
+
+# With this buffer it goes through the log, and leaves something to flush.
+my $update = "SET hbase.write_buffer = '64MB';"
+  . on_twins('t', 'UPDATE @ SET v = v + 1 WHERE k % 9 = 0')
+  . ';RESET hbase.write_buffer;';
 my $key = "hbase.rowkey('t', 2500)";
 
 # The merge has to rewrite a file that only one side still lists.
