@@ -17,7 +17,23 @@
  */
 #define TRUSTED_STREAK 32
 
-static uint8 streaks[256]; /* by the low byte of a run's id */
+typedef struct Streak
+{
+	uint64 run_id;
+	uint8 count;
+} Streak;
+
+static Streak streaks[256]; /* by the low byte of a run's id */
+
+static inline uint8 *
+streak_of(const HbRun *run)
+{
+	Streak *streak = &streaks[(uint8) run->head.id];
+
+	if (streak->run_id != run->head.id)
+		*streak = (Streak){run->head.id};
+	return &streak->count;
+}
 
 HbMerge *
 hb_merge_create(Relation rel, const HbLayout *layout, bool eager)
@@ -192,7 +208,7 @@ start_in_run(HbMerge *merge, const HbRun *run)
 static void
 add_run(HbMerge *merge, const HbRun *run)
 {
-	uint8 *streak = &streaks[(uint8) run->head.id];
+	uint8 *streak = streak_of(run);
 
 	if (!hb_run_overlaps(run, &merge->course.range))
 		return;
