@@ -193,6 +193,9 @@ sub all_agree
 
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	agree($name, 't');
+
+	# The apply worker commits asynchronously, so its WAL may not be written yet.
+	on($subscriber, 'CHECKPOINT');
 	$subscriber->wait_for_catchup('onward');
 	return is(on($publisher, $query, 'third'), on($publisher, $query), "$name, cascaded");
 }
