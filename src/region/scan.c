@@ -133,7 +133,8 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	scan->next_region = -1;
 	scan->span.count = 0;
 	scan->batch_rows = scan->expected > 0 ? Min(scan->expected, MAX_ROWS) : FIRST_ROWS;
-	scan->merge->span_limit = scan->expected;
+	scan->merge->expected = scan->expected;
+	scan->merge->yielded = 0;
 	scan->merge->course.eager = false;
 	scan->nkeys = 0;
 	scan->nseeks++;

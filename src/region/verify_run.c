@@ -2,7 +2,7 @@
  * verify_run.c
  *		Checking one run: checksums, order, index figures and bloom filters.
  *
- * Every chunk is first read from its pages, since a cache would hide damage.
+ * Every vector is first read from its pages, since a cache would hide damage.
  * One fault tends to show in many ways, so only a run's first is reported.
  */
 #include "postgres.h"
@@ -111,7 +111,7 @@ check_block(Check *check, const HbIndex *group, const HbIndexItem *item)
 	const char *problem = NULL;
 
 	for (int i = 0; i < item->nvectors; i++)
-		if (vectors[i].chunk.size > 0)
+		if (vectors[i].chunk.size > 0 && !vectors[i].chunk.is_strip)
 			check_chunk(check, &vectors[i].chunk);
 
 	hb_block_open(check->block, check->run, (int) check->blockno);

@@ -36,15 +36,25 @@ hb_block_create(Relation rel, const HbLayout *layout)
 	return block;
 }
 
-/* Every row has a key, and a command if it has a transaction. */
+static inline HbBlockSlot *
+system_slot(const HbBlock *block, HbSystemSlot which)
+{
+	return &block->slots[hb_system_slot(block->layout, which)];
+}
+
+/* Every row has a key, a command if it has a transaction, and an end in any strip. */
 static bool
 has_needed_slots(const HbBlock *block)
 {
+	const HbVectorInfo *ends = system_slot(block, HB_SLOT_STRIP_END)->info;
+
 	for (int i = 0; i < block->layout->nparts; i++)
 		if (block->slots[i].info == NULL)
 			return false;
-	return block->slots[hb_system_slot(block->layout, HB_SLOT_XID)].info == NULL ||
-		   block->slots[hb_system_slot(block->layout, HB_SLOT_CID)].info != NULL;
+	if (block->strip && (ends == NULL || ends->count != (uint32) block->nrows))
+		return false;
+	return system_slot(block, HB_SLOT_XID)->info == NULL ||
+		   system_slot(block, HB_SLOT_CID)->info != NULL;
 }
 
 /* Both the stored vectors and the slots are in order of tag. */
@@ -53,21 +63,32 @@ match_slots(HbBlock *block, const HbVectorInfo *info, int nvectors)
 {
 	const HbLayout *layout = block->layout;
 	const HbVectorInfo *end = info + nvectors;
+	int16 place = 0;
 
 	block->has_blobs = false;
+	block->strip = NULL;
 	for (int i = 0; i < block->nslots; i++)
 	{
 		HbBlockSlot *slot = &block->slots[i];
 		uint16 tag = hb_slot_tag(layout, i);
 
-		while (info < end && info->tag < tag)
-			info++;
+		for (; info < end && info->tag < tag; info++)
+			place += info->chunk.is_strip != 0;
 		slot->info =
 			info < end && info->tag == tag && info->type == hb_slot_type(layout, i) ?
 				info :
 				NULL;
-		block->has_blobs |= slot->info && slot->info->has_blobs;
+		slot->place = -1;
+		if (slot->info == NULL)
+			continue;
+		block->has_blobs |= info->has_blobs;
+		if (info->chunk.is_strip)
+		{
+			block->strip = &info->chunk;
+			slot->place = place;
+		}
 	}
+	block->strip_window.ncolumns = block->strip_row.ncolumns = place;
 	if (!has_needed_slots(block))
 	{
 		block->nvectors = -1;
@@ -85,7 +106,7 @@ has_same_vectors(const HbBlock *block, const HbVectorInfo *vectors, int nvectors
 		return false;
 	for (int i = 0; i < nvectors; i++)
 		if (vectors[i].tag != old[i].tag || vectors[i].type != old[i].type ||
-			vectors[i].has_blobs)
+			vectors[i].has_blobs || vectors[i].chunk.is_strip != old[i].chunk.is_strip)
 			return false;
 	return true;
 }
@@ -150,6 +171,7 @@ hb_block_open(HbBlock *block, const HbRun *run, int number)
 		block->streak > 0 && item + 1 < index->items + index->nitems ? item + 1 : NULL);
 	copy_item(block, index, item);
 	block->low = block->high = 0;
+	block->strip_window.values = block->strip_row.values = NULL;
 	block->number = number;
 	block->run_id = run->head.id;
 }
@@ -161,6 +183,7 @@ hb_block_set_window(HbBlock *block, int low, int high)
 		return;
 	if (block->high > 0)
 		forget_decoded(block);
+	block->strip_window.values = NULL;
 	block->low = low;
 	block->high = high;
 }
@@ -181,6 +204,48 @@ open_for_decoding(HbBlock *block, HbBlockSlot *slot)
 	return reader;
 }
 
+/* The slot of the ends lends its buffers, which numbers do not need. */
+static void
+read_strip(HbBlock *block, HbStripRows *rows, int first, int count)
+{
+	HbBlockSlot *slot = system_slot(block, HB_SLOT_STRIP_END);
+	HbSlotData *data = hb_slot_data(slot);
+	int64 ends[HB_BLOCK_ROWS];
+
+	for (int i = 0; i < count; i++)
+		ends[i] = hb_slot_number(block, slot, first + i);
+	*rows = (HbStripRows){first, count, rows->ncolumns};
+	hb_strip_read(block->rel, block->run, block->strip,
+				  first > 0 ? hb_slot_number(block, slot, first - 1) : 0, ends, rows,
+				  hb_slot_buffer(rows == &block->strip_row ? &data->value : &data->text));
+}
+
+static void
+decode_strip(HbBlock *block, int place, HbVector *vector)
+{
+	if (block->strip_window.values == NULL && block->low < block->high)
+		read_strip(block, &block->strip_window, block->low, block->high - block->low);
+	for (int row = block->low; row < block->high; row++)
+	{
+		vector->slices[row] = hb_strip_value(&block->strip_window, row, place);
+		vector->present[row] = vector->slices[row].data != NULL;
+	}
+}
+
+static inline HbSlice
+strip_value(HbBlock *block, int place, int row)
+{
+	HbStripRows *rows = &block->strip_window;
+
+	if (rows->values == NULL || row < block->low || row >= block->high)
+	{
+		rows = &block->strip_row;
+		if (rows->values == NULL || rows->first != row)
+			read_strip(block, rows, row, 1);
+	}
+	return hb_strip_value(rows, row, place);
+}
+
 const HbVector *
 hb_block_vector(HbBlock *block, int slotno)
 {
@@ -199,6 +264,8 @@ hb_block_vector(HbBlock *block, int slotno)
 	*vector = (HbVector){decoded->nums, decoded->slices, decoded->present};
 	if (slot->info == NULL)
 		memset(vector->present + block->low, false, count);
+	else if (slot->place >= 0)
+		decode_strip(block, slot->place, vector);
 	else if (hb_slot_is_constant(slot))
 		for (int row = block->low; row < block->high; row++)
 			vector->nums[row] = slot->info->min;
@@ -245,8 +312,10 @@ slot_has(HbBlock *block, HbBlockSlot *slot, int row)
 {
 	if (slot->info == NULL)
 		return false;
-	return slot->info->count == (uint32) block->nrows ||
-		   hb_vector_has(hb_slot_open(block, slot), row);
+	if (slot->info->count == (uint32) block->nrows)
+		return true;
+	return slot->place >= 0 ? strip_value(block, slot->place, row).data != NULL :
+							  hb_vector_has(hb_slot_open(block, slot), row);
 }
 
 static inline int64
@@ -264,6 +333,8 @@ slot_bytes(HbBlock *block, HbBlockSlot *slot, int row)
 	HbSlice suffix;
 	StringInfo value;
 
+	if (slot->place >= 0)
+		return strip_value(block, slot->place, row);
 	if (hb_slot_is_decoded(block, slot, row))
 		return slot->data->vector.slices[row];
 	reader = hb_slot_open(block, slot);
@@ -283,7 +354,7 @@ hb_block_codes(HbBlock *block, int slotno, int first, int count, int64 *codes)
 {
 	HbBlockSlot *slot = &block->slots[slotno];
 
-	if (slot->info == NULL || hb_slot_is_constant(slot))
+	if (slot->info == NULL || slot->place >= 0 || hb_slot_is_constant(slot))
 		return 0;
 	return hb_vector_codes(hb_slot_open(block, slot), first, count, codes);
 }
@@ -343,7 +414,7 @@ hb_block_writer(HbBlock *block, int row, HbEntry *entry)
 {
 	int xid_slot = hb_system_slot(block->layout, HB_SLOT_XID);
 	HbBlockSlot *xids = &block->slots[xid_slot];
-	HbBlockSlot *cids = &block->slots[hb_system_slot(block->layout, HB_SLOT_CID)];
+	HbBlockSlot *cids = system_slot(block, HB_SLOT_CID);
 	int64 unfrozen = (int64) block->run->head.oldest_xid.value;
 	int64 xid;
 
@@ -371,6 +442,16 @@ hb_block_has_blobs(const HbBlock *block, const bool *wanted)
 		if (info && info->has_blobs && (wanted == NULL || wanted[i]))
 			return true;
 	}
+	return false;
+}
+
+bool
+hb_block_has_strip(const HbBlock *block, const bool *wanted)
+{
+	for (int i = 0; block->strip && i < block->layout->ncolumns; i++)
+		if (block->slots[block->layout->nparts + i].place >= 0 &&
+			(wanted == NULL || wanted[i]))
+			return true;
 	return false;
 }
 
@@ -408,7 +489,7 @@ void
 hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 {
 	const HbLayout *layout = block->layout;
-	HbBlockSlot *detail = &block->slots[hb_system_slot(layout, HB_SLOT_DETAIL)];
+	HbBlockSlot *detail = system_slot(block, HB_SLOT_DETAIL);
 
 	hb_block_writer(block, row, entry);
 	entry->flags = hb_block_flags(block, row);
@@ -462,7 +543,7 @@ bool
 hb_block_is_idle(const HbBlock *block, const bool *wanted)
 {
 	const HbLayout *layout = block->layout;
-	const HbBlockSlot *flags = &block->slots[hb_system_slot(layout, HB_SLOT_FLAGS)];
+	const HbBlockSlot *flags = system_slot(block, HB_SLOT_FLAGS);
 
 	if (!block->plain || flags->info == NULL || !hb_slot_is_constant(flags) ||
 		!(flags->info->min & HB_ENTRY_OVER))

@@ -9,7 +9,7 @@
 #ifndef HB_BLOCK_H
 #define HB_BLOCK_H
 
-#include "store/run.h"
+#include "store/strip.h"
 
 typedef struct HbBlock
 {
@@ -38,6 +38,9 @@ typedef struct HbBlock
 	int high;
 	int nvectors; /* that are stored */
 	int nslots;
+	const HbChunk *strip;	  /* or NULL */
+	HbStripRows strip_window; /* values are NULL until they are read */
+	HbStripRows strip_row;
 	struct HbBlockSlot *slots;
 	StringInfoData item; /* a copy of the index's vectors and keys */
 	StringInfoData key;
@@ -74,6 +77,9 @@ extern void hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry 
 
 /* If so, those columns (NULL means all) can only be read by hb_block_entry. */
 extern bool hb_block_has_blobs(const HbBlock *block, const bool *wanted);
+
+/* If so, each row of the window that is decoded adds to what is read. */
+extern bool hb_block_has_strip(const HbBlock *block, const bool *wanted);
 
 /* Decode the window.  Doing so also speeds up reading its rows one by one. */
 extern const HbVector *hb_block_vector(HbBlock *block, int slot);

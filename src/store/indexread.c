@@ -32,6 +32,9 @@ vector_is_sound(const Expected *expected, const HbIndexItem *item, const HbVecto
 	if (has_blobs > (info->type == HB_BYTES) || info->type > HB_BYTES ||
 		chunk->file >= expected->run->head.nfiles)
 		return false;
+	if (chunk->is_strip && (info->tag < HB_TAG_COLUMN || info->tag >= HB_TAG_AGE ||
+							info->type != HB_BYTES || has_blobs))
+		return false;
 	if (info->tag > HB_TAG_GROUP)
 		return expected->is_root && chunk->size > 0;
 	if (info->tag == HB_TAG_GROUP)

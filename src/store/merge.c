@@ -17,6 +17,8 @@
  */
 #define TRUSTED_STREAK 32
 
+#define MIN_SPAN_LIMIT 16
+
 typedef struct Streak
 {
 	uint64 run_id;
@@ -306,6 +308,18 @@ span_before(HbMerge *merge, int position)
 	return hb_cursor_span(merge->cursors[position], &limit);
 }
 
+/* The most rows that the first cursor's span should have.  The reader may stop soon. */
+static int
+span_limit(const HbMerge *merge)
+{
+	if (merge->yielded < merge->expected)
+		return (int) (merge->expected - merge->yielded);
+	if (merge->expected == 0 &&
+		!hb_block_has_strip(merge->cursors[0]->block, merge->wanted))
+		return HB_BLOCK_ROWS;
+	return (int) Min(Max(2 * merge->yielded, MIN_SPAN_LIMIT), HB_BLOCK_ROWS);
+}
+
 /* Take in the updates that come next for the first cursor's block; false if none do. */
 static bool
 overlay_updates(HbMerge *merge)
@@ -321,7 +335,7 @@ overlay_updates(HbMerge *merge)
 										   merge->sees_arg);
 		MemoryContextSwitchTo(old);
 	}
-	hb_overlay_start(merge->overlay, merge->cursors[0], merge->span_limit);
+	hb_overlay_start(merge->overlay, merge->cursors[0], span_limit(merge));
 	for (; merge->nactive > 1; nkeys++)
 	{
 		int nnewer = count_ties(merge, 1);
@@ -365,6 +379,7 @@ take_span(HbMerge *merge)
 	bool overlaid = start_overlay(merge);
 	HbCursor *cursor = merge->cursors[0];
 	int count;
+	int limit;
 	int first;
 
 	if (!overlaid && (merge->ntaken > 1 || !can_span(merge, cursor)))
@@ -373,14 +388,14 @@ take_span(HbMerge *merge)
 	if (count == 0)
 		return false;
 
-	if (merge->span_limit > 0)
-		count = Min(count, merge->span_limit);
+	limit = span_limit(merge);
+	count = Min(count, limit);
 	first = merge->course.backward ? cursor->row + 1 - count : cursor->row;
-	if (merge->span_limit > 0)
+	if (limit < HB_BLOCK_ROWS)
 		hb_block_set_window(cursor->block, first, first + count);
 	else
 		hb_block_set_window(cursor->block, cursor->low, cursor->high);
-	merge->span_limit = merge->span_limit < HB_BLOCK_ROWS / 4 ? merge->span_limit * 4 : 0;
+	merge->yielded += count;
 
 	merge->span = (HbBatch){
 		.first = first,
@@ -422,6 +437,7 @@ hb_merge_next(HbMerge *merge)
 	}
 	merge->entry.key = key;
 	merge->memstore_keys += cursors[0]->memstore != NULL;
+	merge->yielded++;
 	merge->taken_by = 1;
 	merge->reading = 0;
 	return HB_MERGE_KEY;

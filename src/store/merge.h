@@ -37,8 +37,9 @@ typedef struct HbMerge
 	bool by_column;
 	int left_out;
 
-	/* If not 0, the most rows that the next span may have.  It grows with each. */
-	int span_limit;
+	/* How many rows will probably be taken, or 0; and how many were.  Reset both together. */
+	int expected;
+	int64 yielded;
 
 	/* The current step; valid until the next */
 	HbExpiry span_expiry; /* HB_ROWS_EXPIRED at worst */

@@ -43,7 +43,8 @@ load_chunk(Relation rel, const HbLayout *layout, const HbRun *run, const HbChunk
 	const HbFamily *family = hb_file_family(layout, chunk->file);
 	char *data;
 
-	if (chunk->size == 0 || !family->prefetch_blocks_on_open || !family->blockcache)
+	if (chunk->size == 0 || chunk->is_strip || !family->prefetch_blocks_on_open ||
+		!family->blockcache)
 		return 0;
 	data = palloc(chunk->raw_size);
 	hb_chunk_read(rel, run, chunk, data);

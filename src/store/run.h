@@ -13,6 +13,7 @@
  * group, and for each group of HB_GROUP_BLOCKS blocks one with an item per
  * block.
  *
+ * Long values that do not compress are stored by row instead: see strip.h.
  * Large values are in blob files, which follow the families' files: see blob.h.
  */
 #ifndef HB_RUN_H
@@ -35,9 +36,10 @@ typedef struct HbChunk
 	uint64 offset;
 	uint32 size;
 	uint32 raw_size;
-	pg_crc32c crc;
+	pg_crc32c crc; /* only a seed, if parts of it have checksums of their own */
 	uint16 file;
-	uint16 compression;
+	uint8 compression;
+	uint8 is_strip; /* see strip.h */
 } HbChunk;
 
 /* The part of HbRun that the manifest stores as it is. */
@@ -102,6 +104,7 @@ typedef enum HbSystemSlot
 	HB_SLOT_CID,
 	HB_SLOT_TS,
 	HB_SLOT_DETAIL,
+	HB_SLOT_STRIP_END, /* see strip.h */
 	HB_SYSTEM_SLOTS
 } HbSystemSlot;
 

@@ -32,8 +32,8 @@ static MemoryContext slot_context;
 static HbSlotData *spares;
 static int nspares;
 
-static HbSlotData *
-slot_data(HbBlockSlot *slot)
+HbSlotData *
+hb_slot_data(HbBlockSlot *slot)
 {
 	if (slot->data)
 		return slot->data;
@@ -55,7 +55,7 @@ slot_data(HbBlockSlot *slot)
 HbDecoded *
 hb_slot_decoded(HbBlockSlot *slot)
 {
-	HbSlotData *data = slot_data(slot);
+	HbSlotData *data = hb_slot_data(slot);
 
 	if (data->decoded == NULL)
 		data->decoded = MemoryContextAlloc(slot_context, sizeof(HbDecoded));
@@ -183,6 +183,7 @@ warm_slots(const HbBlock *block)
 
 	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
 		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]) &&
+			block->slots[i].place < 0 &&
 			!block->slots[i].opened)
 			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
 	hb_cache_warm(keys, nkeys);
@@ -191,7 +192,7 @@ warm_slots(const HbBlock *block)
 void
 hb_slot_read(HbBlock *block, HbBlockSlot *slot)
 {
-	HbSlotData *data = slot_data(slot);
+	HbSlotData *data = hb_slot_data(slot);
 	const HbChunk *chunk = &slot->info->chunk;
 	const char *encoded = NULL;
 

@@ -35,11 +35,13 @@ typedef struct HbBlockSlot
 	const HbVectorInfo *info; /* NULL if no row has a value */
 	HbSlotData *data;
 	const char *pinned; /* its vector in the block cache, or NULL */
+	int16 place;		/* among the columns of the strip; -1 if it has a vector */
 	bool opened;
 	bool decoded;
 } HbBlockSlot;
 
 /* Each of these is made when it is first asked for, and lasts until hb_slot_free. */
+extern HbSlotData *hb_slot_data(HbBlockSlot *slot);
 extern HbDecoded *hb_slot_decoded(HbBlockSlot *slot);
 extern StringInfo hb_slot_buffer(StringInfo buffer);
 

@@ -11,6 +11,7 @@
 #include "store/cache.h"
 #include "store/chunk.h"
 #include "store/index.h"
+#include "store/strip.h"
 #include "store/writer.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -19,12 +20,13 @@
 #define NUMBER_BYTES 4
 
 /*
- * A lookup reads all of a block's vectors.  Where rows are wide and do not
- * compress, that is all that a large block brings, so it is made short; unless
- * the user has asked for larger ones.
+ * Columns go into a strip if their values are so long on average, and together
+ * so long for each row.  The block then takes more rows for the sake of a small
+ * index, unless the user has asked for large ones anyway.
  */
+#define LONG_VALUE_BYTES 32
 #define WIDE_ROW_BYTES 256
-#define SHORT_BLOCK_BYTES (16 * 1024)
+#define STRIP_BLOCK_FACTOR 4
 #define USUAL_BLOCK_BYTES (64 * 1024)
 
 /* One slot of the block that is being filled. */
@@ -33,6 +35,8 @@ typedef struct Slot
 	HbVector vector; /* allocated when the first value comes */
 	int count;
 	bool has_blobs;
+	uint32 long_bytes; /* in the group's first block, if fit for a strip */
+	bool in_strip;
 	HbVectorInfo group; /* figures of the group's finished blocks */
 } Slot;
 
@@ -54,14 +58,15 @@ struct HbRunWriter
 	Slot *slots;
 	int nslots;
 	int nrows;
-	uint64 raw_bytes;
 	int64 *room; /* per family, the bytes that it may still add */
 	bool full;
 	bool plain;
 	HbSlice block_first_key;
 	HbArena arena;
+	HbChunk strip;
 
 	/* The group */
+	int strip_family; /* or -1 */
 	HbIndexBuilder group;
 	HbBloom bloom;
 	uint64 *hashes;
@@ -75,18 +80,18 @@ struct HbRunWriter
 };
 
 static void
-start_block(HbRunWriter *writer, bool shorten)
+start_block(HbRunWriter *writer)
 {
 	writer->nrows = 0;
-	writer->raw_bytes = 0;
 	writer->plain = true;
 	writer->full = false;
 	for (int i = 0; i < writer->layout->nfamilies; i++)
 	{
 		int size = writer->layout->families[i].blocksize;
 
-		writer->room[i] =
-			shorten && size <= USUAL_BLOCK_BYTES ? Min(size, SHORT_BLOCK_BYTES) : size;
+		if (i == writer->strip_family && size <= USUAL_BLOCK_BYTES)
+			size *= STRIP_BLOCK_FACTOR;
+		writer->room[i] = size;
 	}
 	hb_arena_reset(&writer->arena);
 }
@@ -126,7 +131,8 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	hb_index_builder_init(&writer->group);
 	hb_index_builder_init(&writer->root);
 	hb_arena_init(&writer->arena);
-	start_block(writer, false);
+	writer->strip_family = -1;
+	start_block(writer);
 	MemoryContextSwitchTo(old);
 	return writer;
 }
@@ -218,6 +224,16 @@ cache_on_write(const HbRunWriter *writer, const HbChunk *chunk, HbSlice data, bo
 		hb_cache_put(hb_cache_key(writer->head.id, chunk), data, hb_cache_priority(family));
 }
 
+/* A strip is not kept in the block cache, so it is for no family that asks to be. */
+static bool
+suits_strip(const HbFamily *family, const HbVectorInfo *info)
+{
+	return info->type == HB_BYTES && info->tag > HB_TAG_COLUMN && info->tag < HB_TAG_AGE &&
+		   info->chunk.compression == HB_COMPRESSION_NONE &&
+		   info->chunk.size / info->count >= LONG_VALUE_BYTES && !family->in_memory &&
+		   !family->cache_data_on_write && !family->prefetch_blocks_on_open;
+}
+
 static void
 write_vector(HbRunWriter *writer, int slotno)
 {
@@ -234,7 +250,9 @@ write_vector(HbRunWriter *writer, int slotno)
 				hb_slice(vector.slices[row].data - 1, vector.slices[row].len + 1);
 	if (slot->count == writer->nrows)
 		vector.present = NULL;
-	if (info.type != HB_NUMBER || info.min != info.max || vector.present)
+	if (slot->in_strip)
+		info.chunk = writer->strip;
+	else if (info.type != HB_NUMBER || info.min != info.max || vector.present)
 	{
 		resetStringInfo(&writer->encoded);
 		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
@@ -245,6 +263,8 @@ write_vector(HbRunWriter *writer, int slotno)
 		cache_on_write(writer, &info.chunk, encoded, family->cache_data_on_write);
 		writer->bytes += info.chunk.size;
 	}
+	if (writer->group.nitems == 0)
+		slot->long_bytes = suits_strip(family, &info) ? info.chunk.size : 0;
 	hb_index_add_vector(&writer->group, &info);
 	add_to_group(&slot->group, &info);
 	if (slotno == writer->layout->nparts - 1)
@@ -259,7 +279,7 @@ write_vector(HbRunWriter *writer, int slotno)
 
 	memset(slot->vector.present, false, writer->nrows);
 	slot->count = 0;
-	slot->has_blobs = false;
+	slot->has_blobs = slot->in_strip = false;
 }
 
 static HbChunk
@@ -311,29 +331,6 @@ finish_group(HbRunWriter *writer)
 					  hb_run_writer_last_key(writer), nrows, plain);
 }
 
-static void
-finish_block(HbRunWriter *writer, bool last)
-{
-	MemoryContext old = MemoryContextSwitchTo(writer->context);
-	uint64 before = writer->bytes;
-
-	for (int i = 0; i < writer->nslots; i++)
-		if (writer->slots[i].count > 0)
-			write_vector(writer, i);
-	hb_index_add_item(&writer->group, writer->block_first_key,
-					  hb_run_writer_last_key(writer), writer->nrows, writer->plain);
-	writer->head.nblocks++;
-	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
-		finish_group(writer);
-
-	/* Each group tries again whether a whole block compresses. */
-	start_block(writer,
-				writer->group.nitems > 0 &&
-					writer->raw_bytes >= (uint64) writer->nrows * WIDE_ROW_BYTES &&
-					writer->bytes - before >= writer->raw_bytes - writer->raw_bytes / 8);
-	MemoryContextSwitchTo(old);
-}
-
 static pg_noinline void
 allocate_slot(HbRunWriter *writer, int slotno)
 {
@@ -360,6 +357,92 @@ use_slot(HbRunWriter *writer, int slotno, int row)
 	return &slot->vector;
 }
 
+/* The first block of each group is all vectors, and shows what would be better not. */
+static int
+choose_strip_family(const HbRunWriter *writer)
+{
+	const HbLayout *layout = writer->layout;
+	uint64 bytes[HB_MAX_FAMILIES] = {0};
+	int best = 0;
+
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		int family = layout->columns[i].family;
+
+		bytes[family] += writer->slots[layout->nparts + i].long_bytes;
+		if (bytes[family] > bytes[best])
+			best = family;
+	}
+	return bytes[best] >= (uint64) writer->nrows * WIDE_ROW_BYTES ? best : -1;
+}
+
+static bool
+fits_strip(const Slot *slot, int nrows)
+{
+	for (int row = 0; row < nrows && slot->count > 0; row++)
+		if (slot->vector.present[row] && slot->vector.slices[row].len >= HB_STRIP_ABSENT)
+			return false;
+	return slot->count > 0 && !slot->has_blobs;
+}
+
+static void
+write_strip(HbRunWriter *writer)
+{
+	const HbLayout *layout = writer->layout;
+	const HbVector **columns = palloc(layout->ncolumns * sizeof(HbVector *));
+	int64 ends[HB_BLOCK_ROWS];
+	int ncolumns = 0;
+
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		Slot *slot = &writer->slots[layout->nparts + i];
+
+		slot->in_strip = layout->columns[i].family == writer->strip_family &&
+						 slot->long_bytes > 0 && fits_strip(slot, writer->nrows);
+		if (slot->in_strip)
+			columns[ncolumns++] = &slot->vector;
+	}
+	if (ncolumns > 0)
+	{
+		writer->strip =
+			hb_strip_write(writer->files, writer->strip_family, (uint32) writer->head.id,
+						   columns, ncolumns, writer->nrows, ends, &writer->scratch);
+		writer->bytes += writer->strip.size;
+		for (int row = 0; row < writer->nrows; row++)
+			use_slot(writer, hb_system_slot(layout, HB_SLOT_STRIP_END), row)->nums[row] =
+				ends[row];
+	}
+	pfree(columns);
+}
+
+static void
+finish_block(HbRunWriter *writer, bool last)
+{
+	MemoryContext old = MemoryContextSwitchTo(writer->context);
+
+	if (writer->strip_family >= 0)
+		write_strip(writer);
+	for (int i = 0; i < writer->nslots; i++)
+	{
+		if (writer->slots[i].count > 0)
+			write_vector(writer, i);
+		else if (writer->group.nitems == 0)
+			writer->slots[i].long_bytes = 0;
+	}
+	if (writer->group.nitems == 0)
+		writer->strip_family = choose_strip_family(writer);
+	hb_index_add_item(&writer->group, writer->block_first_key,
+					  hb_run_writer_last_key(writer), writer->nrows, writer->plain);
+	writer->head.nblocks++;
+	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
+	{
+		finish_group(writer);
+		writer->strip_family = -1;
+	}
+	start_block(writer);
+	MemoryContextSwitchTo(old);
+}
+
 static inline void
 set_number(HbRunWriter *writer, int slotno, int64 num)
 {
@@ -375,7 +458,6 @@ set_bytes(HbRunWriter *writer, int slotno, HbSlice bytes)
 static inline void
 use_room(HbRunWriter *writer, int family, uint32 bytes)
 {
-	writer->raw_bytes += bytes;
 	writer->room[family] -= bytes;
 	writer->full |= writer->room[family] <= 0;
 }

@@ -55,6 +55,10 @@ sql(create_attempt() . <<~'SQL');
 	-- a bloom filter of several pages, and log batches that each fill one.
 	CREATE FOREIGN TABLE even (k int, v text) SERVER hbase
 		OPTIONS (rowkey 'k', auto_maintenance 'false');
+
+	-- Values that are stored by row, 16 rows to a page.
+	CREATE FOREIGN TABLE strips (k int, v bytea) SERVER hbase
+		OPTIONS (rowkey 'k', auto_maintenance 'false', blocksize '4kB');
 	SQL
 
 sub statements_to_fill
@@ -72,6 +76,11 @@ sub statements_to_fill
 		CALL fill_mixed(601, 660);
 		UPDATE mixed SET note = NULL WHERE k % 41 = 0;
 		DELETE FROM mixed WHERE k % 59 = 0;
+		SQL
+	return <<~'SQL' if $table eq 'strips';
+		INSERT INTO strips SELECT k, substr(string_agg(sha512(int4send(k * 8 + i)), ''), 1, 502)
+		FROM generate_series(1, 100) k, generate_series(0, 7) i GROUP BY k;
+		SELECT hbase.flush('strips');
 		SQL
 	return <<~"SQL" . join '', map { "INSERT INTO even VALUES (-$_ - $shift, repeat('x', 8093));\n" } 1 .. 3;
 		INSERT INTO even SELECT 2 * k + $shift FROM generate_series(1, 20000) k;
@@ -98,6 +107,10 @@ my %reads = (
 	even => [
 		digest_query('even'),
 		'SELECT sum((SELECT k FROM even WHERE k = n)) FROM generate_series(1, 40000, 151) n'
+	],
+	strips => [
+		digest_query('strips'),
+		digest_query('(SELECT (SELECT v FROM strips WHERE k = n) FROM generate_series(1, 100, 7) n)')
 	]);
 
 # The store gets a new file, of which no page is in a buffer.
@@ -256,6 +269,10 @@ survives(
 	sub { cut_at($_[0], 8192) . ', ' . zero_page($_[0], 0) });
 survives('neighbors swapped',
 	'even', each_of(sub { swap_pages(@_, $_[1] - 1) }, 1 .. $pages{even} - 1));
+survives(
+	'values stored by row', 'strips',
+	each_of(\&flip_in_payload, 0 .. $pages{strips} - 1),
+	each_of(sub { swap_pages(@_, $_[1] - 1) }, 1 .. $pages{strips} - 1));
 
 delete $next_file{even};
 my $other = image_of('even', 5);

@@ -91,6 +91,14 @@ CREATE TABLE heap.media (LIKE media);
 CALL on_both('INSERT INTO @media SELECT i, noise(i, 9000) FROM generate_series(1, 3) i');
 SELECT hbase.flush('media');
 
+-- Values that are stored by row
+CREATE FOREIGN TABLE strips (k int, a bytea, b bytea)
+    SERVER hbase OPTIONS (rowkey 'k', blocksize '2kB');
+CREATE TABLE heap.strips (LIKE strips);
+CALL on_both('INSERT INTO @strips SELECT i, noise(i, 300 + i), CASE WHEN i % 3 > 0 THEN noise(-i, 100) END
+    FROM generate_series(1, 30) i');
+SELECT hbase.flush('strips');
+
 -- Chosen timestamps, times to live and each kind of marker, in a run and in the log
 CREATE FOREIGN TABLE cells (rowkey text, a text, rest jsonb OPTIONS (family 'f', qualifier '*'))
     SERVER hbase OPTIONS (versions '5', new_version_behavior 'false', keep_deleted_cells 'true');

@@ -13,3 +13,4 @@ SELECT count(*) FROM keys k WHERE i4 = (SELECT i4 FROM keys
     WHERE (t, c, bin, b, i2, i4, i8, f4, f8, n, d, tm, ts, u, ip) =
         (k.t, k.c, k.bin, k.b, k.i2, k.i4, k.i8, k.f4, k.f8, k.n, k.d, k.tm, k.ts, k.u, k.ip));
 SELECT k, md5(body) FROM media ORDER BY k;
+SELECT k, md5(a), md5(b) FROM strips ORDER BY k;
