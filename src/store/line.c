@@ -11,6 +11,10 @@
 #include "postgres.h"
 #endif
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "port/pg_bitutils.h"
 #include "store/line.h"
 
@@ -345,16 +349,9 @@ decode_groups(const HbLine *line, int first, int ngroups, int64 *out, int width)
 	WIDTH_CASE((from) + 2); \
 	WIDTH_CASE((from) + 3)
 
-void
-hb_line_decode(const HbLine *line, int first, int count, int64 *out)
+static void
+decode_groups_scalar(const HbLine *line, int first, int ngroups, int64 *out)
 {
-	int end = first + count;
-	int ngroups;
-
-	while (first < end && first % 8 != 0)
-		*out++ = hb_line_get(line, first++);
-
-	ngroups = (end - first) / 8;
 	switch (line->width)
 	{
 		WIDTH_CASES(0);
@@ -365,6 +362,96 @@ hb_line_decode(const HbLine *line, int first, int count, int64 *out)
 		default:
 			decode_groups(line, first, ngroups, out, line->width);
 	}
+}
+
+#ifdef __x86_64__
+
+#define WITH_AVX2 __attribute__((target("avx2")))
+
+typedef uint64 Quad __attribute__((vector_size(4 * sizeof(uint64))));
+
+/* Where four residuals are in a group: two in each of two stretches of 16 bytes. */
+typedef struct QuadPlace
+{
+	int offsets[2];
+	Quad bytes; /* of its stretch, those that make up each residual's word */
+	Quad shifts;
+} QuadPlace;
+
+static pg_attribute_always_inline WITH_AVX2 QuadPlace
+place_quad(int first, int width)
+{
+	const Quad lowest_bytes = {0, 0x0808080808080808, 0, 0x0808080808080808};
+	Quad bits = (Quad) _mm256_mul_epu32((__m256i) ((Quad){0, 1, 2, 3} + first),
+										_mm256_set1_epi64x(width));
+	Quad starts = bits / 8;
+
+	starts -= (Quad) _mm256_unpacklo_epi64((__m256i) starts, (__m256i) starts);
+	starts = (Quad) _mm256_shuffle_epi8((__m256i) starts, (__m256i) lowest_bytes);
+	return (QuadPlace){{first * width / 8, (first + 2) * width / 8},
+					   starts + 0x0706050403020100,
+					   bits % 8};
+}
+
+static pg_attribute_always_inline WITH_AVX2 Quad
+load_quad(const char *group, const QuadPlace *place)
+{
+	__m256i stretches = _mm256_loadu2_m128i((const __m128i *) (group + place->offsets[1]),
+											(const __m128i *) (group + place->offsets[0]));
+
+	return (Quad) _mm256_shuffle_epi8(stretches, (__m256i) place->bytes) >> place->shifts;
+}
+
+static pg_attribute_always_inline WITH_AVX2 void
+decode_quads(const HbLine *line, int first, int ngroups, int64 *out, uint64 step)
+{
+	int width = line->width;
+	uint64 mask = hb_low_bits(width);
+	uint64 slope = line->slope;
+	const char *from = line->residuals + first / 8 * width;
+	QuadPlace places[] = {place_quad(0, width), place_quad(4, width)};
+	Quad heights = line->base + slope * first + slope * (Quad){0, 1, 2, 3};
+
+	for (; ngroups > 0; ngroups--, from += width)
+	{
+#pragma GCC unroll 2
+		for (int i = 0; i < 2; i++, out += 4, heights += 4 * slope)
+		{
+			Quad nums = heights + step * (load_quad(from, &places[i]) & mask);
+
+			memcpy(out, &nums, sizeof(nums));
+		}
+	}
+}
+
+/* The usual step gets a copy of the loop with no multiplication in it. */
+static WITH_AVX2 void
+decode_groups_avx2(const HbLine *line, int first, int ngroups, int64 *out)
+{
+	if (line->step == 1)
+		decode_quads(line, first, ngroups, out, 1);
+	else
+		decode_quads(line, first, ngroups, out, line->step);
+}
+
+#endif
+
+void
+hb_line_decode(const HbLine *line, int first, int count, int64 *out)
+{
+	int end = first + count;
+	int ngroups;
+
+	while (first < end && first % 8 != 0)
+		*out++ = hb_line_get(line, first++);
+
+	ngroups = (end - first) / 8;
+#ifdef __x86_64__
+	if (ngroups > 1 && __builtin_cpu_supports("avx2"))
+		decode_groups_avx2(line, first, ngroups, out);
+	else
+#endif
+		decode_groups_scalar(line, first, ngroups, out);
 
 	for (int i = ngroups * 8; first + i < end; i++)
 		out[i] = hb_line_get(line, first + i);
