@@ -32,7 +32,7 @@
 #include "utils/typcache.h"
 
 /* In units of cpu_operator_cost: one step of a loop over vectors. */
-#define LOOP_OPERATIONS 0.2
+#define LOOP_OPERATIONS 0.1
 
 /* What a scan costs when the block index answers, against reading the blocks. */
 #define INDEX_SHARE 0.05
@@ -135,15 +135,16 @@ row_cost(const Request *request)
 	foreach(cell, request->aggrefs)
 	{
 		const Aggref *aggref = lfirst(cell);
+		bool other = request->specs[foreach_current_index(cell)].kind == HB_AGG_OTHER;
 		ListCell *arg;
 
-		if (request->specs[foreach_current_index(cell)].kind == HB_AGG_OTHER)
+		if (other)
 			cost += transition_cost(request->root, aggref);
 		else if (request->keys != NIL)
 			cost += LOOP_OPERATIONS * cpu_operator_cost;
 		if (aggref->aggfilter != NULL)
 			cost += cpu_operator_cost + operand_cost(request, aggref->aggfilter);
-		foreach(arg, aggref->args)
+		foreach(arg, other ? aggref->args : NIL)
 			cost += operand_cost(request, lfirst_node(TargetEntry, arg)->expr);
 	}
 	if (request->grouping.run_parts == 0)
@@ -190,6 +191,15 @@ count_buckets(PlannerInfo *root, Expr *key)
 	}
 	ReleaseVariableStats(column);
 	return buckets;
+}
+
+static bool
+has_buckets(const Request *request)
+{
+	for (int i = 0; i < list_length(request->keys); i++)
+		if (hb_bucket_time(list_nth(request->keys, i)) != NULL)
+			return true;
+	return false;
 }
 
 static double
@@ -249,6 +259,17 @@ cost_of_changes(const Request *request)
 	return 0;
 }
 
+/* What is spared by reading only the columns that the query names. */
+static Cost
+cost_of_other_columns(const RelOptInfo *input)
+{
+	const HbRelInfo *info = input->fdw_private;
+	double named =
+		list_length(input->reltarget->exprs) + list_length(input->baserestrictinfo);
+
+	return info->scan.reading * Max(1 - named / info->schema->natts, 0);
+}
+
 /* share is how much of a whole scan one process does. */
 static Path *
 make_path(const Request *request, double share)
@@ -258,7 +279,8 @@ make_path(const Request *request, double share)
 	HbPathInfo info = {HB_MODE_AGGREGATE, request->input->relid, scan->regions,
 					   .grouping = request->grouping};
 	double rows = count_results(request, clamp_row_est(scan->rows * share));
-	Cost work = share * (scan->run + row_cost(request) * scan->rows);
+	Cost work = share * (scan->run - cost_of_other_columns(request->input) +
+						 row_cost(request) * scan->rows);
 	QualCost having;
 	Cost startup;
 	Cost total;
@@ -296,16 +318,19 @@ make_serial_path(Request *request)
 											  list_length(request->aggrefs)));
 }
 
-/* All aggregates share one walk, since each piece of the table is handed out once. */
-static void
-add_parallel_path(const Request *request)
+/*
+ * NULL if there is none.  All aggregates share one walk, since each piece of the
+ * table is handed out once.
+ */
+static Path *
+make_parallel_path(const Request *request)
 {
 	int workers = hb_scan_workers(request->input);
 	Path *path;
 
 	if (workers == 0 || !request->output->consider_parallel ||
 		(index_answers(request) && cost_of_changes(request) <= parallel_setup_cost))
-		return;
+		return NULL;
 	path = make_path(request, hb_worker_share(workers));
 
 	/* A new worker has all its caches to fill, which takes about as long as its launch. */
@@ -316,7 +341,7 @@ add_parallel_path(const Request *request)
 	}
 	path->parallel_aware = true;
 	path->parallel_workers = workers;
-	add_partial_path(request->output, path);
+	return path;
 }
 
 /* The request for what a Finalize Aggregate needs to meet this one. */
@@ -367,19 +392,37 @@ add_finalized_path(const Request *request, Path *partial, AggStrategy strategy)
 }
 
 static void
+add_finalized_paths(const Request *request, Path *partial, int flags)
+{
+	if (flags & GROUPING_CAN_USE_HASH)
+		add_finalized_path(request, partial, AGG_HASHED);
+	if (flags & GROUPING_CAN_USE_SORT)
+		add_finalized_path(request, partial, AGG_SORTED);
+}
+
+/*
+ * The planner finalizes parallel paths too, but by its own count of the groups.
+ * For time buckets that is so high that it would never choose one.
+ */
+static void
 add_hashed_paths(const Request *request, const GroupPathExtraData *extra)
 {
 	Request partial;
 	Path *path;
+	double rows;
 
 	if (!(extra->flags & GROUPING_CAN_PARTIAL_AGG))
 		return;
 	partial = partial_request(request, extra->targetList);
-	path = make_path(&partial, 1);
-	if (extra->flags & GROUPING_CAN_USE_HASH)
-		add_finalized_path(request, path, AGG_HASHED);
-	if (extra->flags & GROUPING_CAN_USE_SORT)
-		add_finalized_path(request, path, AGG_SORTED);
+	add_finalized_paths(request, make_path(&partial, 1), extra->flags);
+
+	if (!has_buckets(request) || (path = make_parallel_path(&partial)) == NULL)
+		return;
+	rows = path->rows * path->parallel_workers;
+	add_finalized_paths(request,
+						(Path *) create_gather_path(request->root, request->output, path,
+													partial.target, NULL, &rows),
+						extra->flags);
 }
 
 static bool
@@ -410,7 +453,10 @@ hb_add_aggregate_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *in
 
 	if (stage == UPPERREL_PARTIAL_GROUP_AGG)
 	{
-		add_parallel_path(&request);
+		Path *path = make_parallel_path(&request);
+
+		if (path != NULL)
+			add_partial_path(output, path);
 		if (extra->patype == PARTITIONWISE_AGGREGATE_PARTIAL)
 			add_path(output, make_serial_path(&request));
 	}

@@ -203,8 +203,8 @@ estimate_scan(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown, Ra
 	scan.startup = seek + quals.startup;
 	scan.changes =
 		CHANGE_OPERATIONS * cpu_operator_cost * Max(changes, 0) * visited / rel->tuples;
-	scan.run = scan.changes + seek * Max(ranges.count - 1, 0) +
-			   seq_page_cost * pages * visited / Max(rel->tuples, 1) +
+	scan.reading = seq_page_cost * pages * visited / Max(rel->tuples, 1);
+	scan.run = scan.changes + scan.reading + seek * Max(ranges.count - 1, 0) +
 			   VECTOR_OPERATIONS * cpu_operator_cost * visited * vectors +
 			   quals.per_tuple * scan.passed;
 	if (info->fetch)

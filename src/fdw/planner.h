@@ -17,6 +17,7 @@ typedef struct HbScanEstimate
 	int regions;
 	Cost startup;
 	Cost run;	  /* finding those rows, but not returning them */
+	Cost reading; /* the part of run that is due to pages, those of all columns */
 	Cost changes; /* the part of run that is due to updates since the last compaction */
 } HbScanEstimate;
 
