@@ -101,6 +101,38 @@ SELECT hbase.delete('t', hbase.rowkey('t', 'g1', 301), 'cf:s');
 INSERT INTO heap.t VALUES ('g1', 301, 1);
 TABLE twin.differences;
 
+-- Files of nothing but updates, by several transactions, under other shapes of key.
+CALL twin.make('salted', 'g int, k int, a int, s text, u int', 'salt(3, g), g, k');
+CALL twin.make('three', 'g int, h text COLLATE "C", k text COLLATE "C", a int, s text, u int', 'g, h desc, k');
+CALL twin.make('pair', 'g text COLLATE "C", k int8, a int, s text, u int', 'g, k desc', $$, splits '{g4}'$$);
+INSERT INTO twin.queries SELECT format(query, name) FROM unnest('{salted,three,pair}'::text[]) name,
+    unnest(ARRAY['SELECT * FROM %s', 'SELECT sum(a), max(s) FROM %s', 'SELECT g, sum(a) FROM %s GROUP BY g']) query;
+CREATE PROCEDURE twin.each(statement text) LANGUAGE plpgsql AS $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY '{salted,three,pair}'::text[] LOOP
+        CALL twin.run(replace(statement, '@', name));
+    END LOOP;
+END $$;
+CALL twin.run($$
+    INSERT INTO salted SELECT i / 90, i, i, 's', i FROM generate_series(1, 5000) i;
+    INSERT INTO three SELECT i / 700, i / 60, i, i, 's', i FROM generate_series(1, 5000) i;
+    INSERT INTO pair SELECT 'g' || CASE WHEN i < 3000 THEN i / 70 WHEN i < 5200 THEN 7777 ELSE i END, i * i, i, 's', i
+    FROM generate_series(1, 6000) i $$);
+CALL twin.flush(compact => true);
+CALL twin.each('UPDATE @ SET a = -a WHERE u % 14 = 0');
+CALL twin.each('UPDATE @ SET s = u WHERE u % 14 = 1');
+CALL twin.flush();
+TABLE twin.differences;
+BEGIN;
+CALL twin.each('UPDATE @ SET a = 0, s = ''never'' WHERE u % 9 = 0');
+CALL twin.flush();
+TABLE twin.differences;
+ROLLBACK;
+CALL twin.each('UPDATE @ SET a = 1 WHERE u % 500 = 0; DELETE FROM @ WHERE u % 700 = 1');
+TABLE twin.differences;
+
 -- Many changes skip the log, and so overtake the rows that wait there for a flush.
 CALL twin.make('late', 'k int, a int, s text', 'k');
 INSERT INTO twin.queries VALUES ('SELECT k, a, length(s) FROM late');

@@ -135,6 +135,12 @@ hb_batch_codes(const HbBatch *batch, int field, int64 *codes)
 	return hb_block_codes(batch->block, field, batch->first, batch->count, codes);
 }
 
+int
+hb_batch_runs(const HbBatch *batch, int part, int first, int count, uint16 *starts)
+{
+	return batch->block ? hb_block_runs(batch->block, part, first, count, starts) : 0;
+}
+
 HbCell
 hb_batch_value(const HbBatch *batch, int field, int row)
 {

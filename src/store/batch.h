@@ -49,6 +49,13 @@ extern const HbVector *hb_batch_vector(const HbBatch *batch, int field);
 extern int hb_batch_codes(const HbBatch *batch, int field, int64 *codes);
 extern HbCell hb_batch_value(const HbBatch *batch, int field, int row);
 
+/*
+ * Where each run of equal values of a key part starts, counted from first, among
+ * count rows.  Returns how many there are, or zero if it is not stored in runs.
+ */
+extern int hb_batch_runs(const HbBatch *batch, int part, int first, int count,
+						 uint16 *starts);
+
 /* Figures for the block that the rows are from; false if there is none. */
 extern bool hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary);
 

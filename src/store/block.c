@@ -359,17 +359,39 @@ hb_block_codes(HbBlock *block, int slotno, int first, int count, int64 *codes)
 	return hb_vector_codes(hb_slot_open(block, slot), first, count, codes);
 }
 
+int
+hb_block_runs(HbBlock *block, int slotno, int first, int count, uint16 *starts)
+{
+	HbBlockSlot *slot = &block->slots[slotno];
+	const HbVectorReader *reader;
+	int nruns = 0;
+	int last;
+
+	if (hb_slot_is_constant(slot) ||
+		!hb_vector_has_runs(reader = hb_slot_open(block, slot)))
+		return 0;
+	last = hb_vector_run_of(reader, first + count - 1);
+	starts[nruns++] = 0;
+	for (int run = hb_vector_run_of(reader, first) + 1; run <= last; run++)
+	{
+		int start = hb_vector_run_start(reader, run, first, first + count - 1) - first;
+
+		if (likely(start > starts[nruns - 1]))
+			starts[nruns++] = start;
+	}
+	return nruns;
+}
+
 HbCell
 hb_block_value(HbBlock *block, int slotno, int row)
 {
 	HbBlockSlot *slot = &block->slots[slotno];
-	HbCell cell = {.present = slot_has(block, slot, row)};
 
-	if (cell.present && slot->info->type == HB_NUMBER)
-		cell.num = hb_slot_number(block, slot, row);
-	else if (cell.present)
-		cell.bytes = slot_bytes(block, slot, row);
-	return cell;
+	if (!slot_has(block, slot, row))
+		return (HbCell){.present = false};
+	if (slot->info->type == HB_NUMBER)
+		return (HbCell){.num = hb_slot_number(block, slot, row), .present = true};
+	return (HbCell){.bytes = slot_bytes(block, slot, row), .present = true};
 }
 
 HbSlice

@@ -91,8 +91,9 @@ extern bool hb_block_is_idle(const HbBlock *block, const bool *wanted);
 /* Change a row of that vector, until the block is opened or its window set again. */
 extern void hb_block_overwrite(HbBlock *block, int slot, int row, const HbCell *cell);
 
-/* See hb_batch_codes and hb_batch_value.  These read what is stored. */
+/* See hb_batch_codes, hb_batch_runs and hb_batch_value.  These read what is stored. */
 extern int hb_block_codes(HbBlock *block, int slot, int first, int count, int64 *codes);
+extern int hb_block_runs(HbBlock *block, int slot, int first, int count, uint16 *starts);
 extern HbCell hb_block_value(HbBlock *block, int slot, int row);
 
 extern HbSummary hb_block_summary(const HbBlock *block, int slot);

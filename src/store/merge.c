@@ -339,14 +339,16 @@ overlay_updates(HbMerge *merge)
 	for (; merge->nactive > 1; nkeys++)
 	{
 		int nnewer = count_ties(merge, 1);
-		int count = 1;
+		int count = 0;
 
 		if (nnewer == 1 && hb_overlay_ignores(merge->overlay, newer[0]))
 			count = span_before(merge, 1);
-		else if (!hb_overlay_add(merge->overlay, newer, nnewer))
+		else if (nnewer == 1 && hb_overlay_takes_rows(merge->overlay, newer[0]))
+			count = hb_overlay_add_rows(merge->overlay, newer[0], span_before(merge, 1));
+		if (count == 0 && !hb_overlay_add(merge->overlay, newer, nnewer))
 			break;
 		merge->memstore_keys += newer[0]->memstore != NULL;
-		advance_cursors(merge, 1, nnewer, count);
+		advance_cursors(merge, 1, nnewer, Max(count, 1));
 	}
 	return nkeys > 0;
 }

@@ -30,6 +30,7 @@ hb_overlay_create(const HbLayout *layout, const bool *wanted, HbEntryTest sees,
 	overlay->sees = sees;
 	overlay->sees_arg = sees_arg;
 	overlay->entry.cells = palloc(layout->ncolumns * sizeof(HbCell));
+	overlay->vectors = palloc0(layout->ncolumns * sizeof(HbVector *));
 	hb_fold_init(&overlay->fold, layout, false);
 	return overlay;
 }
@@ -112,15 +113,20 @@ find_row(HbOverlay *overlay, HbSlice key, bool doubtful)
 	return overlay->sees(&writer, overlay->sees_arg) ? row : -1;
 }
 
+static inline bool
+has_room(const HbOverlay *overlay)
+{
+	return overlay->patches->count < MAX_PATCHES &&
+		   overlay->fold.arena.used < MAX_PATCH_BYTES;
+}
+
 static inline HbUpdates
 classify_key(const HbOverlay *overlay, HbCursor **cursors, int ncursors)
 {
 	HbUpdates updates = HB_UPDATES_CELLS;
 
 	if (hb_slice_compare(hb_cursor_key(cursors[0]), overlay->last_key) > 0 ||
-		cursors[ncursors - 1]->rank <= overlay->base->rank ||
-		overlay->patches->count >= MAX_PATCHES ||
-		overlay->fold.arena.used >= MAX_PATCH_BYTES)
+		cursors[ncursors - 1]->rank <= overlay->base->rank || !has_room(overlay))
 		return HB_UPDATES_NOT;
 	for (int i = 0; i < ncursors && updates != HB_UPDATES_NOT; i++)
 	{
@@ -156,6 +162,95 @@ hb_overlay_add(HbOverlay *overlay, HbCursor **cursors, int ncursors)
 	overlay->next = row + 1;
 	for (int i = 0; cells && i < overlay->layout->ncolumns; i++)
 		if (cells[i].present || (whole && is_wanted(overlay, i)))
-			hb_patches_add(overlay->patches, row, i, &cells[i]);
+			*hb_patches_add(overlay->patches, row, i) = cells[i];
 	return true;
+}
+
+static inline bool
+has_value(const HbVector *vector, int row)
+{
+	return vector != NULL && (vector->present == NULL || vector->present[row]);
+}
+
+static inline bool
+has_wanted_value(const HbOverlay *overlay, int row)
+{
+	for (int i = 0; i < overlay->layout->ncolumns; i++)
+		if (has_value(overlay->vectors[i], row))
+			return true;
+	return false;
+}
+
+/* Make patches of a row of the cursor's block.  False if the span has to end before it. */
+static inline bool
+add_row(HbOverlay *overlay, HbCursor *cursor, int from)
+{
+	HbSlice key = hb_cursor_key_of(cursor, from);
+	int row;
+
+	if (hb_slice_compare(key, overlay->last_key) > 0 || !has_room(overlay) ||
+		(row = find_row(overlay, key, false)) < 0)
+		return false;
+	overlay->next = row + 1;
+	for (int i = 0; i < overlay->layout->ncolumns; i++)
+	{
+		const HbVector *vector = overlay->vectors[i];
+		HbCell *cell;
+
+		if (!has_value(vector, from))
+			continue;
+		cell = hb_patches_add(overlay->patches, row, i);
+		cell->present = true;
+		if (overlay->layout->columns[i].type == HB_NUMBER)
+			cell->num = vector->nums[from];
+		else
+			cell->bytes = hb_arena_copy(&overlay->fold.arena, vector->slices[from]);
+	}
+	return true;
+}
+
+/* Decode the keys and the wanted columns of the cursor's block, and return its flags. */
+static const HbVector *
+decode_updates(HbOverlay *overlay, HbCursor *cursor)
+{
+	const HbLayout *layout = overlay->layout;
+
+	hb_block_set_window(cursor->block, cursor->low, cursor->high);
+	for (int i = 0; i < layout->nparts; i++)
+		hb_block_vector(cursor->block, i);
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (is_wanted(overlay, i))
+			overlay->vectors[i] = hb_block_vector(cursor->block, layout->nparts + i);
+	return hb_block_vector(cursor->block, hb_system_slot(layout, HB_SLOT_FLAGS));
+}
+
+/* A key has one entry in a plain block, so there is nothing to fold. */
+int
+hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count)
+{
+	uint32 kind = hb_block_flags(cursor->block, cursor->row);
+	HbEntry writer = {.flags = HB_PUT};
+	const HbVector *flags;
+	bool uniform = false;
+	bool visible = false;
+	int row = cursor->row;
+
+	if (hb_cursor_updates(cursor) != HB_UPDATES_CELLS ||
+		(kind & (HB_ENTRY_WHOLE | HB_ENTRY_BASE)))
+		return 0;
+	flags = decode_updates(overlay, cursor);
+	for (; row < cursor->row + count && has_value(flags, row) && flags->nums[row] == kind;
+		 row++)
+	{
+		if (!has_wanted_value(overlay, row))
+			continue;
+		if (!uniform)
+		{
+			uniform = hb_block_writer(cursor->block, row, &writer);
+			visible = overlay->sees(&writer, overlay->sees_arg);
+		}
+		if (visible && !add_row(overlay, cursor, row))
+			break;
+	}
+	return row - cursor->row;
 }

@@ -13,6 +13,9 @@
 #include "store/fold.h"
 #include "store/patch.h"
 
+/* So many updates in a block are worth decoding it. */
+#define HB_OVERLAY_MANY_ROWS 32
+
 /* Does the reader see the entry?  Only xid and cid are filled in for certain. */
 typedef bool (*HbEntryTest)(const HbEntry *entry, void *arg);
 
@@ -28,6 +31,7 @@ typedef struct HbOverlay
 	void *sees_arg;
 	HbFold fold;
 	HbEntry entry;
+	const HbVector **vectors; /* by column; NULL if not wanted */
 
 	HbCursor *base;
 	int next; /* the rows that may yet be patched */
@@ -48,6 +52,23 @@ hb_overlay_ignores(const HbOverlay *overlay, const HbCursor *cursor)
 	return cursor->run && overlay->wanted && cursor->rank > overlay->base->rank &&
 		   hb_block_is_idle(cursor->block, overlay->wanted);
 }
+
+/* Is the cursor in a block of a run that hb_overlay_add_rows can read, with profit? */
+static inline bool
+hb_overlay_takes_rows(const HbOverlay *overlay, const HbCursor *cursor)
+{
+	return cursor->run && cursor->block->plain && cursor->rank > overlay->base->rank &&
+		   overlay->end == overlay->base->high &&
+		   cursor->high - cursor->low >= HB_OVERLAY_MANY_ROWS &&
+		   !hb_block_has_blobs(cursor->block, overlay->wanted) &&
+		   !hb_block_has_strip(cursor->block, overlay->wanted);
+}
+
+/*
+ * If so, make patches of up to count keys from the cursor's on, which no third
+ * source has.  Returns how many it took; hb_overlay_add may yet take the next.
+ */
+extern int hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count);
 
 /*
  * Given all other cursors that stand on the next key, newest first, make patches

@@ -239,19 +239,27 @@ get_frame(const HbPacked *packed, int f)
 					.residuals = packed->residuals + start * FRAME_UNIT};
 }
 
-/* The first run that ends after position i, or else the last run. */
-static int
-find_run(const HbPacked *packed, int i)
+/* Three probes at a time, which wait neither for each other nor for a branch. */
+static pg_attribute_always_inline int
+search_line(const HbLine *line, int low, int high, int64 sought)
 {
-	int run = 0;
+	int left = high - low;
+	int below = 0;
 
-	for (int left = packed->nruns; left > 1; left -= left / 2)
-	{
-		int middle = run + left / 2;
+	for (int quarter; (quarter = left / 4) > 0; left -= 3 * quarter)
+		low += quarter * ((hb_line_get(line, low + quarter - 1) < sought) +
+						  (hb_line_get(line, low + 2 * quarter - 1) < sought) +
+						  (hb_line_get(line, low + 3 * quarter - 1) < sought));
+	for (int i = 0; i < left; i++)
+		below += hb_line_get(line, low + i) < sought;
+	return low + below;
+}
 
-		run = hb_line_get(&packed->bounds, middle - 1) <= i ? middle : run;
-	}
-	return run;
+/* The first run that ends after position i, or else the last run. */
+int
+hb_packed_run_of(const HbPacked *packed, int i)
+{
+	return search_line(&packed->bounds, 0, packed->nruns - 1, i + 1);
 }
 
 int64
@@ -264,35 +272,8 @@ hb_packed_get(const HbPacked *packed, int i)
 		return hb_line_get(&frame, i % HB_FRAME_ROWS);
 	}
 	if (packed->form == HB_PACKED_RUNS)
-		i = find_run(packed, i);
+		i = hb_packed_run_of(packed, i);
 	return hb_line_get(&packed->values, i);
-}
-
-int64
-hb_packed_run(const HbPacked *packed, int i, int *start, int *end)
-{
-	int run = find_run(packed, i);
-	int64 before = run > 0 ? hb_line_get(&packed->bounds, run - 1) : 0;
-	int64 after = hb_line_get(&packed->bounds, run);
-
-	/* Whatever the damage, the run has position i. */
-	*start = (int) Max(Min(before, i), 0);
-	*end = (int) Min(Max(after, i + 1), HB_PACKED_MAX);
-	return hb_line_get(&packed->values, run);
-}
-
-static inline int
-search_line(const HbLine *line, int low, int high, int64 sought)
-{
-	while (low < high)
-	{
-		int middle = (low + high) / 2;
-		bool below = hb_line_get(line, middle) < sought;
-
-		low = below ? middle + 1 : low;
-		high = below ? high : middle;
-	}
-	return low;
 }
 
 int
@@ -344,7 +325,7 @@ decode_frames(const HbPacked *packed, int first, int end, int64 *out)
 static void
 decode_runs(const HbPacked *packed, int first, int end, int64 *out)
 {
-	for (int run = find_run(packed, first); first < end; run++)
+	for (int run = hb_packed_run_of(packed, first); first < end; run++)
 	{
 		int64 value = hb_line_get(&packed->values, run);
 		int64 stop = hb_line_get(&packed->bounds, run);

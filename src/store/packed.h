@@ -87,8 +87,8 @@ extern void hb_packed_write(const HbPackedPlan *plan, StringInfo out);
 extern bool hb_packed_open(HbPacked *packed, HbSlice *input, int count);
 extern int64 hb_packed_get(const HbPacked *packed, int i);
 
-/* In HB_PACKED_RUNS: number i, and the positions start to end - 1 of its run. */
-extern int64 hb_packed_run(const HbPacked *packed, int i, int *start, int *end);
+/* In HB_PACKED_RUNS: the run that has position i. */
+extern int hb_packed_run_of(const HbPacked *packed, int i);
 
 /* The first of the ascending numbers low to high - 1 that is at least this, else high. */
 extern int hb_packed_search(const HbPacked *packed, int low, int high, int64 sought);

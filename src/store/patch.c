@@ -31,17 +31,20 @@ hb_patches_reset(HbPatches *patches)
 	patches->count = 0;
 }
 
-void
-hb_patches_add(HbPatches *patches, int row, int column, const HbCell *cell)
+HbCell *
+hb_patches_add(HbPatches *patches, int row, int column)
 {
+	HbPatch *patch;
+
 	if (patches->count == patches->capacity)
 	{
 		patches->items = repalloc(patches->items, 2 * patches->capacity * sizeof(HbPatch));
 		patches->capacity *= 2;
 	}
-	patches->items[patches->count++] =
-		(HbPatch){*cell, row, patches->columns[column].first};
+	patch = &patches->items[patches->count++];
+	*patch = (HbPatch){.row = row, .next = patches->columns[column].first};
 	patches->columns[column].first = patches->count;
+	return &patch->cell;
 }
 
 static inline const HbPatch *
@@ -62,7 +65,7 @@ hb_patched_vector(HbPatches *patches, HbBlock *block, int field)
 	return hb_block_vector(block, field);
 }
 
-static int64
+static inline int64
 rank_of(const HbLayout *layout, int field, const HbCell *cell)
 {
 	return hb_slot_type(layout, field) == HB_NUMBER ?

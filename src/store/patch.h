@@ -36,8 +36,8 @@ typedef struct HbPatches
 extern HbPatches *hb_patches_create(const HbLayout *layout);
 extern void hb_patches_reset(HbPatches *patches);
 
-/* At most once for a cell.  Its bytes must outlive the span. */
-extern void hb_patches_add(HbPatches *patches, int row, int column, const HbCell *cell);
+/* At most once for a cell.  Fill in the result, with bytes that outlive the span. */
+extern HbCell *hb_patches_add(HbPatches *patches, int row, int column);
 
 /* Patches may be NULL.  Key parts have none. */
 static inline bool

@@ -10,6 +10,9 @@
 
 #include "store/slot.h"
 
+/* Of a row that is expected near the first, so many runs are tried in turn. */
+#define NEAR_RUNS 4
+
 /* How many leading parts a row shares with a key, and the rest of that key. */
 typedef struct Match
 {
@@ -98,12 +101,44 @@ next_runs(HbBlock *block, const Match *match)
 	return hb_vector_has_runs(reader) ? reader : NULL;
 }
 
+/* Narrow the rows to the run that matches the next part, or to where it would be. */
+static inline void
+narrow_to_run(const HbKeyPart *part, const HbVectorReader *reader, int *low, int *high,
+			  Match *match, int near)
+{
+	int first = hb_vector_run_of(reader, *low);
+	int end = hb_vector_run_of(reader, *high - 1) + 1;
+
+	while (first < end)
+	{
+		int run = near-- > 0 ? first : (first + end) / 2;
+		HbCell cell = hb_vector_run(reader, run);
+		HbSlice rest = match->rest;
+		int order = reader->type == HB_NUMBER ?
+						compare_number(cell.num, part->width, &rest) :
+						compare_bytes(reader, cell.bytes, &rest);
+
+		if (order == 0)
+		{
+			*low = hb_vector_run_start(reader, run, *low, *high);
+			*high = hb_vector_run_start(reader, run + 1, *low, *high);
+			*match = (Match){match->nparts + 1, rest};
+			return;
+		}
+		if (order < 0)
+			first = run + 1;
+		else
+			end = run;
+	}
+	*low = *high = hb_vector_run_start(reader, first, *low, *high);
+}
+
 /*
  * Narrow the rows to be searched by the salt and by whole runs, and return
  * what all that are left share with the key.
  */
 static Match
-narrow(HbBlock *block, int *low, int *high, HbSlice key)
+narrow(HbBlock *block, int *low, int *high, HbSlice key, int near)
 {
 	const HbLayout *layout = block->layout;
 	Match match = {0, key};
@@ -114,28 +149,7 @@ narrow(HbBlock *block, int *low, int *high, HbSlice key)
 	if (order != 0)
 		*low = *high = order < 0 ? *high : *low;
 	while (*low < *high && (reader = next_runs(block, &match)) != NULL)
-	{
-		HbSlice rest = match.rest;
-		int start;
-		int end;
-		HbCell cell = hb_vector_run(reader, (*low + *high) / 2, &start, &end);
-
-		order = reader->type == HB_NUMBER ?
-					compare_number(cell.num, layout->parts[match.nparts].width, &rest) :
-					compare_bytes(reader, cell.bytes, &rest);
-		start = Max(start, *low);
-		end = Min(end, *high);
-		if (order < 0)
-			*low = end;
-		else if (order > 0)
-			*high = start;
-		else
-		{
-			*low = start;
-			*high = end;
-			match = (Match){match.nparts + 1, rest};
-		}
-	}
+		narrow_to_run(&layout->parts[match.nparts], reader, low, high, &match, near);
 	return match;
 }
 
@@ -185,7 +199,7 @@ bisect(HbBlock *block, int low, int high, Match all)
 int
 hb_block_search(HbBlock *block, int low, int high, HbSlice key)
 {
-	Match all = narrow(block, &low, &high, key);
+	Match all = narrow(block, &low, &high, key, 0);
 
 	return bisect(block, low, high, all);
 }
@@ -193,7 +207,7 @@ hb_block_search(HbBlock *block, int low, int high, HbSlice key)
 int
 hb_block_gallop(HbBlock *block, int low, int high, HbSlice key, bool from_high)
 {
-	Match all = narrow(block, &low, &high, key);
+	Match all = narrow(block, &low, &high, key, from_high ? 0 : NEAR_RUNS);
 
 	for (int step = 1; step < high - low && !only_number_left(block, &all); step *= 4)
 	{

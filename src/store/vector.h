@@ -124,8 +124,12 @@ hb_vector_has_runs(const HbVectorReader *reader)
 										 reader->entries.form == HB_PACKED_RUNS);
 }
 
-/* If so: a row's number or suffix, and rows start to end - 1, which have the same. */
-extern HbCell hb_vector_run(const HbVectorReader *reader, int row, int *start, int *end);
+/* If so: the run that a row is in, counted from 0, and a run's number or suffix. */
+extern int hb_vector_run_of(const HbVectorReader *reader, int row);
+extern HbCell hb_vector_run(const HbVectorReader *reader, int run);
+
+/* Its first row, but no less than low and no more than high.  It may be one past the last. */
+extern int hb_vector_run_start(const HbVectorReader *reader, int run, int low, int high);
 
 /* The first of rows low to high - 1 with at least this number, else high.  They ascend. */
 extern int hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought);

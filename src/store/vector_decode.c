@@ -167,17 +167,41 @@ hb_vector_suffix(const HbVectorReader *reader, int row)
 	return entry_suffix(reader, entry_of(reader, row));
 }
 
-HbCell
-hb_vector_run(const HbVectorReader *reader, int row, int *start, int *end)
+static inline const HbPacked *
+runs_of(const HbVectorReader *reader)
 {
-	int entry;
+	return reader->has_dictionary ? &reader->codes : &reader->entries;
+}
+
+int
+hb_vector_run_of(const HbVectorReader *reader, int row)
+{
+	if (row == 0)
+		return 0;
+	if (row == reader->nrows - 1)
+		return runs_of(reader)->nruns - 1;
+	return hb_packed_run_of(runs_of(reader), row);
+}
+
+HbCell
+hb_vector_run(const HbVectorReader *reader, int run)
+{
+	int64 number = hb_line_get(&runs_of(reader)->values, run);
+	int entry = clamp(number, reader->nentries - 1);
 
 	if (!reader->has_dictionary)
-		return (HbCell){.num = hb_packed_run(&reader->entries, row, start, end)};
-	entry = clamp(hb_packed_run(&reader->codes, row, start, end), reader->nentries - 1);
+		return (HbCell){.num = number};
 	if (reader->type == HB_NUMBER)
 		return (HbCell){.num = hb_packed_get(&reader->entries, entry)};
 	return (HbCell){.bytes = entry_suffix(reader, entry)};
+}
+
+int
+hb_vector_run_start(const HbVectorReader *reader, int run, int low, int high)
+{
+	int64 start = run > 0 ? hb_line_get(&runs_of(reader)->bounds, run - 1) : 0;
+
+	return (int) Max(Min(start, high), low);
 }
 
 int
@@ -253,6 +277,25 @@ decode_entry_slices(const HbVectorReader *reader, int first, int count,
 	restore_prefix(reader->prefix, out, count, text);
 }
 
+/* Give each row from first to end - 1 the entry of its run. */
+static void
+repeat_slices(const HbVectorReader *reader, const HbSlice *entries, int first, int end,
+			  HbSlice *out)
+{
+	for (int run = hb_vector_run_of(reader, first); first < end; run++)
+	{
+		HbSlice entry =
+			entries[clamp(hb_line_get(&reader->codes.values, run), reader->nentries - 1)];
+		int stop = run < reader->codes.nruns - 1 ?
+					   hb_vector_run_start(reader, run + 1, first, end) :
+					   end;
+
+#pragma GCC unroll 4
+		for (; first < stop; first++)
+			memcpy(out++, &entry, sizeof(entry));
+	}
+}
+
 /*
  * These two decode the values at count positions.  A dictionary is decoded
  * whole, unless so few values are wanted that looking each up is cheaper.
@@ -292,6 +335,13 @@ decode_slices(const HbVectorReader *reader, int first, int count, HbSlice *out,
 	if (!reader->has_dictionary)
 	{
 		decode_entry_slices(reader, first, count, out, text);
+		return;
+	}
+
+	if (hb_vector_has_runs(reader) && count >= reader->nentries / 4)
+	{
+		decode_entry_slices(reader, 0, reader->nentries, entries, text);
+		repeat_slices(reader, entries, first, first + count, out);
 		return;
 	}
 

@@ -66,11 +66,11 @@ read_runs(const HbVectorReader *reader)
 {
 	for (int row = 0; hb_vector_has_runs(reader) && row < reader->nrows; row++)
 	{
-		int start;
-		int end;
-		HbCell cell = hb_vector_run(reader, row, &start, &end);
+		int run = hb_vector_run_of(reader, row);
+		int end = hb_vector_run_start(reader, run + 1, row, reader->nrows);
+		HbCell cell = hb_vector_run(reader, run);
 
-		Assert(start >= 0 && start <= row && row < end);
+		Assert(row <= end && end <= reader->nrows);
 		if (reader->type == HB_BYTES)
 			touch(cell.bytes);
 	}
