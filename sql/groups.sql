@@ -26,6 +26,8 @@ INSERT INTO queries VALUES
     ('SELECT sum(f), avg(f), avg(r), sum(n), avg(n), sum(v * 2), longest(s), up_to_three(s) FROM t'),
     ('SELECT sum(f), avg(n), longest(s), up_to_three(v), max(v) FROM t WHERE v < 0'),
     ('SELECT p, up_to_three(n), cardinality(array_agg(v)), length(string_agg(s, p)) FROM t GROUP BY p'),
+    ('SELECT sum(big::numeric), avg(v::numeric), avg(q::numeric), sum(v::numeric(9, 2)) FROM t'),
+    ('SELECT s, sum(q::numeric), avg(big::numeric), sum(v::numeric) FILTER (WHERE b) FROM t GROUP BY s'),
     ('SELECT p, k, count(*) FROM t WHERE q = 1 GROUP BY p, k'),
     ('SELECT p, sum(v) FROM t GROUP BY p ORDER BY p LIMIT 2'),
     ('SELECT p, q, sum(v) FROM t GROUP BY p, q ORDER BY p DESC, q'),
@@ -139,6 +141,18 @@ RESET work_mem;
 -- The block index answers for the blocks within a run.
 SELECT p, count(*), sum(v), max(v) FROM big GROUP BY p ORDER BY p;
 SELECT blocks('SELECT p, count(*), sum(v), max(v) FROM big GROUP BY p') AS blocks;
+
+-- Few groups are summed in single words, as long as the numbers are small enough.
+CALL make('edges', 'k int, g int, a int8, b int8', 'k');
+CALL run($$INSERT INTO edges SELECT i, i / 1000 * 1000 * (i % 2) + i % (1 + i / 2500 * 20),
+    ('{2199023255551,-2199023255552,2199023255552,-2199023255553}'::int8[])[i / 2100 % 4 + 1],
+    nullif(i - 4000, 77) FROM generate_series(1, 9001) i$$);
+CALL flush();
+TRUNCATE queries;
+INSERT INTO queries SELECT format('SELECT %s FROM edges WHERE %s GROUP BY %s', aggs, condition, key)
+FROM unnest(ARRAY['count(*), sum(a), count(b)', 'avg(b), count(*), sum(a) FILTER (WHERE k < 5003)', 'count(*)']) aggs,
+     unnest(ARRAY['true', 'k > 6', 'b <> 9']) condition, unnest(ARRAY['g', 'k % 3', 'k % 50', 'k % 1024 = 5']) key;
+TABLE differences;
 
 -- Partitions yield partial aggregates, or whole ones if the groups are theirs alone.
 CREATE TABLE hb.parts (k int, v int8, n numeric) PARTITION BY RANGE (k);

@@ -21,6 +21,7 @@ INSERT INTO queries VALUES
     ('SELECT k FROM t WHERE p IN (''p1'', ''p4'', (SELECT ''p6'')) AND v % 500 = 0'),
     ('SELECT count(*), sum(v), avg(v), avg(k), avg(n), max(s), min(v) FROM t WHERE v <> 3'),
     ('SELECT signs(v) FROM t'),
+    ('SELECT sum(v::numeric), avg(k::numeric), avg(v::numeric) FILTER (WHERE k < 0) FROM t WHERE v <> 3'),
     ('SELECT s, count(*), sum(v), avg(n) FROM t GROUP BY s'),
     ('SELECT p, max(v), sum(n) FROM t GROUP BY p ORDER BY p'),
     ('SELECT count(*), sum(b.v) FROM t a JOIN t b ON (b.p, b.k) = (a.p, a.k + 7) WHERE a.v % 100 = 0');
@@ -78,6 +79,18 @@ SET enable_material = off;
 SELECT * FROM (SELECT s, count(*) FROM t WHERE s < 's2' GROUP BY s) x RIGHT JOIN (VALUES (1), (2)) y ON true
 ORDER BY 3, 1;
 SET max_parallel_workers = 0;
+TABLE differences;
+
+-- Time buckets are few, however many times there are.
+RESET max_parallel_workers;
+RESET parallel_tuple_cost;
+CALL make('times', 'at timestamp, v int', 'at');
+CALL run($$INSERT INTO times SELECT timestamp '2026-01-01' + i * interval '9 s', i FROM generate_series(1, 30000) i$$);
+CALL flush();
+ANALYZE times;
+TRUNCATE queries;
+INSERT INTO queries VALUES ($$SELECT date_trunc('day', at), sum(v) FROM times GROUP BY 1 HAVING count(*) > 2000$$);
+TABLE serial;
 TABLE differences;
 
 CALL finish();

@@ -13,6 +13,7 @@
 #include "fdw/accumulator.h"
 #include "libpq/pqformat.h"
 #include "utils/array.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
@@ -25,11 +26,31 @@
 #define LANES 4
 #define FEW_GROUPS 8
 
+/*
+ * A tally is the count and the sum of some of a batch's numbers in one word:
+ * the count from bit TALLY_SHIFT on, and below it the sum of the numbers, each
+ * raised by TALLY_BIAS.  It serves numbers of less than that magnitude.
+ */
+#define TALLY_SHIFT 52
+#define TALLY_ONE (UINT64CONST(1) << TALLY_SHIFT)
+#define TALLY_BIAS (TALLY_ONE / HB_BLOCK_ROWS / 2)
+
+/* Among more groups, adding up the tallies would cost more than they save. */
+#define TALLY_GROUPS 128
+
+/* Of the first so many rows of a selection, by group. */
+typedef struct Tallies
+{
+	int nrows;
+	uint64 words[LANES * TALLY_GROUPS];
+} Tallies;
+
 struct HbAccumulator
 {
 	HbSource *source;
 	const HbAggSpec *spec;
 	bool partial;
+	bool as_numeric; /* a sum or average of integers that are cast to numeric */
 	int field;
 	uint64 flip; /* between a number and HbAggState.best */
 	HbTransition *transition;
@@ -52,6 +73,8 @@ hb_accumulator_create(HbSource *source, int n)
 	acc->source = source;
 	acc->spec = spec;
 	acc->partial = aggref->aggsplit != AGGSPLIT_SIMPLE;
+	acc->as_numeric =
+		aggref->aggfnoid == F_SUM_NUMERIC || aggref->aggfnoid == F_AVG_NUMERIC;
 	acc->filter = ExecInitQual(list_nth(source->plan.agg_filters, n), &source->node->ps);
 	acc->selection = hb_selection_create();
 	acc->capacity = 1;
@@ -161,11 +184,17 @@ add_numbers(const HbAccumulator *acc, const int64 *nums, HbAggState *state)
 
 	if (hb_agg_is_extreme(acc->spec))
 	{
-		uint64 best = state->best;
+		/* Two, so that each comparison need not wait for the one before. */
+		uint64 even = state->best;
+		uint64 odd = count > 0 ? nums[rows[count - 1]] ^ acc->flip : 0;
 
-		for (int i = 0; i < count; i++)
-			best = Max(best, nums[rows[i]] ^ acc->flip);
-		state->best = best;
+#pragma GCC unroll 2
+		for (int i = 0; i + 1 < count; i += 2)
+		{
+			even = Max(even, nums[rows[i]] ^ acc->flip);
+			odd = Max(odd, nums[rows[i + 1]] ^ acc->flip);
+		}
+		state->best = Max(even, odd);
 	}
 	else
 	{
@@ -247,10 +276,77 @@ step_selection(HbAccumulator *acc, const uint32 *group_of_row, const int64 *nums
 					   step == STEP_BEST ? lanes[i].best : lanes[i].sum, step);
 }
 
-void
-hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows,
-					   const uint32 *group_of_row)
+/* Returns all bits that the raised numbers have.  Without nums, they are zero. */
+static pg_attribute_always_inline uint64
+tally_rows(uint64 *tallies, int stride, const uint32 *groups, const int64 *nums, int count)
 {
+	uint64 bits = 0;
+
+	for (int first = 0; first < count; first += LANES)
+	{
+#pragma GCC unroll 4
+		for (int lane = 0; lane < LANES; lane++)
+		{
+			uint64 raised = (nums ? nums[first + lane] : 0) + TALLY_BIAS;
+
+			bits |= raised;
+			(tallies + lane * stride)[groups[first + lane]] += raised + TALLY_ONE;
+		}
+	}
+	return bits;
+}
+
+/* Tally the selection, but for its last few rows.  Tallies none if it is unfit. */
+static void
+tally_selection(const HbAccumulator *acc, const uint32 *group_of_row, const int64 *nums,
+				Tallies *tallies)
+{
+	int ngroups = (int) acc->ngroups;
+	int stride = ngroups > LANES * FEW_GROUPS ? 0 : ngroups;
+	int count = acc->selection.count - acc->selection.count % LANES;
+	uint64 *words = tallies->words;
+	int first;
+
+	tallies->nrows = 0;
+	if (ngroups > Min(TALLY_GROUPS, count) || count == 0 ||
+		!hb_selection_is_dense(&acc->selection))
+		return;
+	first = acc->selection.rows[0];
+	memset(words, 0, sizeof(uint64) * (ngroups + (LANES - 1) * stride));
+	if (nums == NULL)
+		tally_rows(words, stride, group_of_row + first, NULL, count);
+	else if (tally_rows(words, stride, group_of_row + first, nums + first, count) >=
+			 2 * TALLY_BIAS)
+		return;
+
+	for (int lane = 1; lane < LANES; lane++)
+		for (int group = 0; group < stride; group++)
+			words[group] += words[lane * stride + group];
+	tallies->nrows = count;
+}
+
+/* Add the rows that were tallied, and take them out of the selection. */
+static void
+add_tallies(HbAccumulator *acc, const Tallies *tallies, Step step)
+{
+	for (uint32 group = 0; tallies->nrows > 0 && group < acc->ngroups; group++)
+	{
+		uint64 rows = tallies->words[group] >> TALLY_SHIFT;
+
+		step_state(&acc->states[group], (int64) rows,
+				   (int64) (tallies->words[group] % TALLY_ONE - rows * TALLY_BIAS), step);
+	}
+	acc->selection.rows += tallies->nrows;
+	acc->selection.count -= tallies->nrows;
+}
+
+/* shared is for tallies of all the rows, from which a count can be taken. */
+static void
+scatter(HbAccumulator *acc, const HbSelection *rows, const uint32 *group_of_row,
+		Tallies *shared)
+{
+	Tallies own;
+	Tallies *tallies;
 	const int64 *nums;
 
 	if (!select_rows(acc, rows))
@@ -260,14 +356,35 @@ hb_accumulator_scatter(HbAccumulator *acc, const HbSelection *rows,
 		hb_transition_add(acc->transition, &acc->selection, acc->states, group_of_row);
 		return;
 	}
-
 	nums = select_values(acc);
-	if (nums == NULL)
-		step_selection(acc, group_of_row, nums, STEP_COUNT);
-	else if (hb_agg_is_extreme(acc->spec))
+	if (hb_agg_is_extreme(acc->spec))
+	{
 		step_selection(acc, group_of_row, nums, STEP_BEST);
-	else
+		return;
+	}
+
+	tallies = acc->selection.count == rows->count ? shared : &own;
+	if (nums != NULL || tallies != shared || shared->nrows == 0)
+		tally_selection(acc, group_of_row, nums, tallies);
+	add_tallies(acc, tallies, nums ? STEP_SUM : STEP_COUNT);
+	if (acc->selection.count > 0 && nums != NULL)
 		step_selection(acc, group_of_row, nums, STEP_SUM);
+	else if (acc->selection.count > 0)
+		step_selection(acc, group_of_row, NULL, STEP_COUNT);
+}
+
+/* Counts go last, since a sum may have done their work by then. */
+void
+hb_accumulators_scatter(HbAccumulator **accumulators, int count, const HbSelection *rows,
+						const uint32 *group_of_row)
+{
+	Tallies shared;
+
+	shared.nrows = 0;
+	for (int counts = 0; counts <= 1; counts++)
+		for (int i = 0; i < count; i++)
+			if ((accumulators[i]->spec->kind <= HB_AGG_COUNT) == counts)
+				scatter(accumulators[i], rows, group_of_row, &shared);
 }
 
 static Datum
@@ -289,9 +406,12 @@ sum_as_numeric(int128 sum)
 							   numeric_datum(sum % base));
 }
 
-/* What int8_avg_deserialize reads: the count, and the sum as a numeric's digits. */
+/*
+ * What int8_avg_deserialize reads: the count, and the sum as a numeric's digits.
+ * numeric_avg_deserialize reads more after that.
+ */
 static Datum
-serialize_sum(const HbAggState *state)
+serialize_sum(const HbAggState *state, bool as_numeric)
 {
 	uint128 rest = state->sum < 0 ? -state->sum : state->sum;
 	uint16 digits[SUM_DIGITS];
@@ -309,6 +429,14 @@ serialize_sum(const HbAggState *state)
 	pq_sendint32(&out, 0); /* scale */
 	while (ndigits > 0)
 		pq_sendint16(&out, digits[--ndigits]);
+	if (as_numeric)
+	{
+		pq_sendint32(&out, 0);			  /* the highest scale */
+		pq_sendint64(&out, state->count); /* inputs that have it */
+		pq_sendint64(&out, 0);			  /* NaNs */
+		pq_sendint64(&out, 0);			  /* infinities */
+		pq_sendint64(&out, 0);			  /* negative ones */
+	}
 	return PointerGetDatum(pq_endtypsend(&out));
 }
 
@@ -316,8 +444,8 @@ serialize_sum(const HbAggState *state)
 static Datum
 sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
 {
-	bool wide =
-		hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
+	bool wide = acc->as_numeric ||
+				hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
 	Datum pair[] = {Int64GetDatum(state->count), Int64GetDatum((int64) state->sum)};
 
 	if (acc->spec->kind == HB_AGG_AVG && acc->partial && !wide)
@@ -329,7 +457,7 @@ sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
 	if (*isnull)
 		return 0;
 	if (acc->partial && wide)
-		return serialize_sum(state);
+		return serialize_sum(state, acc->as_numeric);
 	if (acc->spec->kind == HB_AGG_SUM)
 		return wide ? sum_as_numeric(state->sum) : pair[1];
 	return DirectFunctionCall2(numeric_div, sum_as_numeric(state->sum),

@@ -40,11 +40,13 @@ extern void hb_accumulator_reset(HbAccumulator *accumulator);
 /* Add empty groups until there are so many. */
 extern void hb_accumulator_extend(HbAccumulator *accumulator, uint32 ngroups);
 
-/* Add those of the rows that pass the FILTER to one group, or each to its own. */
+/* Add those of the rows that pass the FILTER to one group. */
 extern void hb_accumulator_add(HbAccumulator *accumulator, const HbSelection *rows,
 							   uint32 group);
-extern void hb_accumulator_scatter(HbAccumulator *accumulator, const HbSelection *rows,
-								   const uint32 *group_of_row);
+
+/* The same for all aggregates of a scan, and each row to its own group. */
+extern void hb_accumulators_scatter(HbAccumulator **accumulators, int count,
+									const HbSelection *rows, const uint32 *group_of_row);
 
 /* Once for each group.  Valid until the reset, and no longer than the current context. */
 extern Datum hb_accumulator_result(HbAccumulator *accumulator, uint32 group, bool *isnull);

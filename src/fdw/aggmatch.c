@@ -60,6 +60,18 @@ match_sum(const HbSchema *schema, HbAggKind kind, HbAggSpec *spec)
 		   (type == INT2OID || type == INT4OID || type == INT8OID);
 }
 
+/* The column, if it is an integer cast to numeric; its sum is then the same. */
+static const Var *
+integer_as_numeric(const RelOptInfo *rel, Expr *expr)
+{
+	const FuncExpr *cast = (const FuncExpr *) expr;
+
+	if (!IsA(expr, FuncExpr) || (cast->funcid != F_NUMERIC_INT2 &&
+								 cast->funcid != F_NUMERIC_INT4 && cast->funcid != F_NUMERIC_INT8))
+		return NULL;
+	return hb_cond_column(rel, linitial(cast->args));
+}
+
 /* Is it one of those that work on the stored vectors? */
 static bool
 match_builtin(const RelOptInfo *rel, const Aggref *aggref, bool grouped, HbAggSpec *spec)
@@ -75,6 +87,8 @@ match_builtin(const RelOptInfo *rel, const Aggref *aggref, bool grouped, HbAggSp
 	spec->kind = HB_AGG_COUNT_ROWS;
 	if (arg == NULL)
 		return aggref->aggfnoid == F_COUNT_;
+	if (aggref->aggfnoid == F_SUM_NUMERIC || aggref->aggfnoid == F_AVG_NUMERIC)
+		var = integer_as_numeric(rel, arg);
 	if (var == NULL)
 		return aggref->aggfnoid == F_COUNT_ANY && IsA(arg, Const) &&
 			   !((Const *) arg)->constisnull;
@@ -89,10 +103,12 @@ match_builtin(const RelOptInfo *rel, const Aggref *aggref, bool grouped, HbAggSp
 		case F_SUM_INT2:
 		case F_SUM_INT4:
 		case F_SUM_INT8:
+		case F_SUM_NUMERIC:
 			return match_sum(schema, HB_AGG_SUM, spec);
 		case F_AVG_INT2:
 		case F_AVG_INT4:
 		case F_AVG_INT8:
+		case F_AVG_NUMERIC:
 			return match_sum(schema, HB_AGG_AVG, spec);
 		default:
 			order = hb_attr_order(schema, spec->attnum, spec->collation);

@@ -7,10 +7,14 @@
  * a few calls tell its value for all of it.  Like the server, we take it that
  * an offset does not change twice within a day.  Every value is the function's
  * own: in a cell that is irregular in any way, it is called for each row.
+ *
+ * date_bin needs no cells from its origin on, where it is a division.
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "fdw/operand.h"
+#include "nodes/nodeFuncs.h"
 #include "port/pg_bitutils.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
@@ -39,6 +43,12 @@ struct HbBuckets
 	FunctionCallInfo call;
 	int shift;	 /* from a time to its cell's number */
 	pg_tz *zone; /* the session's, when the cells were studied */
+
+	/* For date_bin; otherwise the stride is zero. */
+	Timestamp origin;
+	uint64 stride;
+	uint64 reciprocal; /* of the stride, times 2^64 and rounded down */
+
 	Cell cells[CELLS];
 };
 
@@ -73,16 +83,17 @@ unit_width(const FuncExpr *expr)
 	return unit == DTK_HOUR ? USECS_PER_HOUR : USECS_PER_DAY;
 }
 
+/* Zero for extreme arguments, and for what the function is going to refuse. */
 static int64
-stride_width(const FuncExpr *expr)
+bin_stride(const FuncExpr *expr)
 {
 	const Interval *stride = DatumGetIntervalP(constant_arg(expr, 0));
 	int128 width = (int128) stride->day * USECS_PER_DAY + stride->time;
 
-	if (width <= 0 || width >= SAFE_TIME ||
+	if (stride->month != 0 || width <= 0 || width >= SAFE_TIME ||
 		!is_safe(DatumGetTimestamp(constant_arg(expr, 2))))
 		return 0;
-	return Min((int64) width, USECS_PER_DAY);
+	return (int64) width;
 }
 
 /* Zero for any other call. */
@@ -104,7 +115,7 @@ hb_bucket_width(const FuncExpr *expr)
 			return unit_width(expr);
 		case F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP:
 		case F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ:
-			return stride_width(expr);
+			return Min(bin_stride(expr), USECS_PER_DAY);
 		default:
 			return 0;
 	}
@@ -126,6 +137,12 @@ hb_buckets_create(FuncExpr *expr)
 
 	buckets->shift = pg_leftmost_one_pos64(hb_bucket_width(expr));
 	buckets->zone = NULL;
+	buckets->stride = exprType(linitial(expr->args)) == INTERVALOID ? bin_stride(expr) : 0;
+	if (buckets->stride > 0)
+	{
+		buckets->origin = DatumGetTimestamp(constant_arg(expr, 2));
+		buckets->reciprocal = PG_UINT64_MAX / buckets->stride;
+	}
 	buckets->call = palloc0(SizeForFunctionCallInfo(nargs));
 	fmgr_info(expr->funcid, &buckets->function);
 	InitFunctionCallInfoData(*buckets->call, &buckets->function, nargs,
@@ -186,30 +203,44 @@ visit_cell(HbBuckets *buckets, Cell *cell, Timestamp time)
 	return bucket;
 }
 
+/* The quotient that the reciprocal gives is right, or one too low. */
+static inline Timestamp
+bin_of(const HbBuckets *buckets, Timestamp time)
+{
+	uint64 distance = time - buckets->origin;
+	uint64 quotient = (uint128) distance * buckets->reciprocal >> 64;
+	uint64 rest = distance - quotient * buckets->stride;
+
+	return time - (int64) Min(rest, rest - buckets->stride);
+}
+
 void
 hb_buckets_apply(HbBuckets *buckets, const HbSelection *selection, const HbOperand *time,
 				 HbOperand *result)
 {
 	const uint16 *end = selection->rows + selection->count;
+	int first = selection->rows[0];
 	int shift = buckets->shift;
+	bool bins = buckets->stride > 0;
 
 	/* It can be changed while a cursor is open. */
 	if (buckets->zone != session_timezone)
 		memset(buckets->cells, 0, sizeof(buckets->cells));
 	buckets->zone = session_timezone;
 
+	memcpy(result->isnull + first, time->isnull + first, end[-1] - first + 1);
 	for (const uint16 *next = selection->rows; next < end; next++)
 	{
 		int row = *next;
-		bool isnull = time->isnull[row];
 		Timestamp value = DatumGetTimestamp(time->values[row]);
 		Cell *cell = &buckets->cells[(uint64) (value >> shift) % CELLS];
 
-		if (likely(cell->number == value >> shift && cell->known))
+		if (bins && value >= buckets->origin && value < SAFE_TIME)
+			value = bin_of(buckets, value);
+		else if (likely(cell->number == value >> shift && cell->known))
 			value = cell->buckets[value >= cell->buckets[1]];
-		else if (!isnull)
+		else if (!time->isnull[row])
 			value = visit_cell(buckets, cell, value);
 		result->values[row] = TimestampGetDatum(value);
-		result->isnull[row] = isnull;
 	}
 }

@@ -143,8 +143,8 @@ add_rows(HbGroups *groups, HbSelection rows, uint32 group)
 static void
 scatter_rows(HbGroups *groups, const HbSelection *rows)
 {
-	for (int i = 0; i < groups->naggs; i++)
-		hb_accumulator_scatter(groups->accumulators[i], rows, groups->group_of_row);
+	hb_accumulators_scatter(groups->accumulators, groups->naggs, rows,
+							groups->group_of_row);
 }
 
 static bool
@@ -304,7 +304,7 @@ end_of_run(const Parts *parts, int start, int count)
 }
 
 static void
-find_runs(HbGroups *groups)
+compare_runs(HbGroups *groups)
 {
 	const HbSource *source = groups->source;
 	const HbSelection *selection = &source->selection;
@@ -313,10 +313,23 @@ find_runs(HbGroups *groups)
 
 	for (int part = 0; part < parts.count; part++)
 		parts.vectors[part] = hb_batch_vector(selection->batch, part);
-	groups->nruns = groups->next_run = 0;
 	for (int start = 0; start < selection->count;
 		 start = end_of_run(&parts, start, selection->count))
 		groups->starts[groups->nruns++] = start;
+}
+
+static void
+find_runs(HbGroups *groups)
+{
+	const HbSelection *selection = &groups->source->selection;
+
+	groups->nruns = groups->next_run = 0;
+	if (groups->source->plan.head.grouping.run_parts == 1 &&
+		hb_selection_is_dense(selection))
+		groups->nruns = hb_batch_runs(selection->batch, 0, selection->rows[0],
+									  selection->count, groups->starts);
+	if (groups->nruns == 0)
+		compare_runs(groups);
 	groups->starts[groups->nruns] = selection->count;
 }
 

@@ -15,10 +15,15 @@
 
 #include "common/hashfn.h"
 #include "fdw/grouphash.h"
+#include "port/pg_bitutils.h"
 #include "store/run.h"
 #include "utils/datum.h"
 
-#define MEMO_BITS 10
+/* A level's memo grows with its table, to stay a few times as large. */
+#define MIN_MEMO_BITS 8
+#define MAX_MEMO_BITS 16
+#define MEMOS_PER_ENTRY 4
+
 #define NO_NUMBER PG_UINT32_MAX
 #define GOLDEN_RATIO UINT64CONST(0x9E3779B97F4A7C15)
 
@@ -89,7 +94,8 @@ typedef struct Level
 	HbOperand *key;
 	numbering_hash *table;
 	uint64 era; /* memos of any other are void */
-	Memo memos[1 << MEMO_BITS];
+	Memo *memos;
+	int memo_bits;
 } Level;
 
 struct HbGroupHash
@@ -112,7 +118,9 @@ hb_group_hash_create(HbOperand **keys, int nkeys, MemoryContext context)
 	hash->context = context;
 	hash->nlevels = nkeys;
 	for (int i = 0; i < nkeys; i++)
-		hash->levels[i].key = keys[i];
+		hash->levels[i] = (Level){.key = keys[i],
+								  .memos = palloc0(sizeof(Memo) << MIN_MEMO_BITS),
+								  .memo_bits = MIN_MEMO_BITS};
 	return hash;
 }
 
@@ -149,6 +157,8 @@ number_rows(Level *level, const HbSelection *selection, HbVector vector, bool by
 {
 	const uint16 *end = selection->rows + selection->count;
 	uint64 era = level->era;
+	Memo *memos = level->memos;
+	int shift = 64 - level->memo_bits;
 
 	for (const uint16 *row = selection->rows; row < end; row++)
 	{
@@ -162,7 +172,7 @@ number_rows(Level *level, const HbSelection *selection, HbVector vector, bool by
 			value.len = bytes ? vector.slices[*row].len : IS_NUMBER;
 		}
 		rest = (uint64) value.parent << 32 | value.len;
-		memo = &level->memos[(value.word + rest) * GOLDEN_RATIO >> (64 - MEMO_BITS)];
+		memo = &memos[(value.word + rest) * GOLDEN_RATIO >> shift];
 		if (unlikely(memo->word != value.word || memo->rest != rest || memo->era != era))
 			*memo = (Memo){value.word, rest, era, look_up(level->table, value)};
 		numbers[*row] = memo->number;
@@ -183,23 +193,35 @@ look_up_row(Level *level, const HbBatch *batch, int row, bool bytes)
 static bool
 number_codes(Level *level, const HbSelection *selection, bool bytes, uint32 *numbers)
 {
-	const uint16 *end = selection->rows + selection->count;
+	const uint16 *row = selection->rows;
+	const uint16 *end = row + selection->count;
 	int64 codes[HB_BLOCK_ROWS];
 	uint32 known[HB_BLOCK_ROWS];
 	uint64 ncodes = hb_batch_codes(selection->batch, level->key->field, codes);
+	uint64 unknown = ncodes;
+	uint64 mask;
 
 	if (ncodes == 0)
 		return false;
-	for (uint64 code = 0; code < ncodes; code++)
-		known[code] = NO_NUMBER;
-	for (const uint16 *row = selection->rows; row < end; row++)
+
+	/* Damage can make a code too high.  It then stands for the first group. */
+	mask = pg_nextpower2_32(ncodes) - 1;
+	for (uint64 code = 0; code <= mask; code++)
+		known[code] = code < ncodes ? NO_NUMBER : 0;
+	for (; row < end && unknown > 0; row++)
 	{
 		uint32 *number = &known[Min((uint64) codes[*row], ncodes - 1)];
 
 		if (unlikely(*number == NO_NUMBER))
+		{
 			*number = look_up_row(level, selection->batch, *row, bytes);
+			unknown--;
+		}
 		numbers[*row] = *number;
 	}
+#pragma GCC unroll 8
+	for (; row < end; row++)
+		numbers[*row] = known[codes[*row] & mask];
 	return true;
 }
 
@@ -225,6 +247,20 @@ expression_vector(HbGroupHash *hash, HbOperand *key, const HbSelection *selectio
 	return (HbVector){(int64 *) key->values, hash->slices, hash->present};
 }
 
+/* A memo of bytes serves one batch, so has no use for more entries than that has rows. */
+static void
+fit_memo(Level *level, bool bytes)
+{
+	uint64 entries = Min(level->table->members, bytes ? HB_BLOCK_ROWS : PG_UINT32_MAX);
+	int bits = (int) Min(pg_ceil_log2_64(entries * MEMOS_PER_ENTRY), MAX_MEMO_BITS);
+
+	if (bits <= level->memo_bits)
+		return;
+	level->memos =
+		memset(repalloc(level->memos, sizeof(Memo) << bits), 0, sizeof(Memo) << bits);
+	level->memo_bits = bits;
+}
+
 static void
 number_level(HbGroupHash *hash, Level *level, const HbSelection *selection, uint32 *numbers)
 {
@@ -245,6 +281,7 @@ number_level(HbGroupHash *hash, Level *level, const HbSelection *selection, uint
 
 	/* Addresses mean nothing beyond their batch. */
 	level->era += bytes;
+	fit_memo(level, bytes);
 
 	if (nested || vector.present != NULL)
 		number_rows(level, selection, vector, bytes, nested, numbers);

@@ -41,6 +41,14 @@ hb_selection_copy(HbSelection *copy, const HbSelection *original)
 	copy->count = original->count;
 }
 
+/* Are the rows, of which there must be one, consecutive? */
+static inline bool
+hb_selection_is_dense(const HbSelection *selection)
+{
+	return selection->rows[selection->count - 1] - selection->rows[0] ==
+		   selection->count - 1;
+}
+
 /* The field's figures, if they describe exactly the selected rows. */
 static inline bool
 hb_selection_summary(const HbSelection *selection, int field, HbSummary *summary)
