@@ -35,6 +35,12 @@ $(error "$(PG_CONFIG) --pgxs" names no file; install PostgreSQL's server headers
 endif
 include $(PGXS)
 
+# Nobody interposes our functions, so calls among them can be direct, or inlined.
+ifeq ($(PORTNAME),linux)
+override CFLAGS += -fno-semantic-interposition -fno-plt
+SHLIB_LINK += -Wl,-Bsymbolic-functions
+endif
+
 # PGXS tracks neither headers nor the server and flags an object was built for.
 COMPILE_DEPS = $(wildcard src/*.h src/*/*.h) build/flags
 $(OBJS): $(COMPILE_DEPS)

@@ -143,6 +143,17 @@ objects_are_observed(const HbTarget *target)
 		   (desc->constr != NULL && desc->constr->num_check > 0);
 }
 
+/* A row without nulls can break nothing but a CHECK. */
+static inline bool
+may_break_constraints(const TupleConstr *constraints, const TupleTableSlot *slot)
+{
+	int natts = slot->tts_tupleDescriptor->natts;
+
+	return constraints != NULL &&
+		   (constraints->num_check > 0 || slot->tts_nvalid < natts ||
+			memchr(slot->tts_isnull, true, natts));
+}
+
 /* Check a partitioned parent's row security, then NOT NULL and CHECK. */
 void
 hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy)
@@ -151,6 +162,6 @@ hb_target_check(HbTarget *target, TupleTableSlot *slot, WCOKind policy)
 		hb_slot_normalize(target->hrel, slot);
 	if (target->info->ri_WithCheckOptions != NIL)
 		ExecWithCheckOptions(policy, target->info, slot, target->estate);
-	if (RelationGetDescr(target->hrel->rel)->constr != NULL)
+	if (may_break_constraints(RelationGetDescr(target->hrel->rel)->constr, slot))
 		ExecConstraints(target->info, slot, target->estate);
 }

@@ -41,9 +41,8 @@ hb_admit_reset(HbAdmitter *admitter)
 	admitter->stale.len = admitter->stale_published;
 }
 
-/* Unpack the row's records into entries, and return their number. */
-static int
-unpack_row(HbAdmitter *admitter, HbSlice row)
+int
+hb_admit_unpack(HbAdmitter *admitter, HbSlice row, HbEntry **entries)
 {
 	static const HbStamp unstamped = {.ts = HB_UNSTAMPED};
 	const HbLayout *layout = admitter->table.layout;
@@ -61,6 +60,7 @@ unpack_row(HbAdmitter *admitter, HbSlice row)
 		}
 		hb_record_unpack(layout, record, &unstamped, &admitter->entries[count++]);
 	}
+	*entries = admitter->entries;
 	return count;
 }
 
@@ -179,13 +179,14 @@ admit_change(HbAdmitter *admitter, const HbView *view, HbSlice row, int64 floor,
 	return nentries;
 }
 
-int
-hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
-		 HbEntry **entries)
+/* Look the row's key up, unless an earlier row had it too. */
+static pg_noinline int
+admit_checked(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more,
+			  int64 floor, HbEntry **entries)
 {
 	HbLookup *lookup = &admitter->lookup;
-	int nentries = unpack_row(admitter, row);
-	HbEntry *proposed = *entries = admitter->entries;
+	int nentries = hb_admit_unpack(admitter, row, entries);
+	HbEntry *proposed = *entries;
 	bool first = !admitter->started;
 	bool restored = proposed->ts != HB_UNSTAMPED && !admitter->options.dated;
 
@@ -193,11 +194,6 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 		lookup->given_ts = proposed->ts;
 	if (admitter->options.changes)
 		return admit_change(admitter, view, row, floor, entries);
-	if (admitter->options.on_conflict == NULL)
-	{
-		admitter->inserted += !more;
-		return more ? 0 : nentries;
-	}
 
 	admitter->started = more;
 	if (first)
@@ -228,4 +224,18 @@ hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64
 	return more || !admitter->replaced ?
 			   0 :
 			   compose_row(admitter, proposed->key, floor, entries);
+}
+
+int
+hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
+		 HbEntry **entries)
+{
+	bool unchecked = admitter->options.on_conflict == NULL;
+	bool alone =
+		!more && !admitter->started && !admitter->derived && hb_view_is_empty(view);
+
+	if (admitter->options.changes || !(unchecked || alone))
+		return admit_checked(admitter, view, row, more, floor, entries);
+	admitter->inserted += !more;
+	return more ? 0 : HB_ADMIT_AS_IS;
 }

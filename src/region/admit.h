@@ -41,6 +41,9 @@ typedef struct HbAdmitter
 /* Tells the caller to wait for lookup's blocker, and start over. */
 #define HB_ADMIT_BLOCKED (-1)
 
+/* The entries are the row's own records, which have not been unpacked. */
+#define HB_ADMIT_AS_IS (-2)
+
 extern void hb_admit_init(HbAdmitter *admitter, const HbTable *table,
 						  const HbInsertOptions *options);
 extern void hb_admit_reset(HbAdmitter *admitter);
@@ -52,5 +55,8 @@ extern void hb_admit_reset(HbAdmitter *admitter);
  */
 extern int hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more,
 					int64 floor, HbEntry **entries);
+
+/* Give the row's records as entries, and return their number. */
+extern int hb_admit_unpack(HbAdmitter *admitter, HbSlice row, HbEntry **entries);
 
 #endif /* HB_ADMIT_H */

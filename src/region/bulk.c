@@ -64,6 +64,20 @@ add_entries(Load *load, HbEntry *entries, int nentries)
 	load->nentries += nentries;
 }
 
+static void
+add_records(Load *load, HbSlice row)
+{
+	HbStamp stamp = {load->admitter->xid, load->admitter->options.cid, load->ts};
+
+	for (const char *next = row.data; next < row.data + row.len; load->nentries++)
+	{
+		HbSlice record = hb_slice(next, hb_record_size(next));
+
+		hb_revision_add_record(load->revision, record, &stamp);
+		next += record.len;
+	}
+}
+
 /* False if a row is locked by another transaction. */
 static bool
 write_files(Load *load, HbSorter *sorter)
@@ -76,6 +90,7 @@ write_files(Load *load, HbSorter *sorter)
 	hb_sorter_rewind(sorter);
 	while (hb_sorter_next(sorter, &row, &more))
 	{
+		HbSlice key = hb_record_key(row.data);
 		HbEntry *entries;
 		int nentries = hb_admit(load->admitter, view, row, more, load->ts, &entries);
 
@@ -84,13 +99,16 @@ write_files(Load *load, HbSorter *sorter)
 			return false;
 		if (nentries == 0)
 			continue;
-		if (region == NULL || !hb_before_stop(entries->key, region->range.stop))
+		if (region == NULL || !hb_before_stop(key, region->range.stop))
 		{
-			region = hb_manifest_region(view->manifest,
-										hb_manifest_find(view->manifest, entries->key));
+			region =
+				hb_manifest_region(view->manifest, hb_manifest_find(view->manifest, key));
 			hb_revision_begin_range(load->revision, &region->range, NIL, HB_RANK_NEWEST);
 		}
-		add_entries(load, entries, nentries);
+		if (nentries == HB_ADMIT_AS_IS)
+			add_records(load, row);
+		else
+			add_entries(load, entries, nentries);
 	}
 	hb_revision_finish_range(load->revision);
 	return true;

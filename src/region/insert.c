@@ -326,6 +326,8 @@ try_batch(HbInserter *inserter, const char *rows, int *len)
 				hb_lookup_wait(&admitter->lookup);
 			return false;
 		}
+		if (nentries == HB_ADMIT_AS_IS)
+			nentries = hb_admit_unpack(admitter, row, &entries);
 		hb_append_add(&inserter->append, admitter->table.layout, entries, nentries);
 	}
 	if (!hb_append_commit(&inserter->append, &view))

@@ -167,11 +167,12 @@ hb_revision_finish_range(HbRevision *revision)
 	revision->bytes += hb_run_bytes(run) + (revision->moving ? hb_run_blob_bytes(run) : 0);
 }
 
-void
-hb_revision_add(HbRevision *revision, const HbEntry *entry)
+/* Have a run open for the key. */
+static inline void
+prepare_writer(HbRevision *revision, HbSlice key)
 {
 	if (revision->writer && hb_run_writer_bytes(revision->writer) >= revision->run_limit &&
-		!hb_slice_equal(entry->key, hb_run_writer_last_key(revision->writer)))
+		!hb_slice_equal(key, hb_run_writer_last_key(revision->writer)))
 		hb_revision_finish_range(revision);
 	if (revision->writer == NULL)
 	{
@@ -181,9 +182,22 @@ hb_revision_add(HbRevision *revision, const HbEntry *entry)
 		revision->writer = hb_run_writer_begin(revision->table->store, revision->layout,
 											   revision->claim, revision->moving);
 	}
+}
+
+void
+hb_revision_add(HbRevision *revision, const HbEntry *entry)
+{
+	prepare_writer(revision, entry->key);
 	if (revision->adoption)
 		entry = hb_adopt_values(revision->adoption, entry);
 	hb_run_writer_add(revision->writer, entry);
+}
+
+void
+hb_revision_add_record(HbRevision *revision, HbSlice record, const HbStamp *stamp)
+{
+	prepare_writer(revision, hb_record_key(record.data));
+	hb_run_writer_add_record(revision->writer, record, stamp);
 }
 
 void

@@ -11,6 +11,7 @@
 
 #include "nodes/bitmapset.h"
 #include "region/manifest.h"
+#include "store/record.h"
 
 /* Stands for hb_edit_free_rank. */
 #define HB_RANK_NEWEST PG_UINT64_MAX
@@ -28,6 +29,8 @@ extern HbRevision *hb_revision_begin(const HbTable *table, const HbLayout *layou
 extern void hb_revision_begin_range(HbRevision *revision, const HbRange *range,
 									List *inputs, uint64 rank);
 extern void hb_revision_add(HbRevision *revision, const HbEntry *entry);
+extern void hb_revision_add_record(HbRevision *revision, HbSlice record,
+								   const HbStamp *stamp);
 extern void hb_revision_finish_range(HbRevision *revision);
 
 /*

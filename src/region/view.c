@@ -96,13 +96,6 @@ hb_view_merge(const HbView *view, const HbRegion *region, HbMerge *merge,
 		hb_merge_add_run(merge, list_nth(region->runs, i));
 }
 
-bool
-hb_view_has_memstores(const HbView *view)
-{
-	return view->meta.nsegments > 1 ||
-		   (view->meta.nsegments == 1 && view->memstores[0].memstore);
-}
-
 /* By column id; an id of 0 marks one that was not met. */
 typedef HbColumn ColumnCensus[MaxHeapAttributeNumber + 1];
 

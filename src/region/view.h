@@ -42,7 +42,18 @@ extern void hb_view_close(HbView *view);
 extern void hb_view_merge(const HbView *view, const HbRegion *region, HbMerge *merge,
 						  const HbRange *range, bool backward);
 
-extern bool hb_view_has_memstores(const HbView *view);
+static inline bool
+hb_view_has_memstores(const HbView *view)
+{
+	return view->meta.nsegments > 1 ||
+		   (view->meta.nsegments == 1 && view->memstores[0].memstore);
+}
+
+static inline bool
+hb_view_is_empty(const HbView *view)
+{
+	return view->manifest->nblocks == 0 && !hb_view_has_memstores(view);
+}
 
 /*
  * The layout to rewrite entries by.  If the transaction has altered the table

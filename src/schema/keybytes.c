@@ -64,11 +64,33 @@ typedef struct Decimal
 	const char *digits; /* unaligned words */
 } Decimal;
 
+/* Copy whole words, the last overlapping.  False if some byte needs escaping. */
+static inline bool
+copy_unescaped(HbSlice raw, uint8 mask, char *out)
+{
+	const uint64 ones = PG_UINT64_MAX / 0xFF;
+	uint64 borrows = 0;
+
+	for (uint32 next = 0; next < raw.len; next += sizeof(uint64))
+	{
+		uint32 start = Min(next, raw.len - sizeof(uint64));
+		uint64 word;
+
+		memcpy(&word, raw.data + start, sizeof(word));
+		borrows |= (word - ones * (ESCAPE + 1)) & ~word;
+		word ^= ones * mask;
+		memcpy(out + start, &word, sizeof(word));
+	}
+	return (borrows & ones * 0x80) == 0;
+}
+
 uint32
 hb_keybytes_escape(HbSlice raw, uint8 mask, char *out)
 {
 	uint32 len = 0;
 
+	if (raw.len >= sizeof(uint64) && copy_unescaped(raw, mask, out))
+		return raw.len;
 	for (uint32 i = 0; i < raw.len; i++)
 	{
 		uint8 byte = (uint8) raw.data[i];

@@ -120,15 +120,20 @@ reserve(StringInfo key, uint32 len)
 static inline void
 advance(StringInfo key, uint32 len)
 {
+	char *end = key->data + key->len + len;
+
 	key->len += (int) len;
-	key->data[key->len] = '\0';
+	*end = '\0';
 }
 
 static void
 copy_masked(char *out, HbSlice bytes, uint8 mask)
 {
-	for (uint32 i = 0; i < bytes.len; i++)
-		out[i] = (char) (bytes.data[i] ^ mask);
+	if (mask == 0)
+		hb_slice_put(out, bytes);
+	else
+		for (uint32 i = 0; i < bytes.len; i++)
+			out[i] = (char) (bytes.data[i] ^ mask);
 }
 
 static void

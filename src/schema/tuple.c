@@ -57,19 +57,19 @@ hb_tuple_to_cells(const HbRelation *hrel, const Datum *values, const bool *isnul
 				  HbCell *cells)
 {
 	const HbSchema *schema = hrel->schema;
+	const HbColumnAttr *end = schema->columns + schema->layout.ncolumns;
 
-	for (int i = 0; i < schema->layout.ncolumns; i++)
+	for (const HbColumnAttr *column = schema->columns; column < end; column++, cells++)
 	{
-		const HbColumnAttr *column = &schema->columns[i];
 		int index = column->attnum - 1;
 		bool present = !isnull[index];
 
 		if (unlikely(column->qualifier == NULL) && present)
 			present = hb_key_is_inexact(&schema->key[schema->field_of[index]],
 										values[index]);
-		cells[i].present = present;
+		cells->present = present;
 		if (present)
-			hb_value_encode(column->codec, values[index], &cells[i]);
+			hb_value_encode(column->codec, values[index], cells);
 	}
 }
 

@@ -104,7 +104,7 @@ hb_number_to_datum(HbValueKind kind, int64 num)
  * Sets the cell's value, which may point into the datum or palloc'd memory.  The
  * rest stays as it is, except that an object without members is not present.
  */
-static inline void
+static pg_attribute_always_inline void
 hb_value_encode(const HbValueCodec *codec, Datum value, HbCell *cell)
 {
 	const char *plain;

@@ -30,15 +30,43 @@ hb_arena_grow(HbArena *arena, size_t len)
 	MemoryContextSwitchTo(old);
 }
 
-void
-hb_arena_reset(HbArena *arena)
+static void
+free_chunks(HbArena *arena)
 {
-	if (arena->chunks == NIL)
-		return;
 	for (int i = 1; i < list_length(arena->chunks); i++)
 		pfree(list_nth(arena->chunks, i));
 	arena->chunks = list_truncate(arena->chunks, 1);
 	arena->next = linitial(arena->chunks);
 	arena->left = FIRST_CHUNK;
 	arena->used = 0;
+}
+
+void
+hb_arena_reset(HbArena *arena)
+{
+	if (arena->chunks == NIL)
+		return;
+	free_chunks(arena);
+	if (arena->kept)
+		pfree(arena->kept);
+	arena->kept = NULL;
+	arena->kept_size = 0;
+}
+
+void
+hb_arena_recycle(HbArena *arena)
+{
+	size_t used = arena->used;
+
+	if (used == 0)
+		return;
+	if (used > arena->kept_size + arena->kept_size / 8)
+	{
+		hb_arena_reset(arena);
+		arena->kept = MemoryContextAllocHuge(arena->context, used);
+		arena->kept_size = used;
+	}
+	free_chunks(arena);
+	arena->next = arena->kept;
+	arena->left = arena->kept_size;
 }

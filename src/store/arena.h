@@ -17,24 +17,23 @@ typedef struct HbArena
 	char *next;
 	size_t left;
 	size_t used;
+	char *kept; /* see hb_arena_recycle */
+	size_t kept_size;
 } HbArena;
 
 extern void hb_arena_grow(HbArena *arena, size_t len);
 extern void hb_arena_reset(HbArena *arena);
 
+/*
+ * Reset it, but keep about as much memory as was used, which spares the kernel
+ * from clearing it again.
+ */
+extern void hb_arena_recycle(HbArena *arena);
+
 static inline void
 hb_arena_init(HbArena *arena)
 {
 	*arena = (HbArena){.context = CurrentMemoryContext};
-}
-
-/* Have an empty arena use up this memory first, which stays the caller's. */
-static inline void
-hb_arena_lend(HbArena *arena, char *memory, size_t size)
-{
-	Assert(arena->used == 0 && arena->chunks != NIL);
-	arena->next = memory;
-	arena->left = size;
 }
 
 static inline char *
@@ -53,8 +52,7 @@ hb_arena_copy(HbArena *arena, HbSlice slice)
 {
 	char *copy = hb_arena_alloc(arena, slice.len);
 
-	if (slice.len > 0)
-		memcpy(copy, slice.data, slice.len);
+	hb_slice_put(copy, slice);
 	return hb_slice(copy, slice.len);
 }
 

@@ -31,11 +31,11 @@ hb_bloom_column_hash(uint64 key_hash, int16 id)
 	return hash_bytes_uint32_extended(id, key_hash);
 }
 
-/* Does the entry bear on no column but those that it has values for? */
+/* Does such an entry bear on no column but those that it has values for? */
 static inline bool
-hb_bloom_is_partial(const HbEntry *entry)
+hb_bloom_is_partial(uint32 flags)
 {
-	return !(entry->flags &
+	return !(flags &
 			 (HB_ENTRY_KIND_MASK | HB_ENTRY_BASE | HB_ENTRY_WHOLE | HB_ENTRY_IRREGULAR));
 }
 

@@ -10,36 +10,57 @@
 
 #define MAX_VARINT 10
 
-#define CELL_BYTES 0x01
-#define CELL_DATED 0x02
-
 static inline char *
 put_varint(char *out, uint64 value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; unlikely(value >= 0x80); value >>= 7)
 		*out++ = (char) (value | 0x80);
 	*out++ = (char) value;
 	return out;
 }
 
 static inline char *
-put_bytes(char *out, const void *data, size_t len)
+put_int64(char *out, int64 value)
 {
-	if (len > 0)
-		memcpy(out, data, len);
-	return out + len;
+	memcpy(out, &value, sizeof(value));
+	return out + sizeof(value);
+}
+
+/* Lengths vary at random in many columns, so the two shortest share a path. */
+static inline char *
+put_number(char *out, int64 num)
+{
+	uint64 value = ((uint64) num << 1) ^ (uint64) (num >> 63);
+	bool more = value >= 0x80;
+
+	if (value >= 0x4000)
+		return put_varint(out, value);
+	out[0] = (char) (value | more << 7);
+	out[1] = (char) (value >> 7);
+	return out + 1 + more;
 }
 
 static inline char *
-put_cell(char *out, const HbColumn *column, const HbCell *cell, bool dated)
+put_cells(char *out, const HbLayout *layout, const HbEntry *entry, bool dated)
 {
-	out = put_varint(out, column->id << 2 | (dated ? CELL_DATED : 0) |
-							  (column->type == HB_BYTES ? CELL_BYTES : 0));
-	if (dated)
-		out = put_bytes(out, &cell->ts, sizeof(cell->ts));
-	if (column->type == HB_NUMBER)
-		return put_varint(out, ((uint64) cell->num << 1) ^ (uint64) (cell->num >> 63));
-	return put_bytes(put_varint(out, cell->bytes.len), cell->bytes.data, cell->bytes.len);
+	const HbColumn *column = layout->columns;
+	const HbCell *end = entry->cells + layout->ncolumns;
+
+	for (const HbCell *cell = entry->cells; cell < end; cell++, column++)
+	{
+		bool is_bytes = column->type == HB_BYTES;
+		uint32 tag = column->id << 2 | (is_bytes ? HB_CELL_BYTES : 0);
+
+		if (!cell->present)
+			continue;
+		if (unlikely(dated && cell->ts != entry->ts))
+			out = put_int64(put_varint(out, tag | HB_CELL_DATED), cell->ts);
+		else
+			out = put_varint(out, tag);
+		out = is_bytes ? hb_slice_put(put_varint(out, cell->bytes.len), cell->bytes) :
+						 put_number(out, cell->num);
+	}
+	return out;
 }
 
 /* The most that the record can take. */
@@ -62,25 +83,25 @@ size_bound(const HbLayout *layout, const HbEntry *entry)
 void
 hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated, StringInfo out)
 {
+	int bound = (int) size_bound(layout, entry);
 	char header[MAX_VARINT];
 	char *body;
 	char *end;
 	size_t header_len;
 
-	enlargeStringInfo(out, (int) size_bound(layout, entry));
+	if (unlikely(bound >= out->maxlen - out->len))
+		enlargeStringInfo(out, bound);
 
 	/* Bet that the length takes one byte. */
 	body = out->data + out->len + 1;
-	end = put_bytes(put_varint(body, entry->key.len), entry->key.data, entry->key.len);
+	end = hb_slice_put(put_varint(body, entry->key.len), entry->key);
 	end = put_varint(end, entry->flags << 1 | (entry->ts != HB_UNSTAMPED));
 	if (entry->ts != HB_UNSTAMPED)
-		end = put_bytes(end, &entry->ts, sizeof(entry->ts));
-	end = put_bytes(end, entry->detail.data, entry->detail.len);
+		end = put_int64(end, entry->ts);
+	if (unlikely(entry->detail.len > 0))
+		end = hb_slice_put(end, entry->detail);
 	if (hb_entry_kind(entry) == HB_PUT)
-		for (int i = 0; i < layout->ncolumns; i++)
-			if (entry->cells[i].present)
-				end = put_cell(end, &layout->columns[i], &entry->cells[i],
-							   dated && entry->cells[i].ts != entry->ts);
+		end = put_cells(end, layout, entry, dated);
 
 	header_len = put_varint(header, end - body) - header;
 	if (header_len == 1)
@@ -93,64 +114,11 @@ hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated, StringI
 	out->len += (int) (header_len + (end - body));
 }
 
-static inline int64
-get_int64(const char **pos)
-{
-	int64 value;
-
-	memcpy(&value, *pos, sizeof(value));
-	*pos += sizeof(value);
-	return value;
-}
-
-/* Read all but the cells, and return those. */
-static inline HbSlice
-get_head(const char *pos, int64 ts, HbEntry *entry)
-{
-	uint32 len = hb_varint_read(&pos);
-	const char *end = pos + len;
-	uint32 flags;
-
-	entry->key.len = hb_varint_read(&pos);
-	entry->key.data = pos;
-	pos += entry->key.len;
-	flags = hb_varint_read(&pos);
-	entry->flags = flags >> 1;
-	entry->ts = (flags & 1) ? get_int64(&pos) : ts;
-	entry->detail = hb_slice(pos, end - pos);
-	if (hb_entry_kind(entry) == HB_PUT)
-		entry->detail.len = (entry->flags & HB_ENTRY_IRREGULAR) ? sizeof(HbIrregular) : 0;
-	pos += entry->detail.len;
-	return hb_slice(pos, end - pos);
-}
-
-/* Returns the cell's id. */
-static inline int16
-get_cell(const char **pos, int64 ts, HbCell *cell, HbType *type)
-{
-	uint32 tag = hb_varint_read(pos);
-	uint64 value;
-
-	cell->present = true;
-	cell->reference = false;
-	cell->ts = (tag & CELL_DATED) ? get_int64(pos) : ts;
-	value = hb_varint_read(pos);
-	*type = (tag & CELL_BYTES) ? HB_BYTES : HB_NUMBER;
-	if (*type == HB_BYTES)
-	{
-		cell->bytes = hb_slice(*pos, value);
-		*pos += value;
-	}
-	else
-		cell->num = (int64) ((value >> 1) ^ -(value & 1));
-	return (int16) (tag >> 2);
-}
-
 void
 hb_record_unpack(const HbLayout *layout, const char *record, const HbStamp *stamp,
 				 HbEntry *entry)
 {
-	HbSlice cells = get_head(record, stamp->ts, entry);
+	HbSlice cells = hb_record_head(record, stamp->ts, entry);
 	const char *pos = cells.data;
 	int column = 0;
 
@@ -160,7 +128,7 @@ hb_record_unpack(const HbLayout *layout, const char *record, const HbStamp *stam
 	{
 		HbCell cell;
 		HbType type;
-		int16 id = get_cell(&pos, entry->ts, &cell, &type);
+		int16 id = hb_record_cell(&pos, entry->ts, &cell, &type);
 
 		while (column < layout->ncolumns && layout->columns[column].id < id)
 			entry->cells[column++].present = false;
@@ -179,7 +147,7 @@ hb_record_sweep(const char *record, HbSweep *sweep)
 {
 	HbEntry entry;
 
-	get_head(record, 0, &entry);
+	hb_record_head(record, 0, &entry);
 	if (hb_entry_kind(&entry) != HB_LOCK || entry.detail.len != sizeof(HbSweep))
 		return false;
 	memcpy(sweep, entry.detail.data, sizeof(HbSweep));
@@ -190,13 +158,13 @@ void
 hb_record_columns(const char *record, HbColumnVisitor visit, void *arg)
 {
 	HbEntry entry;
-	HbSlice cells = get_head(record, 0, &entry);
+	HbSlice cells = hb_record_head(record, 0, &entry);
 
 	for (const char *pos = cells.data; pos < cells.data + cells.len;)
 	{
 		HbCell cell;
 		HbType type;
-		int16 id = get_cell(&pos, 0, &cell, &type);
+		int16 id = hb_record_cell(&pos, 0, &cell, &type);
 
 		visit(id, type, &cell, arg);
 	}
@@ -238,9 +206,9 @@ take_cell(HbSlice *input)
 	uint64 value;
 
 	return take_varint(input, &tag) && tag >> 2 <= MaxHeapAttributeNumber &&
-		   (!(tag & CELL_DATED) || hb_take_bytes(input, sizeof(int64))) &&
+		   (!(tag & HB_CELL_DATED) || hb_take_bytes(input, sizeof(int64))) &&
 		   take_varint(input, &value) &&
-		   (!(tag & CELL_BYTES) || hb_take_bytes(input, value));
+		   (!(tag & HB_CELL_BYTES) || hb_take_bytes(input, value));
 }
 
 static inline bool

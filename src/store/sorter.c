@@ -4,36 +4,31 @@
  *
  * Each spill writes a sorted tape.  Whenever there are FAN_IN tapes of one
  * level they are merged into one of the next, so that the last merge needs a
- * bounded number of buffers however large the input.
+ * bounded number of buffers however large the input.  It takes the last rows
+ * straight from memory.
  */
 #include "postgres.h"
 
 #include "commands/tablespace.h"
-#include "lib/binaryheap.h"
-#include "miscadmin.h"
-#include "port/pg_bitutils.h"
 #include "store/arena.h"
+#include "store/keysort.h"
 #include "store/sorter.h"
 #include "store/tape.h"
 #include "utils/resowner.h"
 
 #define FAN_IN 64
 
-/* Fewer items than this are sorted by comparing them. */
-#define MIN_RADIX_SORT 48
+/* An item, and the scratch space to sort it. */
+#define ITEM_BYTES (2 * sizeof(HbSortItem))
 
-/* A row, with 16 bytes of its key from where the keys begin to differ. */
-typedef struct Item
-{
-	uint64 words[2];
-	const char *row;
-	uint32 len;
-	uint32 sequence;
-} Item;
+#define PREFETCH_DISTANCE 16
 
+/* A tape, or else the rows in memory, and its next row. */
 typedef struct Input
 {
-	Item item; /* its sequence is the tape's */
+	uint64 words[2]; /* of the key, from where keys begin to differ */
+	HbSlice row;	 /* data is NULL at the end */
+	bool on_tape;
 	HbTapeBuffer buffer;
 } Input;
 
@@ -41,12 +36,10 @@ struct HbSorter
 {
 	ResourceOwner owner;
 	uint64 bytes;
-	HbSlice common; /* what all keys start with; data is NULL before the first */
+	HbSlice common; /* what all sorted keys start with; data is NULL before the first */
 
-	HbArena arena;
-	char *kept; /* lent to the arena */
-	size_t kept_size;
-	Item *items;
+	HbArena arena; /* the rows, laid out as on a tape */
+	HbSortItem *items;
 	int nitems;
 	int max_items;
 	int next;
@@ -56,130 +49,16 @@ struct HbSorter
 	int ntapes;
 	uint64 nspills;
 
-	/* The merge in progress */
-	Input *inputs;
+	/*
+	 * The merge in progress is a tournament.  Input i is node ninputs + i, and
+	 * node n has the loser of the match between the winners of 2n and 2n + 1.
+	 */
+	Input *inputs; /* oldest first */
 	int ninputs;
-	binaryheap *heap;
+	Input **losers;
+	Input *winner;
 	StringInfoData current;
 };
-
-static inline void
-abbreviate(Item *item, uint32 skip)
-{
-	HbSlice key = hb_record_key(item->row);
-
-	for (int i = 0; i < 2; i++, skip += sizeof(uint64))
-		item->words[i] =
-			key.len <= skip ?
-				0 :
-				(uint64) hb_slice_rank(hb_slice(key.data + skip, key.len - skip)) ^
-					((uint64) 1 << 63);
-}
-
-static inline int
-compare_keys(const Item *a, const Item *b)
-{
-	if (a->words[0] != b->words[0])
-		return a->words[0] < b->words[0] ? -1 : 1;
-	if (a->words[1] != b->words[1])
-		return a->words[1] < b->words[1] ? -1 : 1;
-	return hb_slice_compare(hb_record_key(a->row), hb_record_key(b->row));
-}
-
-static inline int
-compare_items(const Item *a, const Item *b)
-{
-	int order = compare_keys(a, b);
-
-	return order != 0 ? order : (a->sequence > b->sequence) - (a->sequence < b->sequence);
-}
-
-#define ST_SORT compare_sort
-#define ST_ELEMENT_TYPE Item
-#define ST_COMPARE(a, b) compare_items(a, b)
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
-static inline int
-digit_of(const Item *item, int position)
-{
-	return (uint8) (item->words[position / 8] >> (56 - 8 * (position % 8)));
-}
-
-/* In place, from the first byte at which the items' words differ. */
-static void
-radix_sort(Item *items, int count)
-{
-	uint64 differ[2] = {0, 0};
-	int next[256] = {0};
-	int end[256];
-	int position;
-
-	for (int i = 1; i < count && count >= MIN_RADIX_SORT; i++)
-	{
-		differ[0] |= items[i].words[0] ^ items[0].words[0];
-		differ[1] |= items[i].words[1] ^ items[0].words[1];
-	}
-	if ((differ[0] | differ[1]) == 0)
-	{
-		compare_sort(items, count);
-		return;
-	}
-	position = differ[0] ? 7 - pg_leftmost_one_pos64(differ[0]) / 8 :
-						   15 - pg_leftmost_one_pos64(differ[1]) / 8;
-
-	for (int i = 0; i < count; i++)
-		next[digit_of(&items[i], position)]++;
-	for (int digit = 0, offset = 0; digit < 256; digit++)
-	{
-		end[digit] = offset + next[digit];
-		next[digit] = offset;
-		offset = end[digit];
-	}
-
-	/*
-	 * Each swap puts one item in its place.  Not chasing the item that it
-	 * displaces lets the processor overlap the swaps' cache misses.
-	 */
-	for (bool again = true; again;)
-	{
-		again = false;
-		for (int digit = 0; digit < 256; digit++)
-		{
-			for (int i = next[digit]; i < end[digit]; i++)
-			{
-				Item item = items[i];
-				Item *place = &items[next[digit_of(&item, position)]++];
-
-				items[i] = *place;
-				*place = item;
-			}
-			again |= next[digit] < end[digit];
-		}
-	}
-
-	CHECK_FOR_INTERRUPTS();
-	for (int digit = 0, start = 0; digit < 256; start = end[digit++])
-		if (end[digit] - start > 1)
-			radix_sort(items + start, end[digit] - start);
-}
-
-static void
-sort_items(HbSorter *sorter)
-{
-	bool in_order = true;
-
-	for (int i = 0; i < sorter->nitems; i++)
-	{
-		abbreviate(&sorter->items[i], sorter->common.len);
-		in_order = in_order && (i == 0 || compare_keys(&sorter->items[i - 1],
-													   &sorter->items[i]) <= 0);
-	}
-	if (!in_order)
-		radix_sort(sorter->items, sorter->nitems);
-}
 
 HbSorter *
 hb_sorter_create(void)
@@ -208,10 +87,32 @@ shorten_common(HbSorter *sorter, HbSlice key)
 	common->len = len;
 }
 
+static void
+sort_items(HbSorter *sorter)
+{
+	if (sorter->nitems == 0)
+		return;
+	hb_keysort(sorter->items, sorter->items + sorter->nitems, sorter->nitems);
+	shorten_common(sorter, hb_record_key(sorter->items[0].record));
+	shorten_common(sorter, hb_record_key(sorter->items[sorter->nitems - 1].record));
+}
+
+/* The rows are all over the arena, and a short one often has two cache lines. */
+static inline HbSlice
+sorted_row(const HbSorter *sorter, int i)
+{
+	const char *ahead =
+		sorter->items[Min(i + PREFETCH_DISTANCE, sorter->nitems - 1)].record;
+
+	__builtin_prefetch(ahead - sizeof(uint32));
+	__builtin_prefetch(ahead + 56);
+	return hb_tape_row(sorter->items[i].record);
+}
+
 void
 hb_sorter_add(HbSorter *sorter, HbSlice row)
 {
-	Item *item;
+	char *copy;
 
 	Assert(!sorter->sorted);
 	if (sorter->nitems == sorter->max_items)
@@ -220,22 +121,19 @@ hb_sorter_add(HbSorter *sorter, HbSlice row)
 
 		sorter->items =
 			sorter->items ?
-				repalloc_huge(sorter->items, max_items * sizeof(Item)) :
-				MemoryContextAlloc(sorter->arena.context, max_items * sizeof(Item));
+				repalloc_huge(sorter->items, max_items * ITEM_BYTES) :
+				MemoryContextAlloc(sorter->arena.context, max_items * ITEM_BYTES);
 		sorter->max_items = max_items;
 	}
-	shorten_common(sorter, hb_record_key(row.data));
-	item = &sorter->items[sorter->nitems];
-	item->row = hb_arena_copy(&sorter->arena, row).data;
-	item->len = row.len;
-	item->sequence = sorter->nitems++;
+	copy = hb_arena_alloc(&sorter->arena, hb_tape_row_size(row));
+	sorter->items[sorter->nitems++].record = hb_tape_put_row(copy, row);
 	sorter->bytes += row.len;
 }
 
 size_t
 hb_sorter_memory(const HbSorter *sorter)
 {
-	return sorter->arena.used + sorter->max_items * sizeof(Item);
+	return sorter->arena.used + sorter->max_items * ITEM_BYTES;
 }
 
 uint64
@@ -249,113 +147,141 @@ forget_items(HbSorter *sorter)
 {
 	if (sorter->items)
 		pfree(sorter->items);
-	if (sorter->kept)
-		pfree(sorter->kept);
 	sorter->items = NULL;
-	sorter->kept = NULL;
 	sorter->nitems = sorter->max_items = 0;
 	hb_arena_reset(&sorter->arena);
-}
-
-static void
-reuse_items(HbSorter *sorter)
-{
-	size_t used = sorter->arena.used;
-
-	sorter->nitems = 0;
-	hb_arena_reset(&sorter->arena);
-	if (sorter->kept == NULL)
-	{
-		sorter->kept = MemoryContextAllocHuge(sorter->arena.context, used);
-		sorter->kept_size = used;
-	}
-	hb_arena_lend(&sorter->arena, sorter->kept, sorter->kept_size);
 }
 
 bool
 hb_sorter_keeps_memory(const HbSorter *sorter)
 {
-	return sorter->kept != NULL;
+	return sorter->arena.kept != NULL;
 }
 
-/* binaryheap keeps its greatest element first. */
-static int
-compare_inputs(Datum a, Datum b, void *arg)
+static inline void
+read_input(HbSorter *sorter, Input *input)
 {
-	return compare_items((Item *) DatumGetPointer(b), (Item *) DatumGetPointer(a));
+	HbSlice key;
+
+	if (!input->on_tape && sorter->next < sorter->nitems)
+		input->row = sorted_row(sorter, sorter->next++);
+	else if (!input->on_tape || !hb_tape_read(&input->buffer, &input->row))
+	{
+		input->row.data = NULL;
+		input->words[0] = input->words[1] = PG_UINT64_MAX;
+		return;
+	}
+	key = hb_record_key(input->row.data);
+	input->words[0] = hb_key_word(key, sorter->common.len);
+	input->words[1] = hb_key_word(key, sorter->common.len + sizeof(uint64));
 }
 
-static inline bool
-read_input(const HbSorter *sorter, Input *input)
+static pg_noinline bool
+break_tie(const Input *a, const Input *b)
 {
-	HbSlice row;
+	int order;
 
-	if (!hb_tape_read(&input->buffer, &row))
-		return false;
-	input->item.row = row.data;
-	input->item.len = row.len;
-	abbreviate(&input->item, sorter->common.len);
-	return true;
+	if (a->row.data == NULL || b->row.data == NULL)
+		return b->row.data == NULL;
+	order = hb_slice_compare(hb_record_key(a->row.data), hb_record_key(b->row.data));
+	return order != 0 ? order < 0 : a < b;
+}
+
+/* Returns the winner.  Who that is cannot be predicted, so nothing branches on it. */
+static inline Input *
+play(Input **node, Input *challenger)
+{
+	Input *holder = *node;
+	ptrdiff_t swap = (char *) holder - (char *) challenger;
+	int word = holder->words[0] == challenger->words[0];
+	bool holds = holder->words[word] < challenger->words[word];
+
+	if (unlikely(holder->words[word] == challenger->words[word]))
+		holds = break_tie(holder, challenger);
+	swap &= -(ptrdiff_t) holds;
+	*node = (Input *) ((char *) holder - swap);
+	return (Input *) ((char *) challenger + swap);
+}
+
+/* Play all the matches under a node, and return their winner. */
+static Input *
+play_all(HbSorter *sorter, int node)
+{
+	if (node >= sorter->ninputs)
+		return &sorter->inputs[node - sorter->ninputs];
+	sorter->losers[node] = play_all(sorter, 2 * node);
+	return play(&sorter->losers[node], play_all(sorter, 2 * node + 1));
 }
 
 static void
 end_merge(HbSorter *sorter)
 {
-	if (sorter->heap == NULL)
+	if (sorter->winner == NULL)
 		return;
 	for (int i = 0; i < sorter->ninputs; i++)
-		hb_tape_close(&sorter->inputs[i].buffer);
+		if (sorter->inputs[i].on_tape)
+			hb_tape_close(&sorter->inputs[i].buffer);
 	pfree(sorter->inputs);
+	pfree(sorter->losers);
 	pfree(sorter->current.data);
-	binaryheap_free(sorter->heap);
-	sorter->heap = NULL;
+	sorter->winner = NULL;
 }
 
-/* Start merging the last ninputs tapes. */
+/* Start merging the last ntapes tapes and the items, which are sorted. */
 static void
-start_merge(HbSorter *sorter, int ninputs)
+start_merge(HbSorter *sorter, int ntapes)
 {
 	MemoryContext old = MemoryContextSwitchTo(sorter->arena.context);
 
 	end_merge(sorter);
 	initStringInfo(&sorter->current);
-	sorter->inputs = palloc(ninputs * sizeof(Input));
-	sorter->ninputs = ninputs;
-	sorter->heap = binaryheap_allocate(ninputs, compare_inputs, NULL);
-	for (int i = 0; i < ninputs; i++)
+	sorter->ninputs = ntapes + 1;
+	sorter->inputs = palloc(sorter->ninputs * sizeof(Input));
+	sorter->losers = palloc(sorter->ninputs * sizeof(Input *));
+	for (int i = 0; i < sorter->ninputs; i++)
 	{
 		Input *input = &sorter->inputs[i];
 
-		input->item.sequence = i;
-		hb_tape_open(&input->buffer, sorter->tapes[sorter->ntapes - ninputs + i]);
-		if (read_input(sorter, input))
-			binaryheap_add(sorter->heap, PointerGetDatum(input));
+		input->on_tape = i < ntapes;
+		if (input->on_tape)
+			hb_tape_open(&input->buffer, sorter->tapes[sorter->ntapes - ntapes + i]);
+		read_input(sorter, input);
 	}
+	sorter->winner = play_all(sorter, 1);
 	MemoryContextSwitchTo(old);
 }
 
-static bool
-next_merged(HbSorter *sorter, HbSlice *row, bool *more)
+static inline bool
+same_key(const char *a, const char *b)
 {
-	Input *input;
-	Item item;
+	return hb_slice_equal(hb_record_key(a), hb_record_key(b));
+}
 
-	if (binaryheap_empty(sorter->heap))
+static bool
+next_merged(HbSorter *sorter, HbSlice *result, bool *more)
+{
+	Input *input = sorter->winner;
+	HbSlice row = input->row;
+	uint64 words[2] = {input->words[0], input->words[1]};
+
+	if (row.data == NULL)
 		return false;
-	input = (Input *) DatumGetPointer(binaryheap_first(sorter->heap));
-	item = input->item;
-	sorter->current.len = 0;
-	appendBinaryStringInfoNT(&sorter->current, item.row, (int) item.len);
-	item.row = sorter->current.data;
+	if (input->on_tape && unlikely(!hb_tape_is_ready(&input->buffer)))
+	{
+		sorter->current.len = 0;
+		appendBinaryStringInfoNT(&sorter->current, row.data, (int) row.len);
+		row.data = sorter->current.data;
+	}
 
-	if (read_input(sorter, input))
-		binaryheap_replace_first(sorter->heap, PointerGetDatum(input));
-	else
-		binaryheap_remove_first(sorter->heap);
-	*row = hb_slice(item.row, item.len);
-	*more = !binaryheap_empty(sorter->heap) &&
-			compare_keys(&item,
-						 (Item *) DatumGetPointer(binaryheap_first(sorter->heap))) == 0;
+	read_input(sorter, input);
+	for (size_t node = (sorter->ninputs + (input - sorter->inputs)) / 2; node > 0;
+		 node /= 2)
+		input = play(&sorter->losers[node], input);
+	sorter->winner = input;
+
+	*result = row;
+	*more = ((input->words[0] ^ words[0]) | (input->words[1] ^ words[1])) == 0 &&
+			input->row.data != NULL && same_key(row.data, input->row.data);
 	return true;
 }
 
@@ -396,15 +322,15 @@ hb_sorter_spill(HbSorter *sorter, bool keep)
 	sort_items(sorter);
 	start_tape(sorter, &out);
 	for (int i = 0; i < sorter->nitems; i++)
-	{
-		__builtin_prefetch(sorter->items[Min(i + 8, sorter->nitems - 1)].row);
-		hb_tape_write(&out, hb_slice(sorter->items[i].row, sorter->items[i].len));
-	}
+		hb_tape_write(&out, sorted_row(sorter, i));
 	sorter->tapes[sorter->ntapes++] = hb_tape_finish(&out);
 
 	/* The items would go on counting, and must leave room for rows. */
-	if (keep && sorter->max_items * sizeof(Item) <= sorter->arena.used)
-		reuse_items(sorter);
+	if (keep && sorter->max_items * ITEM_BYTES <= sorter->arena.used)
+	{
+		sorter->nitems = 0;
+		hb_arena_recycle(&sorter->arena);
+	}
 	else
 		forget_items(sorter);
 
@@ -427,30 +353,24 @@ hb_sorter_spill(HbSorter *sorter, bool keep)
 void
 hb_sorter_rewind(HbSorter *sorter)
 {
-	if (sorter->ntapes > 0)
-	{
-		hb_sorter_spill(sorter, false);
-		start_merge(sorter, sorter->ntapes);
-	}
-	else if (!sorter->sorted && sorter->nitems > 1)
+	if (!sorter->sorted)
 		sort_items(sorter);
 	sorter->sorted = true;
 	sorter->next = 0;
+	if (sorter->ntapes > 0)
+		start_merge(sorter, sorter->ntapes);
 }
 
 bool
 hb_sorter_next(HbSorter *sorter, HbSlice *row, bool *more)
 {
-	const Item *item;
-
 	if (sorter->ntapes > 0)
 		return next_merged(sorter, row, more);
 	if (sorter->next == sorter->nitems)
 		return false;
-	__builtin_prefetch(sorter->items[Min(sorter->next + 8, sorter->nitems - 1)].row);
-	item = &sorter->items[sorter->next++];
-	*row = hb_slice(item->row, item->len);
-	*more = sorter->next < sorter->nitems && compare_keys(item, item + 1) == 0;
+	*row = sorted_row(sorter, sorter->next++);
+	*more = sorter->next < sorter->nitems &&
+			same_key(row->data, sorter->items[sorter->next].record);
 	return true;
 }
 
@@ -467,7 +387,7 @@ hb_sorter_reset(HbSorter *sorter)
 	if (sorter->common.data)
 		pfree(unconstify(char *, sorter->common.data));
 	sorter->common.data = NULL;
-	sorter->ntapes = 0;
+	sorter->ntapes = sorter->next = 0;
 	sorter->nspills = sorter->bytes = 0;
 	sorter->sorted = false;
 }

@@ -43,12 +43,11 @@ void
 hb_tape_write(HbTapeBuffer *buffer, HbSlice row)
 {
 	StringInfo data = &buffer->data;
-	int size = (int) (sizeof(row.len) + row.len);
+	int size = (int) hb_tape_row_size(row);
 
 	if (data->len + size >= data->maxlen)
 		enlargeStringInfo(data, size);
-	memcpy(data->data + data->len, &row.len, sizeof(row.len));
-	memcpy(data->data + data->len + sizeof(row.len), row.data, row.len);
+	hb_tape_put_row(data->data + data->len, row);
 	data->len += size;
 	if (data->len >= BUFFER_SIZE)
 		write_out(buffer);
@@ -90,18 +89,15 @@ read_in(HbTapeBuffer *buffer, int len)
 }
 
 bool
-hb_tape_read(HbTapeBuffer *buffer, HbSlice *row)
+hb_tape_fill(HbTapeBuffer *buffer)
 {
 	StringInfo data = &buffer->data;
-	int size = sizeof(row->len);
+	int header = sizeof(uint32);
 
-	if (data->len - data->cursor < size && !read_in(buffer, size))
+	if (data->len - data->cursor < header && !read_in(buffer, header))
 		return false;
-	memcpy(&row->len, data->data + data->cursor, size);
-	size += (int) row->len;
-	if (data->len - data->cursor < size)
-		read_in(buffer, size);
-	row->data = data->data + data->cursor + sizeof(row->len);
-	data->cursor += size;
+	if (!hb_tape_is_ready(buffer))
+		read_in(buffer,
+				(int) hb_tape_row_size(hb_tape_row(data->data + data->cursor + header)));
 	return true;
 }

@@ -67,6 +67,36 @@ hb_buffer_slice(const StringInfoData *buffer)
 	return hb_slice(buffer->data, buffer->len);
 }
 
+/* Copy size to twice size bytes, as two pieces that may overlap. */
+static pg_attribute_always_inline void
+hb_copy_ends(char *to, HbSlice from, size_t size)
+{
+	memcpy(to, from.data, size);
+	memcpy(to + from.len - size, from.data + from.len - size, size);
+}
+
+/* Returns the end of the copy.  For most values, calling memcpy costs more than copying. */
+static pg_attribute_always_inline char *
+hb_slice_put(char *to, HbSlice from)
+{
+	if (from.len > 64)
+		memcpy(to, from.data, from.len);
+	else if (from.len > 32)
+		hb_copy_ends(to, from, 32);
+	else if (from.len >= 16)
+		hb_copy_ends(to, from, 16);
+	else if (from.len >= 8)
+		hb_copy_ends(to, from, 8);
+	else if (from.len >= 4)
+		hb_copy_ends(to, from, 4);
+	else if (from.len > 0)
+	{
+		hb_copy_ends(to, from, 1);
+		to[from.len / 2] = from.data[from.len / 2];
+	}
+	return to + from.len;
+}
+
 /* Unsigned byte order, in which a prefix sorts first. */
 static inline int
 hb_slice_compare(HbSlice a, HbSlice b)
@@ -96,10 +126,50 @@ hb_compare_slices(const void *a, const void *b)
 	return hb_slice_compare(*(const HbSlice *) a, *(const HbSlice *) b);
 }
 
+/*
+ * The first eight bytes as a number, such that a <= b in byte order implies
+ * hb_slice_rank(a) <= hb_slice_rank(b).
+ */
+static inline int64
+hb_slice_rank(HbSlice slice)
+{
+	uint64 word = 0;
+
+	if (slice.len >= sizeof(word))
+	{
+		memcpy(&word, slice.data, sizeof(word));
+		word = pg_ntoh64(word);
+	}
+	else if (slice.len >= sizeof(uint32))
+	{
+		uint32 first;
+		uint32 last;
+
+		memcpy(&first, slice.data, sizeof(first));
+		memcpy(&last, slice.data + slice.len - sizeof(last), sizeof(last));
+		word = (uint64) pg_ntoh32(first) << 32 |
+			   (uint64) pg_ntoh32(last) << (64 - 8 * slice.len);
+	}
+	else
+		for (uint32 i = 0; i < slice.len; i++)
+			word |= (uint64) (uint8) slice.data[i] << (56 - 8 * i);
+	return (int64) (word ^ ((uint64) 1 << 63));
+}
+
 static inline bool
 hb_slice_equal(HbSlice a, HbSlice b)
 {
-	return a.len == b.len && hb_slice_compare(a, b) == 0;
+	uint32 last = a.len - sizeof(uint64);
+
+	if (a.len != b.len)
+		return false;
+	if (a.len < sizeof(uint64))
+		return hb_slice_rank(a) == hb_slice_rank(b);
+
+	/* Neighbors in key order mostly differ at the end. */
+	return memcmp(a.data + last, b.data + last, sizeof(uint64)) == 0 &&
+		   memcmp(a.data, b.data, sizeof(uint64)) == 0 &&
+		   (last <= sizeof(uint64) || memcmp(a.data, b.data, last) == 0);
 }
 
 static inline bool
@@ -118,23 +188,6 @@ hb_slice_copy(HbSlice slice)
 		memcpy(copy, slice.data, slice.len);
 	copy[slice.len] = '\0';
 	return hb_slice(copy, slice.len);
-}
-
-/*
- * The first eight bytes as a number, such that a <= b in byte order implies
- * hb_slice_rank(a) <= hb_slice_rank(b).
- */
-static inline int64
-hb_slice_rank(HbSlice slice)
-{
-	uint64 word = 0;
-
-	if (slice.len >= sizeof(word))
-		memcpy(&word, slice.data, sizeof(word));
-	else
-		for (uint32 i = 0; i < slice.len; i++)
-			((char *) &word)[i] = slice.data[i];
-	return (int64) (pg_ntoh64(word) ^ ((uint64) 1 << 63));
 }
 
 /* Is the key short of the range's end? */

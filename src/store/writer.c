@@ -1,23 +1,23 @@
 /*
  * writer.c
- *		Writing a run: entries are turned into vectors, a block at a time.
+ *		Writing a run: its blocks, as they fill, and their index and filters.
  */
 #include "postgres.h"
 
 #include "common/int.h"
 #include "pages/meta.h"
-#include "store/arena.h"
 #include "store/bloom.h"
 #include "store/cache.h"
 #include "store/chunk.h"
+#include "store/draft.h"
 #include "store/index.h"
 #include "store/strip.h"
 #include "store/writer.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-/* What a number counts for against the block size. */
-#define NUMBER_BYTES 4
+/* No sum of a block's numbers can overflow if they are all nearer to zero. */
+#define SAFE_ADDEND (PG_INT64_MAX / HB_BLOCK_ROWS)
 
 /*
  * Columns go into a strip if their values are so long on average, and together
@@ -29,12 +29,9 @@
 #define STRIP_BLOCK_FACTOR 4
 #define USUAL_BLOCK_BYTES (64 * 1024)
 
-/* One slot of the block that is being filled. */
+/* What is known of a slot beyond its values in the draft. */
 typedef struct Slot
 {
-	HbVector vector; /* allocated when the first value comes */
-	int count;
-	bool has_blobs;
 	uint32 long_bytes; /* in the group's first block, if fit for a strip */
 	bool in_strip;
 	HbVectorInfo group; /* figures of the group's finished blocks */
@@ -46,8 +43,6 @@ struct HbRunWriter
 	MemoryContext context;
 	HbRunHeader head;
 	HbSlice first_key;
-	StringInfoData last_key;
-	FullTransactionId next_xid;
 	HbFileWriter *files;
 	HbBlobWriter *blobs;
 	bool cache_index; /* all families share the index and the filters */
@@ -55,14 +50,8 @@ struct HbRunWriter
 	uint64 bytes;
 
 	/* The block */
+	HbDraft draft;
 	Slot *slots;
-	int nslots;
-	int nrows;
-	int64 *room; /* per family, the bytes that it may still add */
-	bool full;
-	bool plain;
-	HbSlice block_first_key;
-	HbArena arena;
 	HbChunk strip;
 
 	/* The group */
@@ -82,18 +71,14 @@ struct HbRunWriter
 static void
 start_block(HbRunWriter *writer)
 {
-	writer->nrows = 0;
-	writer->plain = true;
-	writer->full = false;
 	for (int i = 0; i < writer->layout->nfamilies; i++)
 	{
 		int size = writer->layout->families[i].blocksize;
 
 		if (i == writer->strip_family && size <= USUAL_BLOCK_BYTES)
 			size *= STRIP_BLOCK_FACTOR;
-		writer->room[i] = size;
+		writer->draft.room[i] = size;
 	}
-	hb_arena_reset(&writer->arena);
 }
 
 HbRunWriter *
@@ -109,10 +94,6 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	writer->context = context;
 	writer->head.id = hb_random_id();
 	writer->head.latest_ts = PG_INT64_MIN;
-	writer->next_xid = ReadNextFullTransactionId();
-	writer->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
-	writer->slots = palloc0(writer->nslots * sizeof(Slot));
-	writer->room = palloc(layout->nfamilies * sizeof(int64));
 	writer->files = palloc(layout->nfamilies * sizeof(HbFileWriter));
 	for (int i = 0; i < layout->nfamilies; i++)
 	{
@@ -120,17 +101,17 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 		writer->cache_index |= layout->families[i].cache_index_on_write;
 	}
 	writer->blobs = hb_blob_writer_begin(rel, layout, claim, moving);
+	hb_draft_init(&writer->draft, layout, writer->blobs);
+	writer->slots = palloc0(writer->draft.nslots * sizeof(Slot));
 	writer->bloom = hb_bloom_kind(layout);
 	writer->cache_blooms = hb_bloom_is_cached(layout);
 	writer->max_hashes = HB_BLOCK_ROWS;
 	writer->hashes = palloc(writer->max_hashes * sizeof(uint64));
 	writer->encoder = hb_vector_encoder_create();
-	initStringInfo(&writer->last_key);
 	initStringInfo(&writer->encoded);
 	initStringInfo(&writer->scratch);
 	hb_index_builder_init(&writer->group);
 	hb_index_builder_init(&writer->root);
-	hb_arena_init(&writer->arena);
 	writer->strip_family = -1;
 	start_block(writer);
 	MemoryContextSwitchTo(old);
@@ -147,49 +128,77 @@ add_sums(int64 a, int64 b)
 			   sum;
 }
 
-/* In the arena, a column's value has its HbValueForm in the byte before it. */
-static int64
-value_rank(const HbRunWriter *writer, int slotno, HbSlice bytes)
+static void
+summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
 {
-	HbBlobValue value;
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+	int64 sum = 0;
 
-	if (!writer->slots[slotno].has_blobs || bytes.data[-1] == HB_VALUE_INLINE)
-		return hb_field_rank(writer->layout, slotno, bytes);
-	memcpy(&value, bytes.data, sizeof(value));
-	return value.rank;
+	for (int row = 0; row < nrows; row++)
+	{
+		if (!vector->present[row])
+			continue;
+		min = Min(min, vector->nums[row]);
+		max = Max(max, vector->nums[row]);
+		sum = (int64) ((uint64) sum + vector->nums[row]);
+	}
+	if (min < -SAFE_ADDEND || max > SAFE_ADDEND)
+	{
+		sum = 0;
+		for (int row = 0; row < nrows && sum != HB_NO_SUM; row++)
+			if (vector->present[row])
+				sum = add_sums(sum, vector->nums[row]);
+	}
+	info->min = min;
+	info->max = max;
+	info->sum = sum;
+}
+
+static void
+summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno)
+{
+	const HbLayout *layout = draft->layout;
+	HbDraftSlot slot = draft->slots[slotno];
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+
+	for (int row = 0; row < draft->nrows; row++)
+	{
+		HbSlice bytes = slot.vector.slices[row];
+		int64 rank;
+
+		if (!slot.vector.present[row])
+			continue;
+		if (slot.has_blobs && bytes.data[-1] != HB_VALUE_INLINE)
+			memcpy(&rank, bytes.data + offsetof(HbBlobValue, rank), sizeof(rank));
+		else
+			rank = hb_field_rank(layout, slotno, bytes);
+		min = Min(min, rank);
+		max = Max(max, rank);
+	}
+	info->min = min;
+	info->max = max;
+	info->sum = HB_NO_SUM;
 }
 
 static HbVectorInfo
 summarize(const HbRunWriter *writer, int slotno)
 {
 	const HbLayout *layout = writer->layout;
-	const Slot *slot = &writer->slots[slotno];
+	const HbDraftSlot *slot = &writer->draft.slots[slotno];
 	int column = slotno - layout->nparts;
 	HbVectorInfo info = {
-		.min = PG_INT64_MAX,
-		.max = PG_INT64_MIN,
 		.count = slot->count,
 		.tag = hb_slot_tag(layout, slotno),
 		.type = hb_slot_type(layout, slotno),
 		.has_blobs = slot->has_blobs,
 	};
-	bool overflow = info.type != HB_NUMBER;
 
-	for (int row = 0; row < writer->nrows; row++)
-	{
-		int64 num;
-
-		if (!slot->vector.present[row])
-			continue;
-		num = info.type == HB_NUMBER ?
-				  slot->vector.nums[row] :
-				  value_rank(writer, slotno, slot->vector.slices[row]);
-		info.min = Min(info.min, num);
-		info.max = Max(info.max, num);
-		overflow |= pg_add_s64_overflow(info.sum, num, &info.sum);
-	}
-	if (overflow)
-		info.sum = HB_NO_SUM;
+	if (info.type == HB_NUMBER)
+		summarize_numbers(&info, &slot->vector, writer->draft.nrows);
+	else
+		summarize_bytes(&info, &writer->draft, slotno);
 	if (column >= 0 && column < layout->ncolumns && layout->columns[column].unranked)
 	{
 		info.min = PG_INT64_MIN;
@@ -234,29 +243,54 @@ suits_strip(const HbFamily *family, const HbVectorInfo *info)
 		   !family->cache_data_on_write && !family->prefetch_blocks_on_open;
 }
 
+/* The run's header has figures of a few slots. */
+static void
+add_to_header(HbRunWriter *writer, int slotno, const HbVectorInfo *info)
+{
+	HbRunHeader *head = &writer->head;
+
+	if (slotno == writer->layout->nparts - 1)
+	{
+		head->last_part_min =
+			head->nblocks > 0 ? Min(head->last_part_min, info->min) : info->min;
+		head->last_part_max =
+			head->nblocks > 0 ? Max(head->last_part_max, info->max) : info->max;
+	}
+	else if (info->tag == HB_TAG_SYSTEM + HB_SLOT_TS)
+		head->latest_ts = Max(head->latest_ts, info->max);
+	else if (info->tag == HB_TAG_SYSTEM + HB_SLOT_XID)
+	{
+		if (!FullTransactionIdIsValid(head->oldest_xid) ||
+			(uint64) info->min < head->oldest_xid.value)
+			head->oldest_xid.value = info->min;
+		head->newest_xid.value = Max(head->newest_xid.value, (uint64) info->max);
+	}
+}
+
 static void
 write_vector(HbRunWriter *writer, int slotno)
 {
 	Slot *slot = &writer->slots[slotno];
+	int nrows = writer->draft.nrows;
 	int file = hb_slot_family(writer->layout, slotno);
 	const HbFamily *family = &writer->layout->families[file];
 	HbVectorInfo info = summarize(writer, slotno);
-	HbVector vector = slot->vector;
+	HbVector vector = writer->draft.slots[slotno].vector;
 	HbSlice encoded;
 
-	for (int row = 0; slot->has_blobs && row < writer->nrows; row++)
+	for (int row = 0; info.has_blobs && row < nrows; row++)
 		if (vector.present[row])
 			vector.slices[row] =
 				hb_slice(vector.slices[row].data - 1, vector.slices[row].len + 1);
-	if (slot->count == writer->nrows)
+	if (info.count == (uint32) nrows)
 		vector.present = NULL;
 	if (slot->in_strip)
 		info.chunk = writer->strip;
 	else if (info.type != HB_NUMBER || info.min != info.max || vector.present)
 	{
 		resetStringInfo(&writer->encoded);
-		hb_vector_encode(writer->encoder, info.type, &vector, writer->nrows,
-						 family->encode, &writer->encoded);
+		hb_vector_encode(writer->encoder, info.type, &vector, nrows, family->encode,
+						 &writer->encoded);
 		encoded = hb_buffer_slice(&writer->encoded);
 		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression,
 									&writer->scratch);
@@ -267,19 +301,8 @@ write_vector(HbRunWriter *writer, int slotno)
 		slot->long_bytes = suits_strip(family, &info) ? info.chunk.size : 0;
 	hb_index_add_vector(&writer->group, &info);
 	add_to_group(&slot->group, &info);
-	if (slotno == writer->layout->nparts - 1)
-	{
-		HbRunHeader *head = &writer->head;
-
-		head->last_part_min =
-			head->nblocks > 0 ? Min(head->last_part_min, info.min) : info.min;
-		head->last_part_max =
-			head->nblocks > 0 ? Max(head->last_part_max, info.max) : info.max;
-	}
-
-	memset(slot->vector.present, false, writer->nrows);
-	slot->count = 0;
-	slot->has_blobs = slot->in_strip = false;
+	add_to_header(writer, slotno, &info);
+	slot->in_strip = false;
 }
 
 static HbChunk
@@ -304,7 +327,7 @@ finish_group(HbRunWriter *writer)
 	uint32 nrows = 0;
 	bool plain = true;
 
-	for (int i = 0; i < writer->nslots; i++)
+	for (int i = 0; i < writer->draft.nslots; i++)
 	{
 		if (writer->slots[i].group.count > 0)
 			hb_index_add_vector(&writer->root, &writer->slots[i].group);
@@ -331,32 +354,6 @@ finish_group(HbRunWriter *writer)
 					  hb_run_writer_last_key(writer), nrows, plain);
 }
 
-static pg_noinline void
-allocate_slot(HbRunWriter *writer, int slotno)
-{
-	HbVector *vector = &writer->slots[slotno].vector;
-
-	vector->present = MemoryContextAllocZero(writer->context, HB_BLOCK_ROWS);
-	if (hb_slot_type(writer->layout, slotno) == HB_NUMBER)
-		vector->nums = MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(int64));
-	else
-		vector->slices =
-			MemoryContextAlloc(writer->context, HB_BLOCK_ROWS * sizeof(HbSlice));
-}
-
-/* Mark the row present, and return the vector for its value. */
-static inline HbVector *
-use_slot(HbRunWriter *writer, int slotno, int row)
-{
-	Slot *slot = &writer->slots[slotno];
-
-	if (unlikely(slot->vector.present == NULL))
-		allocate_slot(writer, slotno);
-	slot->count += !slot->vector.present[row];
-	slot->vector.present[row] = true;
-	return &slot->vector;
-}
-
 /* The first block of each group is all vectors, and shows what would be better not. */
 static int
 choose_strip_family(const HbRunWriter *writer)
@@ -373,11 +370,11 @@ choose_strip_family(const HbRunWriter *writer)
 		if (bytes[family] > bytes[best])
 			best = family;
 	}
-	return bytes[best] >= (uint64) writer->nrows * WIDE_ROW_BYTES ? best : -1;
+	return bytes[best] >= (uint64) writer->draft.nrows * WIDE_ROW_BYTES ? best : -1;
 }
 
 static bool
-fits_strip(const Slot *slot, int nrows)
+fits_strip(const HbDraftSlot *slot, int nrows)
 {
 	for (int row = 0; row < nrows && slot->count > 0; row++)
 		if (slot->vector.present[row] && slot->vector.slices[row].len >= HB_STRIP_ABSENT)
@@ -390,82 +387,35 @@ write_strip(HbRunWriter *writer)
 {
 	const HbLayout *layout = writer->layout;
 	const HbVector **columns = palloc(layout->ncolumns * sizeof(HbVector *));
-	int64 ends[HB_BLOCK_ROWS];
 	int ncolumns = 0;
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		Slot *slot = &writer->slots[layout->nparts + i];
+		const HbDraftSlot *values = &writer->draft.slots[layout->nparts + i];
 
 		slot->in_strip = layout->columns[i].family == writer->strip_family &&
-						 slot->long_bytes > 0 && fits_strip(slot, writer->nrows);
+						 slot->long_bytes > 0 && fits_strip(values, writer->draft.nrows);
 		if (slot->in_strip)
-			columns[ncolumns++] = &slot->vector;
+			columns[ncolumns++] = &values->vector;
 	}
 	if (ncolumns > 0)
 	{
+		int64 *ends =
+			hb_draft_fill(&writer->draft, hb_system_slot(layout, HB_SLOT_STRIP_END))->nums;
+
 		writer->strip =
 			hb_strip_write(writer->files, writer->strip_family, (uint32) writer->head.id,
-						   columns, ncolumns, writer->nrows, ends, &writer->scratch);
+						   columns, ncolumns, writer->draft.nrows, ends, &writer->scratch);
 		writer->bytes += writer->strip.size;
-		for (int row = 0; row < writer->nrows; row++)
-			use_slot(writer, hb_system_slot(layout, HB_SLOT_STRIP_END), row)->nums[row] =
-				ends[row];
 	}
 	pfree(columns);
 }
 
-static void
-finish_block(HbRunWriter *writer, bool last)
-{
-	MemoryContext old = MemoryContextSwitchTo(writer->context);
-
-	if (writer->strip_family >= 0)
-		write_strip(writer);
-	for (int i = 0; i < writer->nslots; i++)
-	{
-		if (writer->slots[i].count > 0)
-			write_vector(writer, i);
-		else if (writer->group.nitems == 0)
-			writer->slots[i].long_bytes = 0;
-	}
-	if (writer->group.nitems == 0)
-		writer->strip_family = choose_strip_family(writer);
-	hb_index_add_item(&writer->group, writer->block_first_key,
-					  hb_run_writer_last_key(writer), writer->nrows, writer->plain);
-	writer->head.nblocks++;
-	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
-	{
-		finish_group(writer);
-		writer->strip_family = -1;
-	}
-	start_block(writer);
-	MemoryContextSwitchTo(old);
-}
-
 static inline void
-set_number(HbRunWriter *writer, int slotno, int64 num)
-{
-	use_slot(writer, slotno, writer->nrows)->nums[writer->nrows] = num;
-}
-
-static inline void
-set_bytes(HbRunWriter *writer, int slotno, HbSlice bytes)
-{
-	use_slot(writer, slotno, writer->nrows)->slices[writer->nrows] = bytes;
-}
-
-static inline void
-use_room(HbRunWriter *writer, int family, uint32 bytes)
-{
-	writer->room[family] -= bytes;
-	writer->full |= writer->room[family] <= 0;
-}
-
-static void
 add_hash(HbRunWriter *writer, uint64 hash)
 {
-	if (writer->nhashes == writer->max_hashes)
+	if (unlikely(writer->nhashes == writer->max_hashes))
 	{
 		writer->max_hashes *= 2;
 		writer->hashes = repalloc(writer->hashes, writer->max_hashes * sizeof(uint64));
@@ -474,187 +424,148 @@ add_hash(HbRunWriter *writer, uint64 hash)
 }
 
 static void
-add_to_bloom(HbRunWriter *writer, const HbEntry *entry)
+hash_first_parts(HbRunWriter *writer)
+{
+	const HbDraft *draft = &writer->draft;
+	const HbSlice *parts = draft->slots[0].vector.slices; /* NULL for numbers */
+	HbSlice last = {0};
+
+	for (int row = 0; row < draft->nrows; row++)
+	{
+		uint32 len = parts ? parts[row].len : writer->layout->parts[0].width;
+		HbSlice lead = hb_slice(draft->keys[row].data, writer->layout->salt_bytes + len);
+
+		if (!hb_slice_equal(lead, last))
+			add_hash(writer, hb_bloom_hash(lead));
+		last = lead;
+	}
+}
+
+static void
+hash_columns(HbRunWriter *writer, int row, uint64 key_hash)
 {
 	const HbLayout *layout = writer->layout;
-	HbSlice key = entry->key;
-	uint64 hash = hb_bloom_hash(key);
+	const HbDraftSlot *slots = writer->draft.slots + layout->nparts;
 
-	if (layout->nparts > 1)
-	{
-		int len = hb_key_prefix_length(layout, key, 1);
-		HbSlice lead = hb_slice(key.data, len);
-
-		if (unlikely(len < 0))
-			hb_key_malformed();
-		if (writer->nhashes == 0 || (uint32) writer->last_key.len < lead.len ||
-			memcmp(writer->last_key.data, lead.data, lead.len) != 0)
-			add_hash(writer, hb_bloom_hash(lead));
-	}
-	add_hash(writer, hash);
-
-	if (writer->bloom != HB_BLOOM_ROWCOL)
-		return;
-	if (!hb_bloom_is_partial(entry))
-		add_hash(writer, hb_bloom_column_hash(hash, HB_BLOOM_ALL_COLUMNS));
+	if (!hb_bloom_is_partial(hb_draft_flags(&writer->draft, row)))
+		add_hash(writer, hb_bloom_column_hash(key_hash, HB_BLOOM_ALL_COLUMNS));
 	else
 		for (int i = 0; i < layout->ncolumns; i++)
-			if (entry->cells[i].present)
-				add_hash(writer, hb_bloom_column_hash(hash, layout->columns[i].id));
+			if (slots[i].count > 0 && slots[i].vector.present[row])
+				add_hash(writer, hb_bloom_column_hash(key_hash, layout->columns[i].id));
 }
 
 static void
-add_key(HbRunWriter *writer, HbSlice key)
+add_to_bloom(HbRunWriter *writer)
 {
-	const HbLayout *layout = writer->layout;
-	HbCell parts[HB_MAX_TREE_PARTS];
-
-	key = hb_arena_copy(&writer->arena, key);
-	if (writer->nrows == 0)
-		writer->block_first_key = key;
-	hb_key_split(layout, key, parts);
-	for (int i = 0; i < layout->nparts; i++)
+	if (writer->layout->nparts > 1)
+		hash_first_parts(writer);
+	for (int row = 0; row < writer->draft.nrows; row++)
 	{
-		if (hb_part_type(&layout->parts[i]) == HB_NUMBER)
-			set_number(writer, i, parts[i].num);
-		else
-			set_bytes(writer, i, parts[i].bytes);
-	}
-	use_room(writer, 0, key.len);
+		uint64 hash = hb_bloom_hash(writer->draft.keys[row]);
 
-	writer->last_key.len = 0;
-	appendBinaryStringInfoNT(&writer->last_key, key.data, (int) key.len);
-}
-
-/* Returns the bytes that it takes in the block. */
-static inline uint32
-add_value(HbRunWriter *writer, int column, const HbCell *cell)
-{
-	const HbLayout *layout = writer->layout;
-	bool is_blob = cell->reference || hb_value_is_large(layout, column, cell->bytes);
-	HbSlice bytes = cell->bytes;
-	HbBlobValue value;
-	char *copy;
-
-	if (is_blob)
-	{
-		MemoryContext old = MemoryContextSwitchTo(writer->context);
-
-		value = hb_blob_writer_add(writer->blobs, column, cell);
-		bytes = hb_slice((char *) &value, sizeof(value));
-		writer->slots[layout->nparts + column].has_blobs = true;
-		MemoryContextSwitchTo(old);
-	}
-	copy = hb_arena_alloc(&writer->arena, bytes.len + 1);
-	copy[0] = is_blob ? HB_VALUE_BLOB : HB_VALUE_INLINE;
-	if (bytes.len > 0)
-		memcpy(copy + 1, bytes.data, bytes.len);
-	set_bytes(writer, layout->nparts + column, hb_slice(copy + 1, bytes.len));
-	return bytes.len;
-}
-
-static void
-add_cells(HbRunWriter *writer, const HbEntry *entry)
-{
-	const HbLayout *layout = writer->layout;
-
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		const HbColumn *column = &layout->columns[i];
-		const HbCell *cell = &entry->cells[i];
-
-		if (!cell->present)
-			continue;
-		if (column->type == HB_NUMBER)
-			set_number(writer, layout->nparts + i, cell->num);
-		use_room(writer, column->family,
-				 column->type == HB_NUMBER ? NUMBER_BYTES : add_value(writer, i, cell));
-		if (cell->ts != entry->ts)
-			set_number(writer, hb_age_slot(layout, i), entry->ts - cell->ts);
+		add_hash(writer, hash);
+		if (writer->bloom == HB_BLOOM_ROWCOL)
+			hash_columns(writer, row, hash);
 	}
 }
 
-static void
-add_transaction(HbRunWriter *writer, const HbEntry *entry)
+/* Count the entries by kind in the run's header.  True if the block is plain. */
+static bool
+count_entries(HbRunWriter *writer)
 {
+	const HbDraft *draft = &writer->draft;
 	HbRunHeader *head = &writer->head;
-	FullTransactionId xid = hb_widen_xid(entry->xid, writer->next_xid);
+	uint32 any = 0;
 
-	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_XID), (int64) xid.value);
-	set_number(writer, hb_system_slot(writer->layout, HB_SLOT_CID), entry->cid);
-	if (!FullTransactionIdIsValid(head->oldest_xid) ||
-		FullTransactionIdPrecedes(xid, head->oldest_xid))
-		head->oldest_xid = xid;
-	if (FullTransactionIdFollows(xid, head->newest_xid))
-		head->newest_xid = xid;
+	head->nentries += draft->nrows;
+	if (hb_draft_system(draft, HB_SLOT_FLAGS)->count == 0)
+		return true;
+	for (int row = 0; row < draft->nrows; row++)
+	{
+		uint32 flags = hb_draft_flags(draft, row);
+
+		if ((flags & HB_ENTRY_KIND_MASK) != HB_PUT)
+			head->nmarkers++;
+		else if (flags & HB_ENTRY_WEAK)
+			head->nupdates++;
+		any |= flags;
+	}
+	if (any & (HB_ENTRY_IRREGULAR | HB_ENTRY_CELLS_ONLY))
+		head->latest_ts = PG_INT64_MAX;
+	return !(any & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_FOLLOWS | HB_ENTRY_FOLLOWED));
 }
 
-/* Tell the entry added last, which is still in the block, that it is not alone. */
+/* The draft keeps its rows. */
 static void
-mark_followed(HbRunWriter *writer)
+finish_block(HbRunWriter *writer, bool last)
 {
-	int slotno = hb_system_slot(writer->layout, HB_SLOT_FLAGS);
-	const HbVector *flags = &writer->slots[slotno].vector;
-	int row = writer->nrows - 1;
-	int64 old = flags->present && flags->present[row] ? flags->nums[row] : HB_ENTRY_FRESH;
+	MemoryContext old = MemoryContextSwitchTo(writer->context);
+	HbDraft *draft = &writer->draft;
 
-	use_slot(writer, slotno, row)->nums[row] = old | HB_ENTRY_FOLLOWED;
-	writer->plain = false;
+	hb_draft_seal(draft);
+	if (writer->head.nblocks == 0)
+		writer->first_key = hb_slice_copy(draft->keys[0]);
+	if (writer->bloom != HB_BLOOM_NONE)
+		add_to_bloom(writer);
+	if (writer->strip_family >= 0)
+		write_strip(writer);
+	for (int i = 0; i < draft->nslots; i++)
+	{
+		if (draft->slots[i].count > 0)
+			write_vector(writer, i);
+		else if (writer->group.nitems == 0)
+			writer->slots[i].long_bytes = 0;
+	}
+	if (writer->group.nitems == 0)
+		writer->strip_family = choose_strip_family(writer);
+	hb_index_add_item(&writer->group, draft->keys[0], hb_run_writer_last_key(writer),
+					  draft->nrows, count_entries(writer));
+	writer->head.nblocks++;
+	if (last || writer->group.nitems == HB_GROUP_BLOCKS)
+	{
+		finish_group(writer);
+		writer->strip_family = -1;
+	}
+	MemoryContextSwitchTo(old);
 }
 
-static inline bool
-changes_salt(const HbRunWriter *writer, HbSlice key)
+/* Have room in the draft for an entry of this key, and return the flags that it gains. */
+static inline uint32
+make_room(HbRunWriter *writer, HbSlice key)
 {
-	return writer->layout->salt_bytes > 0 && writer->nrows > 0 &&
-		   key.data[0] != writer->last_key.data[0];
+	HbDraft *draft = &writer->draft;
+	HbSlice last;
+	bool follows;
+
+	if (unlikely(draft->nrows == 0))
+		return 0;
+	last = hb_run_writer_last_key(writer);
+	Assert(hb_slice_compare(key, last) >= 0);
+	follows = hb_slice_equal(key, last);
+	if (follows)
+		hb_draft_flag_last(draft, HB_ENTRY_FOLLOWED);
+	if (unlikely(draft->full ||
+				 (writer->layout->salt_bytes > 0 && key.data[0] != last.data[0])))
+	{
+		finish_block(writer, false);
+		hb_draft_reset(draft);
+		start_block(writer);
+	}
+	return follows ? HB_ENTRY_FOLLOWS : 0;
 }
 
 void
 hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry)
 {
-	const HbLayout *layout = writer->layout;
-	bool follows =
-		writer->nrows > 0 && hb_slice_equal(entry->key, hb_run_writer_last_key(writer));
-	uint32 flags = entry->flags | (follows ? HB_ENTRY_FOLLOWS : 0);
+	hb_draft_add(&writer->draft, entry, make_room(writer, entry->key));
+}
 
-	Assert(writer->nrows == 0 ||
-		   hb_slice_compare(entry->key, hb_run_writer_last_key(writer)) >= 0);
-	if (follows)
-		mark_followed(writer);
-	if (writer->full || writer->nrows == HB_BLOCK_ROWS || changes_salt(writer, entry->key))
-		finish_block(writer, false);
-	if (writer->head.nentries++ == 0)
-	{
-		MemoryContext old = MemoryContextSwitchTo(writer->context);
-
-		writer->first_key = hb_slice_copy(entry->key);
-		MemoryContextSwitchTo(old);
-	}
-
-	if (writer->bloom != HB_BLOOM_NONE)
-		add_to_bloom(writer, entry);
-	add_key(writer, entry->key);
-	if (hb_entry_kind(entry) == HB_PUT)
-		add_cells(writer, entry);
-	if (entry->detail.len > 0)
-		set_bytes(writer, hb_system_slot(layout, HB_SLOT_DETAIL),
-				  hb_arena_copy(&writer->arena, entry->detail));
-	if (flags != HB_ENTRY_FRESH)
-		set_number(writer, hb_system_slot(layout, HB_SLOT_FLAGS), flags);
-	if (TransactionIdIsNormal(entry->xid))
-		add_transaction(writer, entry);
-	set_number(writer, hb_system_slot(layout, HB_SLOT_TS), entry->ts);
-	writer->head.latest_ts = flags & (HB_ENTRY_IRREGULAR | HB_ENTRY_CELLS_ONLY) ?
-								 PG_INT64_MAX :
-								 Max(writer->head.latest_ts, entry->ts);
-
-	if (follows || (flags & HB_ENTRY_NOT_PLAIN))
-		writer->plain = false;
-	if (hb_entry_kind(entry) != HB_PUT)
-		writer->head.nmarkers++;
-	else if (flags & HB_ENTRY_WEAK)
-		writer->head.nupdates++;
-	writer->nrows++;
+void
+hb_run_writer_add_record(HbRunWriter *writer, HbSlice record, const HbStamp *stamp)
+{
+	hb_draft_add_record(&writer->draft, record, stamp,
+						make_room(writer, hb_record_key(record.data)));
 }
 
 uint64
@@ -666,7 +577,7 @@ hb_run_writer_bytes(const HbRunWriter *writer)
 HbSlice
 hb_run_writer_last_key(const HbRunWriter *writer)
 {
-	return hb_buffer_slice(&writer->last_key);
+	return writer->draft.keys[writer->draft.nrows - 1];
 }
 
 HbRun *
@@ -674,7 +585,7 @@ hb_run_writer_finish(HbRunWriter *writer)
 {
 	HbRun *run = palloc(sizeof(HbRun));
 
-	Assert(writer->nrows > 0);
+	Assert(writer->draft.nrows > 0);
 	finish_block(writer, true);
 	run->head = writer->head;
 	run->head.root = write_index(writer, &writer->root);

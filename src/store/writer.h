@@ -6,6 +6,7 @@
 #define HB_WRITER_H
 
 #include "store/blob.h"
+#include "store/record.h"
 
 typedef struct HbRunWriter HbRunWriter;
 
@@ -15,6 +16,10 @@ extern HbRunWriter *hb_run_writer_begin(Relation rel, const HbLayout *layout,
 
 /* Keys ascend, and the entries of one key come newest first.  It is copied. */
 extern void hb_run_writer_add(HbRunWriter *writer, const HbEntry *entry);
+
+/* The same, for a record that was packed by the writer's layout. */
+extern void hb_run_writer_add_record(HbRunWriter *writer, HbSlice record,
+									 const HbStamp *stamp);
 
 /* Of the blocks finished so far; large values do not count. */
 extern uint64 hb_run_writer_bytes(const HbRunWriter *writer);

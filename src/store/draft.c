@@ -1,0 +1,316 @@
+/*
+ * draft.c
+ *		The block that a run's writer is filling: entries, turned into vectors.
+ *
+ * Adding a row does only what tells whether the block is full.  The rest waits
+ * for hb_draft_seal, whose loops each do one thing to all the rows.
+ */
+#include "postgres.h"
+
+#include "pages/meta.h"
+#include "port/pg_bitutils.h"
+#include "store/draft.h"
+
+/* What a number counts for against the block size. */
+#define NUMBER_BYTES 4
+
+void
+hb_draft_init(HbDraft *draft, const HbLayout *layout, HbBlobWriter *blobs)
+{
+	draft->layout = layout;
+	draft->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
+	draft->slots = palloc0(draft->nslots * sizeof(HbDraftSlot));
+	draft->nrows = draft->stamp_start = 0;
+	draft->full = false;
+	draft->blobs = blobs;
+	draft->max_small = PG_UINT32_MAX;
+	for (int i = 0; i < layout->nfamilies; i++)
+		if (layout->families[i].is_mob)
+			draft->max_small =
+				Min(draft->max_small, (uint32) layout->families[i].mob_threshold);
+	draft->next_xid = ReadNextFullTransactionId();
+	draft->stamp = (HbStamp){0};
+	hb_arena_init(&draft->arena);
+}
+
+static pg_noinline void
+allocate_slot(HbDraft *draft, int slotno)
+{
+	MemoryContext context = draft->arena.context;
+	HbVector *vector = &draft->slots[slotno].vector;
+
+	vector->present = MemoryContextAllocZero(context, HB_BLOCK_ROWS);
+	if (hb_slot_type(draft->layout, slotno) == HB_NUMBER)
+		vector->nums = MemoryContextAlloc(context, HB_BLOCK_ROWS * sizeof(int64));
+	else
+		vector->slices = MemoryContextAlloc(context, HB_BLOCK_ROWS * sizeof(HbSlice));
+}
+
+static inline HbVector
+use_slot(HbDraft *draft, HbDraftSlot *slot)
+{
+	if (unlikely(slot->vector.present == NULL))
+		allocate_slot(draft, (int) (slot - draft->slots));
+	return slot->vector;
+}
+
+static inline void
+set_number(HbDraft *draft, HbDraftSlot *slot, int row, int64 num)
+{
+	HbVector vector = use_slot(draft, slot);
+
+	vector.present[row] = true;
+	vector.nums[row] = num;
+}
+
+static inline void
+set_bytes(HbDraft *draft, HbDraftSlot *slot, int row, HbSlice bytes)
+{
+	HbVector vector = use_slot(draft, slot);
+
+	vector.present[row] = true;
+	vector.slices[row] = bytes;
+}
+
+static inline HbDraftSlot *
+system_slot(HbDraft *draft, HbSystemSlot which)
+{
+	return &draft->slots[hb_system_slot(draft->layout, which)];
+}
+
+HbVector *
+hb_draft_fill(HbDraft *draft, int slotno)
+{
+	HbDraftSlot *slot = &draft->slots[slotno];
+
+	memset(use_slot(draft, slot).present, true, draft->nrows);
+	slot->count = draft->nrows;
+	return &slot->vector;
+}
+
+static inline void
+repeat_number(HbDraft *draft, HbSystemSlot which, int64 num)
+{
+	HbVector vector = use_slot(draft, system_slot(draft, which));
+
+	for (int row = draft->stamp_start, end = draft->nrows; row < end; row++)
+	{
+		vector.present[row] = true;
+		vector.nums[row] = num;
+	}
+}
+
+/* Neighbors mostly have the same stamp, so it is stored only once another comes. */
+static void
+store_stamp(HbDraft *draft)
+{
+	const HbStamp *stamp = &draft->stamp;
+
+	if (TransactionIdIsNormal(stamp->xid))
+	{
+		repeat_number(draft, HB_SLOT_XID,
+					  (int64) hb_widen_xid(stamp->xid, draft->next_xid).value);
+		repeat_number(draft, HB_SLOT_CID, stamp->cid);
+	}
+	repeat_number(draft, HB_SLOT_TS, stamp->ts);
+	draft->stamp_start = draft->nrows;
+}
+
+static inline void
+use_room(HbDraft *draft, int family, uint32 bytes)
+{
+	if ((draft->room[family] -= bytes) <= 0)
+		draft->full = true;
+}
+
+/* Add all but the cells, and return the row.  The key is in the arena. */
+static pg_attribute_always_inline int
+add_head(HbDraft *draft, const HbEntry *entry, HbSlice key, uint32 more_flags)
+{
+	uint32 flags = entry->flags | more_flags;
+	int row = draft->nrows;
+
+	if (entry->xid != draft->stamp.xid || entry->cid != draft->stamp.cid ||
+		entry->ts != draft->stamp.ts)
+	{
+		store_stamp(draft);
+		draft->stamp = (HbStamp){entry->xid, entry->cid, entry->ts};
+	}
+	if (unlikely(entry->detail.len > 0))
+		set_bytes(draft, system_slot(draft, HB_SLOT_DETAIL), row,
+				  hb_arena_copy(&draft->arena, entry->detail));
+	if (flags != HB_ENTRY_FRESH)
+		set_number(draft, system_slot(draft, HB_SLOT_FLAGS), row, flags);
+	draft->keys[row] = key;
+	use_room(draft, 0, key.len);
+	if (++draft->nrows == HB_BLOCK_ROWS)
+		draft->full = true;
+	return row;
+}
+
+static inline HbSlice
+copy_value(HbDraft *draft, HbValueForm form, HbSlice bytes)
+{
+	char *copy = hb_arena_alloc(&draft->arena, bytes.len + 1);
+
+	copy[0] = (char) form;
+	hb_slice_put(copy + 1, bytes);
+	return hb_slice(copy + 1, bytes.len);
+}
+
+/* Returns what stands for the value in its vector. */
+static pg_noinline HbSlice
+add_blob(HbDraft *draft, int column, HbCell cell)
+{
+	MemoryContext old = MemoryContextSwitchTo(draft->arena.context);
+	HbBlobValue value = hb_blob_writer_add(draft->blobs, column, &cell);
+
+	MemoryContextSwitchTo(old);
+	draft->slots[draft->layout->nparts + column].has_blobs = true;
+	return copy_value(draft, HB_VALUE_BLOB, hb_slice((char *) &value, sizeof(value)));
+}
+
+/*
+ * With in_arena, the cell's bytes are there already, after a byte that is no
+ * longer needed.
+ */
+static pg_attribute_always_inline void
+add_cell(HbDraft *draft, const HbColumn *column, HbDraftSlot *slot, int row,
+		 const HbCell *cell, int64 ts, bool in_arena)
+{
+	int family = column->family;
+	uint32 size = NUMBER_BYTES;
+
+	if (column->type == HB_NUMBER)
+		set_number(draft, slot, row, cell->num);
+	else
+	{
+		const HbLayout *layout = draft->layout;
+		HbSlice bytes = cell->bytes;
+
+		if (unlikely(cell->reference ||
+					 (bytes.len > draft->max_small &&
+					  hb_value_is_large(layout, (int) (column - layout->columns), bytes))))
+			bytes = add_blob(draft, (int) (column - layout->columns), *cell);
+		else if (in_arena)
+			unconstify(char *, bytes.data)[-1] = HB_VALUE_INLINE;
+		else
+			bytes = copy_value(draft, HB_VALUE_INLINE, bytes);
+		set_bytes(draft, slot, row, bytes);
+		size = bytes.len;
+	}
+	use_room(draft, family, size);
+	if (unlikely(cell->ts != ts))
+		set_number(draft, slot + draft->layout->ncolumns, row, ts - cell->ts);
+}
+
+void
+hb_draft_add(HbDraft *draft, const HbEntry *entry, uint32 more_flags)
+{
+	const HbColumn *columns = draft->layout->columns;
+	int ncolumns = hb_entry_kind(entry) == HB_PUT ? draft->layout->ncolumns : 0;
+	HbDraftSlot *slots = draft->slots + draft->layout->nparts;
+	const HbCell *cells = entry->cells;
+	int row = add_head(draft, entry, hb_arena_copy(&draft->arena, entry->key), more_flags);
+
+	for (int i = 0; i < ncolumns; i++)
+		if (cells[i].present)
+			add_cell(draft, &columns[i], &slots[i], row, &cells[i], entry->ts, false);
+}
+
+void
+hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
+					uint32 more_flags)
+{
+	const HbColumn *column = draft->layout->columns;
+	HbDraftSlot *slot = draft->slots + draft->layout->nparts;
+	HbEntry entry = {.xid = stamp->xid, .cid = stamp->cid};
+	const char *copy = hb_arena_copy(&draft->arena, record).data;
+	HbSlice cells = hb_record_head(record.data, stamp->ts, &entry);
+	int row = add_head(draft, &entry,
+					   hb_slice(copy + (entry.key.data - record.data), entry.key.len),
+					   more_flags);
+
+	/* Reading the original does not have to wait for the copy to be stored. */
+	for (const char *pos = cells.data; pos < cells.data + cells.len; column++, slot++)
+	{
+		HbCell cell;
+		HbType type;
+		int16 id = hb_record_cell(&pos, entry.ts, &cell, &type);
+
+		for (; column->id != id; column++)
+			slot++;
+		Assert(type == column->type);
+		if (type == HB_BYTES)
+			cell.bytes.data = copy + (cell.bytes.data - record.data);
+		add_cell(draft, column, slot, row, &cell, entry.ts, true);
+	}
+}
+
+void
+hb_draft_flag_last(HbDraft *draft, uint32 flags)
+{
+	int row = draft->nrows - 1;
+
+	set_number(draft, system_slot(draft, HB_SLOT_FLAGS), row,
+			   hb_draft_flags(draft, row) | flags);
+}
+
+/* Take a part off each key, from where starts says, and advance those. */
+static void
+split_keys(HbDraft *draft, int partno, uint32 *starts)
+{
+	HbKeyPart part = draft->layout->parts[partno];
+	HbVector vector = *hb_draft_fill(draft, partno);
+
+	for (int row = 0, nrows = draft->nrows; row < nrows; row++)
+	{
+		HbSlice key = draft->keys[row];
+		uint32 start = starts[row];
+		int len = start > key.len ?
+					  -1 :
+					  hb_part_length(&part, hb_slice(key.data + start, key.len - start));
+
+		if (unlikely(len < 0))
+			hb_key_malformed();
+		if (part.shape == HB_PART_NUMBER)
+			vector.nums[row] = hb_part_read_number(key.data + start, len);
+		else
+			vector.slices[row] = hb_slice(key.data + start, len);
+		starts[row] = start + len;
+	}
+}
+
+void
+hb_draft_seal(HbDraft *draft)
+{
+	uint32 starts[HB_BLOCK_ROWS];
+
+	store_stamp(draft);
+	for (int row = 0; row < draft->nrows; row++)
+		starts[row] = draft->layout->salt_bytes;
+	for (int i = 0; i < draft->layout->nparts; i++)
+		split_keys(draft, i, starts);
+	for (int i = draft->layout->nparts; i < draft->nslots; i++)
+	{
+		HbDraftSlot *slot = &draft->slots[i];
+
+		if (slot->vector.present)
+			slot->count = (int) pg_popcount((char *) slot->vector.present, draft->nrows);
+	}
+}
+
+void
+hb_draft_reset(HbDraft *draft)
+{
+	for (HbDraftSlot *slot = draft->slots; slot < draft->slots + draft->nslots; slot++)
+	{
+		if (slot->count > 0)
+			memset(slot->vector.present, false, draft->nrows);
+		slot->count = 0;
+		slot->has_blobs = false;
+	}
+	draft->nrows = draft->stamp_start = 0;
+	draft->full = false;
+	hb_arena_recycle(&draft->arena);
+}

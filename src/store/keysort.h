@@ -1,0 +1,34 @@
+/*
+ * keysort.h
+ *		Sorting records by key, in memory.
+ */
+#ifndef HB_KEYSORT_H
+#define HB_KEYSORT_H
+
+#include "store/record.h"
+
+typedef struct HbSortItem
+{
+	const char *record;
+	uint64 word; /* the sort's own */
+} HbSortItem;
+
+/* Records with equal keys keep their order.  scratch has room for as many items. */
+extern void hb_keysort(HbSortItem *items, HbSortItem *scratch, int count);
+
+/* Eight bytes of the key as a number, with zeros for those that it lacks. */
+static inline uint64
+hb_key_word(HbSlice key, uint32 offset)
+{
+	uint32 end = offset + sizeof(uint64);
+	uint64 word;
+
+	if (key.len <= offset)
+		return 0;
+	if (unlikely(key.len < sizeof(uint64)))
+		return ((uint64) hb_slice_rank(key) ^ (uint64) 1 << 63) << 8 * offset;
+	memcpy(&word, key.data + Min(end, key.len) - sizeof(word), sizeof(word));
+	return pg_ntoh64(word) << 8 * (end - Min(end, key.len));
+}
+
+#endif /* HB_KEYSORT_H */
