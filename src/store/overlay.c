@@ -4,11 +4,15 @@
  */
 #include "postgres.h"
 
+#include "store/follow.h"
 #include "store/overlay.h"
 
 /* A span ends once its patches take so much. */
 #define MAX_PATCHES 8192
 #define MAX_PATCH_BYTES (1024 * 1024)
+
+/* So many updates in a row are worth starting a follower. */
+#define FOLLOWED_ROWS 4
 
 static inline bool
 is_wanted(const HbOverlay *overlay, int column)
@@ -181,15 +185,28 @@ has_wanted_value(const HbOverlay *overlay, int row)
 	return false;
 }
 
+/* find_row, for a row of the cursor's block.  The follower may be NULL. */
+static inline int
+follow_row(HbOverlay *overlay, HbFollower *follower, HbCursor *cursor, int from)
+{
+	int row =
+		follower ? hb_follow(follower, from, overlay->next, overlay->end) : overlay->end;
+	HbSlice key;
+
+	if (row < overlay->end)
+		return row;
+	key = hb_cursor_key_of(cursor, from);
+	return hb_slice_compare(key, overlay->last_key) > 0 ? -1 :
+														  find_row(overlay, key, false);
+}
+
 /* Make patches of a row of the cursor's block.  False if the span has to end before it. */
 static inline bool
-add_row(HbOverlay *overlay, HbCursor *cursor, int from)
+add_row(HbOverlay *overlay, HbFollower *follower, HbCursor *cursor, int from)
 {
-	HbSlice key = hb_cursor_key_of(cursor, from);
-	int row;
+	int row = has_room(overlay) ? follow_row(overlay, follower, cursor, from) : -1;
 
-	if (hb_slice_compare(key, overlay->last_key) > 0 || !has_room(overlay) ||
-		(row = find_row(overlay, key, false)) < 0)
+	if (row < 0)
 		return false;
 	overlay->next = row + 1;
 	for (int i = 0; i < overlay->layout->ncolumns; i++)
@@ -231,6 +248,8 @@ hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count)
 	uint32 kind = hb_block_flags(cursor->block, cursor->row);
 	HbEntry writer = {.flags = HB_PUT};
 	const HbVector *flags;
+	HbFollower follower;
+	bool follows;
 	bool uniform = false;
 	bool visible = false;
 	int row = cursor->row;
@@ -239,6 +258,8 @@ hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count)
 		(kind & (HB_ENTRY_WHOLE | HB_ENTRY_BASE)))
 		return 0;
 	flags = decode_updates(overlay, cursor);
+	follows = count >= FOLLOWED_ROWS &&
+			  hb_follow_start(&follower, cursor->block, overlay->base->block);
 	for (; row < cursor->row + count && has_value(flags, row) && flags->nums[row] == kind;
 		 row++)
 	{
@@ -249,7 +270,7 @@ hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count)
 			uniform = hb_block_writer(cursor->block, row, &writer);
 			visible = overlay->sees(&writer, overlay->sees_arg);
 		}
-		if (visible && !add_row(overlay, cursor, row))
+		if (visible && !add_row(overlay, follows ? &follower : NULL, cursor, row))
 			break;
 	}
 	return row - cursor->row;

@@ -276,29 +276,38 @@ hb_packed_get(const HbPacked *packed, int i)
 	return hb_line_get(&packed->values, i);
 }
 
+/* Probe where frames start, until one frame is left. */
+static int
+search_frames(const HbPacked *packed, int low, int high, int64 sought)
+{
+	int first = low / HB_FRAME_ROWS;
+	HbLine frame;
+
+	for (int left = (high - 1) / HB_FRAME_ROWS - first + 1; left > 1; left -= left / 2)
+	{
+		frame = get_frame(packed, first + left / 2);
+		first += (hb_line_get(&frame, 0) < sought) * (left / 2);
+	}
+	frame = get_frame(packed, first);
+	first *= HB_FRAME_ROWS;
+	return first + search_line(&frame, Max(low - first, 0),
+							   Min(high - first, HB_FRAME_ROWS), sought);
+}
+
 int
 hb_packed_search(const HbPacked *packed, int low, int high, int64 sought)
 {
+	if (low >= high)
+		return low;
 	if (packed->form == HB_PACKED_LINE)
 		return search_line(&packed->values, low, high, sought);
+	if (packed->form == HB_PACKED_FRAMES)
+		return search_frames(packed, low, high, sought);
 
 	while (low < high)
 	{
 		int middle = (low + high) / 2;
 
-		if (packed->form == HB_PACKED_FRAMES)
-		{
-			/* Probe where frames start, until one frame is left. */
-			int first = low - low % HB_FRAME_ROWS;
-
-			if (high <= first + HB_FRAME_ROWS)
-			{
-				HbLine frame = get_frame(packed, low / HB_FRAME_ROWS);
-
-				return first + search_line(&frame, low - first, high - first, sought);
-			}
-			middle = Max(middle - middle % HB_FRAME_ROWS, first + HB_FRAME_ROWS);
-		}
 		if (hb_packed_get(packed, middle) < sought)
 			low = middle + 1;
 		else

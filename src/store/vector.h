@@ -70,6 +70,18 @@ typedef struct HbVectorReader
 	HbPacked codes;
 } HbVectorReader;
 
+#define HB_FEW_RUNS 64
+
+/* A vector that is stored in no more runs than that, decoded by the run. */
+typedef struct HbRuns
+{
+	int count;
+	int64 starts[HB_FEW_RUNS + 1]; /* then the end; damage can make them anything */
+	int64 nums[HB_FEW_RUNS];
+	HbSlice prefix;
+	HbSlice suffixes[HB_FEW_RUNS];
+} HbRuns;
+
 extern HbVectorEncoder *hb_vector_encoder_create(void);
 
 /*
@@ -130,6 +142,9 @@ extern HbCell hb_vector_run(const HbVectorReader *reader, int run);
 
 /* Its first row, but no less than low and no more than high.  It may be one past the last. */
 extern int hb_vector_run_start(const HbVectorReader *reader, int run, int low, int high);
+
+/* False if it is not stored in few runs. */
+extern bool hb_vector_runs(const HbVectorReader *reader, HbRuns *runs);
 
 /* The first of rows low to high - 1 with at least this number, else high.  They ascend. */
 extern int hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought);

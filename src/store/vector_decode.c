@@ -258,8 +258,7 @@ restore_prefix(HbSlice prefix, HbSlice *slices, int count, StringInfo text)
 }
 
 static void
-decode_entry_slices(const HbVectorReader *reader, int first, int count,
-					HbSlice *out, StringInfo text)
+decode_suffixes(const HbVectorReader *reader, int first, int count, HbSlice *out)
 {
 	int64 bounds[HB_PACKED_MAX];
 	HbSlice suffixes = reader->suffixes;
@@ -274,7 +273,41 @@ decode_entry_slices(const HbVectorReader *reader, int first, int count,
 		out[i] = hb_slice(suffixes.data + start, len);
 		start += len;
 	}
+}
+
+static void
+decode_entry_slices(const HbVectorReader *reader, int first, int count,
+					HbSlice *out, StringInfo text)
+{
+	decode_suffixes(reader, first, count, out);
 	restore_prefix(reader->prefix, out, count, text);
+}
+
+bool
+hb_vector_runs(const HbVectorReader *reader, HbRuns *runs)
+{
+	const HbPacked *packed = runs_of(reader);
+	HbSlice entries[HB_FEW_RUNS];
+	int last = reader->nentries - 1;
+
+	if (!hb_vector_has_runs(reader) || packed->nruns > HB_FEW_RUNS ||
+		(reader->has_dictionary && reader->nentries > HB_FEW_RUNS))
+		return false;
+	runs->count = packed->nruns;
+	runs->prefix = reader->prefix;
+	runs->starts[0] = 0;
+	hb_line_decode(&packed->bounds, 0, runs->count, runs->starts + 1);
+	hb_line_decode(&packed->values, 0, runs->count, runs->nums);
+	if (reader->type == HB_BYTES)
+		decode_suffixes(reader, 0, reader->nentries, entries);
+	for (int i = 0; i < runs->count && reader->has_dictionary; i++)
+	{
+		if (reader->type == HB_BYTES)
+			runs->suffixes[i] = entries[clamp(runs->nums[i], last)];
+		else
+			runs->nums[i] = hb_packed_get(&reader->entries, clamp(runs->nums[i], last));
+	}
+	return true;
 }
 
 /* Give each row from first to end - 1 the entry of its run. */

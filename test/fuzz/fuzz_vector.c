@@ -64,6 +64,11 @@ read_range(const HbVectorReader *reader, int first, int count)
 static void
 read_runs(const HbVectorReader *reader)
 {
+	HbRuns runs;
+
+	if (hb_vector_runs(reader, &runs) && reader->type == HB_BYTES)
+		for (int run = 0; run < runs.count; run++)
+			touch(runs.suffixes[run]);
 	for (int row = 0; hb_vector_has_runs(reader) && row < reader->nrows; row++)
 	{
 		int run = hb_vector_run_of(reader, row);
