@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "lib/qunique.h"
 #include "region/cells.h"
 #include "region/walk.h"
@@ -42,7 +43,8 @@ struct HbCellScan
 	const HbCellQuery *query;
 	MemoryContext context;
 	int64 now;
-	int *families; /* by name */
+	int *families;	   /* by name */
+	bool members_only; /* the entries in the table's own tree need not be read */
 
 	HbSlice key;
 	Reader *readers; /* per tree, set up when first needed */
@@ -88,6 +90,17 @@ compare_families(const void *a, const void *b, void *arg)
 	return strcmp(families[*(const int *) a].name, families[*(const int *) b].name);
 }
 
+/* Only a raw scan shows markers.  SERIALIZABLE hears of members' writers from their rows. */
+static bool
+wants_members_only(const HbLayout *layout, const HbCellQuery *query)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (!layout->columns[i].wide && layout->columns[i].qualifier.data &&
+			(query->wanted == NULL || query->wanted[i]))
+			return false;
+	return !query->filter.raw && !IsolationIsSerializable();
+}
+
 HbCellScan *
 hb_cell_scan_begin(const HbTable *table, Snapshot snapshot, const HbCellQuery *query)
 {
@@ -97,6 +110,7 @@ hb_cell_scan_begin(const HbTable *table, Snapshot snapshot, const HbCellQuery *q
 	scan->table = *table;
 	scan->snapshot = snapshot;
 	scan->query = query;
+	scan->members_only = wants_members_only(layout, query);
 	scan->context = CurrentMemoryContext;
 	scan->readers = palloc0((layout->nsubtrees + 1) * sizeof(Reader));
 	scan->retained = palloc(0);
@@ -271,6 +285,8 @@ sort_versions(const HbCellScan *scan, Reader *reader)
 {
 	void *families = scan->table.layout->families;
 
+	if (reader->nversions < 2)
+		return;
 	qsort_arg(reader->versions, reader->nversions, sizeof(HbVersion), compare_versions,
 			  families);
 	reader->nversions = (int) qunique_arg(reader->versions, reader->nversions,
@@ -284,6 +300,9 @@ load_row(HbCellScan *scan, Reader *reader)
 	const HbLayout *layout = reader->layout;
 	int kept = 0;
 
+	reader->nversions = reader->next = 0;
+	if (scan->members_only)
+		return;
 	read_key(scan, reader, scan->key);
 	for (int i = 0, count = reader->nversions; i < count; i++)
 		for (int family = 0; reader->versions[i].kind == HB_VERSION_DELETE_ROW &&
@@ -320,16 +339,15 @@ seek_members(HbCellScan *scan, int column, const HbRange *qualifiers, int nrange
 }
 
 /* Say of a subtree's version which of the table's cells it is. */
-static HbVersion
-as_member(const HbCellScan *scan, const Reader *reader, HbSlice key, HbVersion version)
+static void
+name_member(const HbCellScan *scan, const Reader *reader, HbSlice key, HbVersion *version)
 {
 	HbCell parts[HB_MAX_TREE_PARTS];
 
 	hb_key_split(reader->layout, key, parts);
-	version.column = reader->layout->source_column;
-	version.family = scan->table.layout->columns[version.column].family;
-	version.qualifier = parts[reader->layout->nparts - 1].bytes;
-	return version;
+	version->column = reader->layout->source_column;
+	version->family = scan->table.layout->columns[version->column].family;
+	version->qualifier = parts[reader->layout->nparts - 1].bytes;
 }
 
 /* The next version in the current wide column, not yet taken; NULL if none. */
@@ -348,9 +366,13 @@ peek_member(HbCellScan *scan, Reader *reader)
 
 		/* The markers of rows and families are shown from the table's own tree. */
 		for (int i = 0; i < reader->nversions; i++)
-			if (reader->versions[i].column >= 0)
-				reader->versions[kept++] =
-					as_member(scan, reader, key, reader->versions[i]);
+		{
+			if (reader->versions[i].column < 0)
+				continue;
+			if (kept < i)
+				reader->versions[kept] = reader->versions[i];
+			name_member(scan, reader, key, &reader->versions[kept++]);
+		}
 		reader->nversions = kept;
 		sort_versions(scan, reader);
 	}
@@ -449,11 +471,12 @@ retain_member(HbCellScan *scan, Reader *reader, HbSlice key, List *markers,
 	for (int i = hb_history_retained(read_history(reader, false), rule, &versions) - 1;
 		 i >= 0; i--)
 	{
-		HbVersion version = as_member(scan, reader, key, versions[i]);
-		int original = hb_is_broad_marker(&versions[i]) ?
-						   find_original(markers, period, &version) :
-						   -1;
+		HbVersion version = versions[i];
+		int original = -1;
 
+		name_member(scan, reader, key, &version);
+		if (hb_is_broad_marker(&versions[i]))
+			original = find_original(markers, period, &version);
 		if (original >= 0 && !reader->layout->families[0].legacy)
 			period = original;
 		if (original >= 0 || version.kind == HB_VERSION_ROW)

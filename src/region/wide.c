@@ -84,11 +84,11 @@ hb_wide_key(const HbLayout *layout, HbSlice key, HbSlice qualifier, StringInfo o
 	return put_key(layout, key, qualifier, out->data);
 }
 
-/* The first key after all of the row's members, or data NULL. */
+/* The first key after all that have the prefix, or data NULL. */
 static HbSlice
-put_end(const HbLayout *layout, HbSlice key, char *out)
+put_end(HbSlice prefix, char *out)
 {
-	char *end = put_prefix(layout, key, out);
+	char *end = (char *) memcpy(out, prefix.data, prefix.len) + prefix.len;
 
 	while (end > out && (uint8) end[-1] == 0xFF)
 		end--;
@@ -117,12 +117,14 @@ hb_wide_ranges(const HbLayout *layout, HbSlice key, const HbRange *qualifiers, i
 	{
 		HbSlice start = qualifiers[i].start;
 		HbSlice stop = qualifiers[i].stop;
+		HbSlice prefix;
 
 		ranges[i].start =
 			put_key(layout, key, start, hb_arena_alloc(arena, key_room(key, start)));
 		memory = hb_arena_alloc(arena, key_room(key, stop));
+		prefix = hb_slice(ranges[i].start.data, ranges[i].start.len - start.len);
 		ranges[i].stop =
-			stop.data ? put_key(layout, key, stop, memory) : put_end(layout, key, memory);
+			stop.data ? put_key(layout, key, stop, memory) : put_end(prefix, memory);
 	}
 	return ranges;
 }
