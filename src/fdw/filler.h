@@ -51,6 +51,9 @@ static inline int
 hb_filler_next(HbFiller *filler)
 {
 	TupleTableSlot *slot = filler->slot;
+	const HbFillerColumn *end = filler->columns + filler->ncolumns;
+	Datum *values = slot->tts_values;
+	bool *isnull = slot->tts_isnull;
 	int row = *filler->next;
 	int at;
 
@@ -62,12 +65,12 @@ hb_filler_next(HbFiller *filler)
 
 	at = row - filler->chunk_first;
 	ExecClearTuple(slot);
-	for (int i = 0; i < filler->ncolumns; i++)
+	for (const HbFillerColumn *column = filler->columns; column < end; column++)
 	{
-		const HbFillerColumn *column = &filler->columns[i];
+		int position = column->position;
 
-		slot->tts_values[column->position] = column->values[at];
-		slot->tts_isnull[column->position] = column->isnull[at];
+		values[position] = column->values[at];
+		isnull[position] = column->isnull[at];
 	}
 	ExecStoreVirtualTuple(slot);
 	return row;

@@ -391,31 +391,47 @@ decode_slices(const HbVectorReader *reader, int first, int count, HbSlice *out,
 		out[i] = entries[clamp(codes[i], last)];
 }
 
-/* Mark at most limit rows present, and return how many were. */
+/* A byte of 0 or 1 for each of the low eight bits, the lowest first in memory. */
+static inline uint64
+bits_as_bytes(uint64 bits)
+{
+	const uint64 ones = UINT64CONST(0x0101010101010101);
+	uint64 picked = (bits & 0xFF) * ones & UINT64CONST(0x8040201008040201);
+
+	return hb_little_endian((picked + 0x7F * ones) >> 7 & ones);
+}
+
+/* The presence of the rows from row to stop - 1, which are in one group. */
+static inline uint64
+presence_bits(const HbVectorReader *reader, int row, int stop)
+{
+	return hb_load_word(presence_group(reader, row)) >> row % HB_PRESENCE_ROWS &
+		   hb_low_bits(stop - row);
+}
+
+/* Mark at most limit rows present, list them, and return how many there are. */
 static int
 decode_presence(const HbVectorReader *reader, int first, int end, int limit,
-				bool *present)
+				bool *present, uint16 *rows)
 {
 	int count = 0;
 
 	for (int row = first; row < end;)
 	{
 		int stop = Min(end, (row | (HB_PRESENCE_ROWS - 1)) + 1);
-		uint64 bits = hb_load_word(presence_group(reader, row));
+		uint64 bits = presence_bits(reader, row, stop);
 
-		for (bits >>= row % HB_PRESENCE_ROWS; row < stop; row++, bits >>= 1)
-		{
+		for (uint64 left = bits; left != 0; left &= left - 1)
+			rows[count++] = row + pg_rightmost_one_pos64(left);
+		for (; row + 8 <= stop; row += 8, bits >>= 8)
+			memcpy(present + row, &(uint64){bits_as_bytes(bits)}, sizeof(uint64));
+		for (; row < stop; row++, bits >>= 1)
 			present[row] = bits & 1;
-			count += bits & 1;
-		}
 	}
 
 	/* Only a damaged map has more rows than there are values. */
-	for (int row = first; unlikely(count > limit); row++)
-	{
-		count -= present[row];
-		present[row] = false;
-	}
+	while (unlikely(count > limit))
+		present[rows[--count]] = false;
 	return count;
 }
 
@@ -424,24 +440,24 @@ decode_presence(const HbVectorReader *reader, int first, int end, int limit,
  * backward overwrites none that is still needed.
  */
 static void
-spread_values(HbType type, HbVector *out, int first, int end, int nvalues)
+spread_values(HbType type, HbVector *out, int first, const uint16 *rows, int nvalues)
 {
-	int from = first + nvalues - 1;
+	int64 *nums = out->nums;
+	HbSlice *slices = out->slices;
 
-	for (int row = end - 1; from >= first; row--)
-	{
-		if (type == HB_NUMBER)
-			out->nums[row] = out->nums[from];
-		else
-			out->slices[row] = out->slices[from];
-		from -= out->present[row];
-	}
+	if (type == HB_NUMBER)
+		for (int i = nvalues - 1; i >= 0; i--)
+			nums[rows[i]] = nums[first + i];
+	else
+		for (int i = nvalues - 1; i >= 0; i--)
+			slices[rows[i]] = slices[first + i];
 }
 
 void
 hb_vector_decode(const HbVectorReader *reader, int first, int count,
 				 HbVector *out, StringInfo text)
 {
+	uint16 rows[HB_BLOCK_ROWS];
 	int nvalues = count;
 	int position;
 
@@ -454,7 +470,7 @@ hb_vector_decode(const HbVectorReader *reader, int first, int count,
 	position = position_of(reader, first);
 	if (reader->has_absent)
 		nvalues = decode_presence(reader, first, first + count,
-								  reader->nvalues - position, out->present);
+								  reader->nvalues - position, out->present, rows);
 
 	if (reader->type == HB_NUMBER)
 		decode_numbers(reader, position, nvalues, out->nums + first);
@@ -462,7 +478,7 @@ hb_vector_decode(const HbVectorReader *reader, int first, int count,
 		decode_slices(reader, position, nvalues, out->slices + first, text);
 
 	if (nvalues < count)
-		spread_values(reader->type, out, first, first + count, nvalues);
+		spread_values(reader->type, out, first, rows, nvalues);
 }
 
 int
