@@ -157,7 +157,7 @@ TABLE kept_store;
 -- Wide columns, and a key that prints in two ways
 CREATE FOREIGN TABLE wide (k numeric, m int, w jsonb OPTIONS (qualifier '*') CHECK (NOT w ? 'no'))
     SERVER hbase OPTIONS (rowkey 'k');
-INSERT INTO wide VALUES (1.50, 1, '{"": "", "a": "text", "b": "\\x00\\xFF", "\\xFF": "\\x5Cx"}');
+INSERT INTO wide VALUES (1.50, 1, '{"": "", "a": "text", "b": "\\x00\\xFF", "\\xFF": "\\x"}');
 SELECT cells, undated(lines) FROM wide_store;
 UPDATE wide SET w = w - 'a' - 'b' - '' || '{"c": 1}';
 SELECT undated(lines) FROM wide_store;

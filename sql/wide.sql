@@ -16,7 +16,7 @@ SELECT hbase.flush('w');
 SELECT * FROM w;
 
 SELECT pg_temp.try(format($$INSERT INTO w VALUES ('x', NULL, %L)$$, j)) FROM unnest(ARRAY[
-    '[1]', '"x"', 'null', '{"a": {}}', '{"a": [1]}', '{"name": "x"}', '{"\\x6Eame": null}', '{"A": 1, "\\x41": 2}']) j;
+    '[1]', '"x"', 'null', '{"a": {}}', '{"a": [1]}', '{"name": "x"}', '{"name": null}', '{"\\x00A": 1, "\\x00\\x41": 2}']) j;
 SELECT pg_temp.try(format('CREATE FOREIGN TABLE bad (rowkey text, %s) SERVER hbase', c)) FROM unnest(ARRAY[
     $$a json OPTIONS (qualifier '*')$$, $$a jsonb OPTIONS (qualifier '*'), b jsonb OPTIONS (qualifier '*')$$]) c;
 
@@ -25,7 +25,17 @@ SELECT count(hbase.put('w', 'bytes', 'cf:' || hbase.show(b), b || 'x41' || b))
 FROM (SELECT set_byte('\x00', 0, i) AS b FROM generate_series(0, 255) i) s;
 INSERT INTO w SELECT 'copy', NULL, rest FROM w WHERE rowkey = 'bytes';
 SELECT count(*) FROM hbase.get('w', 'bytes') a JOIN hbase.get('w', 'copy') b USING (col, value);
-DELETE FROM w WHERE rowkey IN ('bytes', 'copy', 'b', 'c');
+
+-- Text is stored and read as it is written, unless it spells bytes that are not text.
+CREATE TEMP TABLE strings AS SELECT s, 's' || i AS rowkey FROM unnest(ARRAY[
+    '\x41', '\x5Cx41', '\x5C', 'C:\temp\xFF', '\xC3\xA9\', '\xff', '\xFF', '\x5CxFF', '\x5Cx5CxFF', '\x00\x2A',
+    '\' || repeat('x5C', 20) || 'x41']) WITH ORDINALITY u (s, i);
+INSERT INTO w SELECT rowkey, NULL, jsonb_build_object(s, s) FROM strings;
+SELECT left(s, 20) AS written, rest = jsonb_build_object(s, s) AS same, left(hbase.show(value), 24) AS stored
+FROM strings JOIN w USING (rowkey), hbase.get('w', w.rowkey::bytea) ORDER BY length(w.rowkey), w.rowkey;
+SELECT rest ->> '\x41' AS escape, rest ->> 'A' AS letter FROM w WHERE rowkey = 's1';
+DELETE FROM w WHERE rowkey IN ('bytes', 'copy', 'b', 'c') OR rowkey LIKE 's%';
+DROP TABLE strings;
 
 -- UPDATE writes only the keys that change.
 UPDATE w SET rest = rest - '' - '*' || '{"n": 2, "new": "x"}';

@@ -113,7 +113,8 @@ hb_call_resolve(const HbRelation *hrel, HbSlice name, bool need_cell)
 	if (colon == NULL)
 		return version;
 
-	version.qualifier = hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
+	version.qualifier =
+		hb_unescape(hb_to_utf8(hb_slice(colon + 1, name.data + name.len - colon - 1)));
 	hb_wide_check_qualifier(version.qualifier);
 	version.column = hb_layout_find_column(layout, version.family, version.qualifier);
 	if (version.column < 0)

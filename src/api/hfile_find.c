@@ -11,7 +11,6 @@
 #include "api/hfile_find.h"
 #include "common/string.h"
 #include "miscadmin.h"
-#include "schema/wide.h"
 #include "storage/fd.h"
 
 /* A table has regions, which have families, which have files. */

@@ -16,7 +16,6 @@
 #include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "pages/progress.h"
-#include "schema/wide.h"
 #include "storage/fd.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"

@@ -15,7 +15,6 @@
 #include "region/upkeep.h"
 #include "schema/rowkey.h"
 #include "schema/valuecodec.h"
-#include "schema/wide.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 

@@ -176,7 +176,7 @@ find_qualifier(HbParser *parser, HbSlice name, HbVersionKind kind)
 	if (family >= 0)
 	{
 		HbSlice qualifier =
-			hb_unescape(hb_slice(colon + 1, name.data + name.len - colon - 1));
+			hb_unescape(hb_to_utf8(hb_slice(colon + 1, name.data + name.len - colon - 1)));
 		int column = hb_layout_find_column(layout, family, qualifier);
 
 		hb_wide_check_qualifier(qualifier);
@@ -229,7 +229,7 @@ parse_member_value(HbSlice text)
 	char *bytes;
 
 	if (!hb_has_hex_prefix(text))
-		return text;
+		return hb_to_utf8(text);
 	bytes = palloc(text.len / 2);
 	return hb_slice(bytes, hex_decode(text.data + HB_HEX_PREFIX_LENGTH,
 									  text.len - HB_HEX_PREFIX_LENGTH, bytes));

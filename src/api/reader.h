@@ -21,6 +21,7 @@ typedef struct HbReadRequest
 	int ncolumns;			/* 0 means all */
 	HbVersionFilter versions;
 	HbSlice filter;		 /* in HBase's filter language; data is NULL if there is none */
+	bool filter_binary;	 /* its strings are bytes, rather than text */
 	bool filter_escaped; /* its strings have \xNN for bytes */
 	int64 max_rows;
 	bool uncached; /* leave the block cache as it is */

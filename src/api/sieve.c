@@ -13,6 +13,7 @@
 
 #include "api/sieve_state.h"
 #include "miscadmin.h"
+#include "schema/escape.h"
 
 /* A mark for a cell that terms see, but that is not returned. */
 #define HIDDEN 0x80
@@ -33,7 +34,11 @@ compares(const HbTerm *term, HbSlice stored)
 	int order;
 
 	if (term->state->pattern != NULL)
+	{
+		if (term->kind != HB_TERM_ROW && term->kind != HB_TERM_FAMILY)
+			(void) hb_try_from_utf8(stored, &stored);
 		order = !hb_pattern_matches(term->state->pattern, stored);
+	}
 	else
 	{
 		if (comparison->comparator == HB_COMPARE_PREFIX)

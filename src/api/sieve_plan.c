@@ -106,6 +106,22 @@ hb_sieve_compare_numbers(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+/* Keys and families are in the database's encoding, and patterns are matched in it. */
+static void
+convert_strings(HbTerm *term)
+{
+	bool names_family = term->kind >= HB_TERM_COLUMN_VALUE;
+	HbComparison *comparison = &term->comparison;
+
+	if ((traits_of[term->kind] & HB_TESTS_KEY) || term->kind == HB_TERM_FAMILY)
+		return;
+	for (int i = names_family; i < term->nstrings; i++)
+		term->strings[i] = hb_to_utf8(term->strings[i]);
+	if (comparison->comparator == HB_COMPARE_BINARY ||
+		comparison->comparator == HB_COMPARE_PREFIX)
+		comparison->operand = hb_to_utf8(comparison->operand);
+}
+
 /* A regular expression has escapes of its own. */
 static void
 unescape_strings(HbTerm *term)
@@ -160,6 +176,8 @@ prepare(HbTerm *term, const HbReadRequest *request)
 
 	CHECK_FOR_INTERRUPTS();
 	state->traits = traits_of[term->kind];
+	if (!request->filter_binary)
+		convert_strings(term);
 	if (request->filter_escaped)
 		unescape_strings(term);
 	prepare_arguments(term, request->reversed);

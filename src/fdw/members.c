@@ -145,7 +145,7 @@ hb_members_add(List *members, const HbSchema *schema, const HbCond *cond, HbInte
 	set = &last->qualifiers;
 	set->ranges = repalloc(set->ranges, sizeof(HbRange) * (set->count + 1));
 	set->ranges[set->count++] = hb_range_of_key(
-		hb_slice_copy(hb_unescape(hb_varlena_payload(name.items->low.value))));
+		hb_slice_copy(hb_unescape_member(hb_varlena_payload(name.items->low.value))));
 	*set = hb_ranges_normalize(*set);
 	return members;
 }

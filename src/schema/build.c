@@ -15,6 +15,7 @@
 #include "parser/parse_relation.h"
 #include "schema/binding.h"
 #include "schema/build.h"
+#include "schema/escape.h"
 #include "schema/feed.h"
 #include "schema/keycodec.h"
 #include "schema/options.h"
@@ -165,12 +166,12 @@ add_column(HbSchema *schema, Relation rel, AttrNumber attnum, int family,
 	const HbValueCodec *codec = hb_value_codec(type);
 
 	schema->columns[index] = (HbColumnAttr){attnum, type, qualifier, codec};
-	schema->layout.columns[index] =
-		(HbColumn){.id = attnum,
-				   .type = hb_value_type(codec),
-				   .family = family,
-				   .qualifier = hb_slice(qualifier, qualifier ? strlen(qualifier) : 0),
-				   .rank = codec->rank};
+	schema->layout.columns[index] = (HbColumn){
+		.id = attnum,
+		.type = hb_value_type(codec),
+		.family = family,
+		.qualifier = hb_to_utf8(hb_slice(qualifier, qualifier ? strlen(qualifier) : 0)),
+		.rank = codec->rank};
 	return index;
 }
 

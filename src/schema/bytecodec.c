@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "schema/bytecodec.h"
 #include "schema/decimal.h"
+#include "schema/escape.h"
 #include "schema/textcodec.h"
 #include "schema/valuecodec.h"
 #include "utils/builtins.h"
@@ -93,17 +94,6 @@ value_text(Oid type, Datum value)
 }
 
 static HbSlice
-to_utf8(HbSlice text)
-{
-	const char *converted;
-
-	if (GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII)
-		return text;
-	converted = pg_server_to_any(text.data, (int) text.len, PG_UTF8);
-	return converted == text.data ? text : hb_string_slice(converted);
-}
-
-static HbSlice
 from_utf8(HbSlice bytes)
 {
 	int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_SQL_ASCII : PG_UTF8;
@@ -130,12 +120,12 @@ hb_bytes_from_datum(const HbBytesCodec *codec, Datum value)
 	if (codec->type == BYTEAOID && !codec->as_string)
 		return hb_varlena_payload(value);
 	if (is_string(codec->type))
-		return to_utf8(hb_varlena_payload(value));
+		return hb_to_utf8(hb_varlena_payload(value));
 
 	text = value_text(codec->type, value);
 	if (codec->type == NUMERICOID && !codec->as_string)
 		return hb_decimal_to_bytes(text.data);
-	return to_utf8(text);
+	return hb_to_utf8(text);
 }
 
 static int64

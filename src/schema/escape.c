@@ -6,13 +6,66 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "mb/pg_wchar.h"
 #include "schema/escape.h"
 #include "utils/builtins.h"
 
 #define ESCAPE_LENGTH 4
 
+/* Escapes of escapes are followed only so far, to keep the time linear. */
+#define MAX_NESTING 8
+
 static const char digits[16] = "0123456789ABCDEF";
+
+bool
+hb_is_ascii(HbSlice bytes)
+{
+	for (uint32 i = 0; i < bytes.len; i++)
+		if (bytes.data[i] == '\0' || IS_HIGHBIT_SET(bytes.data[i]))
+			return false;
+	return true;
+}
+
+static bool
+needs_conversion(HbSlice text)
+{
+	return GetDatabaseEncoding() != PG_UTF8 && GetDatabaseEncoding() != PG_SQL_ASCII &&
+		   !hb_is_ascii(text);
+}
+
+HbSlice
+hb_to_utf8(HbSlice text)
+{
+	if (!needs_conversion(text))
+		return text;
+	return hb_string_slice(pg_server_to_any(text.data, (int) text.len, PG_UTF8));
+}
+
+bool
+hb_try_from_utf8(HbSlice bytes, HbSlice *text)
+{
+	Size room = (Size) bytes.len * MAX_CONVERSION_GROWTH + 1;
+	char *converted;
+	Oid proc;
+
+	*text = bytes;
+	if (!needs_conversion(bytes))
+		return pg_verifymbstr(bytes.data, (int) bytes.len, true);
+
+	/* A few characters have two codes in UTF-8, of which only one comes back. */
+	proc = FindDefaultConversionProc(PG_UTF8, GetDatabaseEncoding());
+	converted = palloc(room);
+	if (!OidIsValid(proc) ||
+		pg_do_encoding_conversion_buf(proc, PG_UTF8, GetDatabaseEncoding(),
+									  (unsigned char *) bytes.data, (int) bytes.len,
+									  (unsigned char *) converted, (int) room,
+									  true) != (int) bytes.len ||
+		!hb_slice_equal(hb_to_utf8(hb_string_slice(converted)), bytes))
+		return false;
+	*text = hb_string_slice(converted);
+	return true;
+}
 
 /* The byte that an escape at this position stands for, or -1 if none is there. */
 static int
@@ -52,7 +105,7 @@ hb_escape_binary(HbSlice bytes, StringInfo out)
 }
 
 static bool
-is_text(HbSlice bytes)
+is_text(HbSlice bytes, HbSlice *text)
 {
 	for (uint32 i = 0; i < bytes.len; i++)
 	{
@@ -61,17 +114,69 @@ is_text(HbSlice bytes)
 		if (byte < ' ' ? byte != '\t' && byte != '\n' && byte != '\r' : byte == 0x7F)
 			return false;
 	}
-	return pg_verifymbstr(bytes.data, (int) bytes.len, true);
+	return hb_try_from_utf8(bytes, text);
 }
 
 void
 hb_escape_text(HbSlice bytes, StringInfo out)
 {
-	if (!is_text(bytes))
+	HbSlice text;
+
+	if (!is_text(bytes, &text))
 		hb_escape_binary(bytes, out);
 	else
-		for (uint32 i = 0; i < bytes.len; i++)
-			append_byte(out, bytes.data[i], escape_at(bytes, i) >= 0);
+		for (uint32 i = 0; i < text.len; i++)
+			append_byte(out, text.data[i], escape_at(text, i) >= 0);
+}
+
+/* Is it made of escapes, at least one, and other printable ASCII? */
+static bool
+is_notation(HbSlice text)
+{
+	if (text.len == 0 || memchr(text.data, '\\', text.len) == NULL)
+		return false;
+	for (uint32 i = 0; i < text.len; i++)
+	{
+		uint8 byte = text.data[i];
+
+		if (byte < ' ' || byte > '~' || (byte == '\\' && escape_at(text, i) < 0))
+			return false;
+	}
+	return true;
+}
+
+/* Does it spell bytes that are not text, or text that would be taken for such? */
+static bool
+spells_bytes(HbSlice string)
+{
+	for (int depth = 0; depth < MAX_NESTING; depth++)
+	{
+		HbSlice text;
+
+		if (!is_notation(string))
+			return false;
+		string = hb_unescape(string);
+		if (!is_text(string, &text))
+			break;
+	}
+	return true;
+}
+
+void
+hb_escape_member(HbSlice bytes, StringInfo out)
+{
+	HbSlice text;
+
+	if (is_text(bytes, &text) && !spells_bytes(text))
+		appendBinaryStringInfo(out, text.data, (int) text.len);
+	else
+		hb_escape_binary(bytes, out);
+}
+
+HbSlice
+hb_unescape_member(HbSlice text)
+{
+	return spells_bytes(text) ? hb_unescape(text) : hb_to_utf8(text);
 }
 
 void

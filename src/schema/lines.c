@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "schema/bytecodec.h"
 #include "schema/csv.h"
@@ -214,12 +213,13 @@ add_datum(HbLineWriter *writer, HbTextCodec *codec, Datum value)
 		add_text(writer, hb_text_format(codec, value, &writer->pin));
 }
 
+/* Beyond ASCII, even bytes that are text might not pass into another encoding. */
 static void
 add_member_value(HbLineWriter *writer, HbSlice bytes)
 {
 	StringInfo lines = &writer->lines;
 
-	if (!hb_has_hex_prefix(bytes) && pg_verifymbstr(bytes.data, (int) bytes.len, true))
+	if (!hb_has_hex_prefix(bytes) && hb_is_ascii(bytes))
 	{
 		add_text(writer, bytes);
 		return;
@@ -266,7 +266,10 @@ add_name(HbLineWriter *writer, int column, HbSlice qualifier)
 	}
 	resetStringInfo(&writer->name);
 	appendStringInfoString(&writer->name, writer->names[column].data);
-	hb_escape_text(qualifier, &writer->name);
+	if (hb_is_ascii(qualifier))
+		hb_escape_text(qualifier, &writer->name);
+	else
+		hb_escape_binary(qualifier, &writer->name);
 	add_text(writer, hb_buffer_slice(&writer->name));
 }
 

@@ -19,42 +19,6 @@ typedef struct Member
 	HbSlice value;
 } Member;
 
-int
-hb_layout_find_family(const HbLayout *layout, const char *name)
-{
-	for (int i = 0; i < layout->nfamilies; i++)
-	{
-		if (strcmp(layout->families[i].name, name) == 0)
-			return i;
-	}
-	return -1;
-}
-
-int
-hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier)
-{
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		const HbColumn *column = &layout->columns[i];
-
-		if (column->family == family && !column->wide && column->qualifier.data != NULL &&
-			hb_slice_equal(column->qualifier, qualifier))
-			return i;
-	}
-	return -1;
-}
-
-int
-hb_layout_find_wide(const HbLayout *layout, int family)
-{
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		if (layout->columns[i].family == family && layout->columns[i].wide)
-			return i;
-	}
-	return -1;
-}
-
 void
 hb_wide_check_qualifier(HbSlice qualifier)
 {
@@ -67,7 +31,7 @@ hb_wide_check_qualifier(HbSlice qualifier)
 static JsonbValue
 escaped_string(HbSlice bytes)
 {
-	char *text = hb_escaped(bytes, hb_escape_text);
+	char *text = hb_escaped(bytes, hb_escape_member);
 
 	return (JsonbValue){.type = jbvString,
 						.val.string = {.len = (int) strlen(text), .val = text}};
@@ -82,7 +46,7 @@ cell_name(const HbFamily *family, HbSlice qualifier)
 static HbSlice
 string_bytes(const JsonbValue *string)
 {
-	return hb_unescape(hb_slice(string->val.string.val, string->val.string.len));
+	return hb_unescape_member(hb_slice(string->val.string.val, string->val.string.len));
 }
 
 static HbSlice

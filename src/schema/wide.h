@@ -10,15 +10,6 @@
 
 #define HB_WIDE_QUALIFIER "*"
 
-/* The family's index, or -1. */
-extern int hb_layout_find_family(const HbLayout *layout, const char *name);
-
-/* The column that is mapped to this qualifier, which is never a wide one, or -1. */
-extern int hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier);
-
-/* The family's wide column, or -1. */
-extern int hb_layout_find_wide(const HbLayout *layout, int family);
-
 /* Raise the user's error if the qualifier is too long. */
 extern void hb_wide_check_qualifier(HbSlice qualifier);
 

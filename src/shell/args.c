@@ -30,6 +30,29 @@ hb_arg_bytes(const HbArg *arg, const char *what)
 	return arg->text;
 }
 
+HbSlice
+hb_arg_value(const HbArg *arg)
+{
+	return arg->binary ? arg->text : hb_to_utf8(arg->text);
+}
+
+HbSlice
+hb_arg_column(const HbArg *arg)
+{
+	HbSlice text = hb_arg_bytes(arg, "a column");
+	const char *colon = memchr(text.data, ':', text.len);
+	HbSlice rest;
+	StringInfoData column;
+
+	if (colon == NULL || arg->binary || hb_is_ascii(text))
+		return text;
+	rest = hb_to_utf8(hb_slice(colon, text.data + text.len - colon));
+	initStringInfo(&column);
+	appendBinaryStringInfo(&column, text.data, (int) (colon - text.data));
+	appendBinaryStringInfo(&column, rest.data, (int) rest.len);
+	return hb_buffer_slice(&column);
+}
+
 int64
 hb_arg_integer(const HbArg *arg, const char *what, int64 min, int64 max)
 {

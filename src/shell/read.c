@@ -77,7 +77,7 @@ read_columns(Read *read, const List *columns)
 
 	for (int i = 0; i < list_length(columns); i++)
 		names[i] = hb_shell_column(
-			take_formatter(read, hb_arg_bytes(list_nth(columns, i), "a column")));
+			take_formatter(read, hb_arg_column(list_nth(columns, i))));
 	read->request.columns = names;
 	read->request.ncolumns = list_length(columns);
 }
@@ -146,7 +146,10 @@ read_cell_options(const HbArg *options, List *columns)
 	if ((arg = hb_arg_find(options, "VERSIONS")) != NULL)
 		read.request.versions.versions = (int) hb_arg_integer(arg, "VERSIONS", 1, INT_MAX);
 	if ((arg = hb_arg_find(options, "FILTER")) != NULL)
+	{
 		read.request.filter = hb_arg_bytes(arg, "FILTER");
+		read.request.filter_binary = arg->binary;
+	}
 	read_times(&read.request.versions, options);
 	read_output_options(&read, options);
 	return read;

@@ -178,7 +178,10 @@ parse_value(HbScript *script)
 		parsed = hb_syntax_exceed(&script->error, script->pos,
 								  "A command can have " CppAsString2(HB_MAX_COMMAND_VALUES) " values.");
 	else if (c == '\'' || c == '"')
+	{
 		parsed = hb_token_string(script, &arg->text);
+		arg->binary = script->binary;
+	}
 	else if (c == '[' || c == '{')
 		parsed = parse_brackets(script, arg);
 	else if (arg->kind == HB_ARG_NUMBER)

@@ -30,6 +30,7 @@ typedef struct HbArg
 	HbSlice key;		   /* of a member of a hash */
 	struct HbArg *members; /* of an array or a hash: the first */
 	struct HbArg *next;
+	bool binary; /* escapes gave it a zero byte, or one beyond ASCII */
 } HbArg;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares the name */
@@ -53,6 +54,7 @@ typedef struct HbScript
 	bool prompted; /* a line so far had a prompt */
 	int depth;
 	int nvalues; /* of the current command */
+	bool binary; /* of the last string: see HbArg */
 } HbScript;
 
 extern HbScript hb_script_begin(HbSlice text);

@@ -60,6 +60,10 @@ extern char *hb_shell_quote(const char *text);
 /* "family" or "family:qualifier" as hb_call_resolve takes it. */
 extern HbSlice hb_shell_column(HbSlice column);
 
+/* The bytes of a value, and of "family:qualifier", with the cell's text as UTF-8. */
+extern HbSlice hb_arg_value(const HbArg *arg);
+extern HbSlice hb_arg_column(const HbArg *arg);
+
 /* catalog.c */
 
 /* Text that PostgreSQL will not cut short when it is used as a name. */

@@ -13,7 +13,6 @@
 #include "mb/pg_wchar.h"
 #include "region/split.h"
 #include "schema/ddl.h"
-#include "schema/wide.h"
 #include "shell/shell.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"

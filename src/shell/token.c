@@ -143,6 +143,7 @@ take_unicode(HbScript *script, StringInfo out)
 	if (code < 0 || is_utf16_surrogate_first(code) || is_utf16_surrogate_second(code))
 		return hb_script_fail(script,
 							  "expected a character's four hexadecimal digits after \\u.");
+	script->binary |= code == 0 || code >= 0x80;
 	unicode_to_utf8(code, utf8);
 	appendBinaryStringInfo(out, (char *) utf8, pg_utf_mblen(utf8));
 	return true;
@@ -172,6 +173,7 @@ take_escape(HbScript *script, StringInfo out)
 		script->pos++;
 	if (byte < 0)
 		return hb_script_fail(script, "expected hexadecimal digits after \\x.");
+	script->binary |= byte == 0 || byte >= 0x80;
 	appendStringInfoChar(out, (char) (letter ? meanings[letter - letters] : byte));
 	return true;
 }
@@ -266,6 +268,8 @@ hb_token_string(HbScript *script, HbSlice *string)
 	uint32 start = script->pos++;
 	char quote = script->text.data[start];
 	StringInfoData out;
+
+	script->binary = false;
 
 	/* Most strings are as they are written, and need no copy. */
 	*string = take_plain(script, quote);

@@ -63,7 +63,7 @@ void
 hb_shell_put(HbShell *shell, const HbArg *const *args)
 {
 	HbRelation *hrel = hb_shell_begin_call(args[0], HB_ACCESS_WRITE);
-	HbSlice name = hb_shell_column(args[2]->text);
+	HbSlice name = hb_shell_column(hb_arg_column(args[2]));
 	int64 ts = read_timestamp(args[4]);
 	const HbArg *ttl = hb_arg_find(args[5], "TTL");
 
@@ -78,7 +78,7 @@ hb_shell_put(HbShell *shell, const HbArg *const *args)
 
 		ts += Max(newest, 0);
 	}
-	hb_cell_put(hrel, args[1]->text, name, args[3]->text, ts,
+	hb_cell_put(hrel, args[1]->text, name, hb_arg_value(args[3]), ts,
 				ttl ? hb_arg_integer(ttl, "TTL", 1, MAX_TTL_MILLIS) * HB_TS_PER_MILLI : 0);
 	hb_call_end(hrel);
 }
@@ -95,7 +95,7 @@ delete_cells(const HbArg *table, HbSlice key, HbSlice name, int64 ts, bool exact
 void
 hb_shell_delete(HbShell *shell, const HbArg *const *args)
 {
-	HbSlice name = hb_shell_column(args[2]->text);
+	HbSlice name = hb_shell_column(hb_arg_column(args[2]));
 	int64 ts = read_timestamp(args[3]);
 	Bitmapset *found = NULL;
 
@@ -170,7 +170,7 @@ void
 hb_shell_deleteall(HbShell *shell, const HbArg *const *args)
 {
 	bool whole_row = args[2] == NULL || args[2]->text.len == 0;
-	HbSlice name = whole_row ? hb_slice(NULL, 0) : hb_shell_column(args[2]->text);
+	HbSlice name = whole_row ? hb_slice(NULL, 0) : hb_shell_column(hb_arg_column(args[2]));
 	int64 ts = read_timestamp(args[3]);
 	const HbArg *prefix;
 
@@ -206,8 +206,8 @@ hb_shell_incr(HbShell *shell, const HbArg *const *args)
 	int64 amount =
 		args[3] ? hb_arg_integer(args[3], "the amount", -PG_INT64_MAX, PG_INT64_MAX) : 1;
 	int64 value = 0;
-	bool written = hb_cell_increment(hrel, args[1]->text, hb_shell_column(args[2]->text),
-									 amount, &value);
+	bool written = hb_cell_increment(
+		hrel, args[1]->text, hb_shell_column(hb_arg_column(args[2])), amount, &value);
 
 	hb_call_end(hrel);
 	print_counter(shell, written, value);
@@ -217,7 +217,7 @@ void
 hb_shell_get_counter(HbShell *shell, const HbArg *const *args)
 {
 	HbRelation *hrel = hb_shell_begin_call(args[0], HB_ACCESS_READ);
-	HbSlice name = hb_shell_column(args[2]->text);
+	HbSlice name = hb_shell_column(hb_arg_column(args[2]));
 	int column = hb_call_resolve(hrel, name, true).column;
 	HbReadRequest request = HB_READ_DEFAULTS;
 	HbCellReader *reader;
@@ -240,8 +240,8 @@ hb_shell_append(HbShell *shell, const HbArg *const *args)
 	HbRelation *hrel = hb_shell_begin_call(args[0], HB_ACCESS_WRITE);
 	HbSlice value;
 
-	if (hb_cell_append(hrel, args[1]->text, hb_shell_column(args[2]->text), args[3]->text,
-					   &value))
+	if (hb_cell_append(hrel, args[1]->text, hb_shell_column(hb_arg_column(args[2])),
+					   hb_arg_value(args[3]), &value))
 	{
 		appendStringInfoString(&shell->line, "CURRENT VALUE = ");
 		hb_escape_binary(value, &shell->line);

@@ -69,6 +69,42 @@ hb_layout_complete(HbLayout *layout)
 	}
 }
 
+int
+hb_layout_find_family(const HbLayout *layout, const char *name)
+{
+	for (int i = 0; i < layout->nfamilies; i++)
+	{
+		if (strcmp(layout->families[i].name, name) == 0)
+			return i;
+	}
+	return -1;
+}
+
+int
+hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		const HbColumn *column = &layout->columns[i];
+
+		if (column->family == family && !column->wide && column->qualifier.data != NULL &&
+			hb_slice_equal(column->qualifier, qualifier))
+			return i;
+	}
+	return -1;
+}
+
+int
+hb_layout_find_wide(const HbLayout *layout, int family)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		if (layout->columns[i].family == family && layout->columns[i].wide)
+			return i;
+	}
+	return -1;
+}
+
 void
 hb_key_malformed(void)
 {

@@ -302,6 +302,15 @@ hb_part_write_number(char *data, int width, int64 num)
 		memcpy(data, &word, width);
 }
 
+/* The family's index, or -1. */
+extern int hb_layout_find_family(const HbLayout *layout, const char *name);
+
+/* The column that is mapped to this qualifier, which is never a wide one, or -1. */
+extern int hb_layout_find_column(const HbLayout *layout, int family, HbSlice qualifier);
+
+/* The family's wide column, or -1. */
+extern int hb_layout_find_wide(const HbLayout *layout, int family);
+
 /* Raise data_corrupted for a stored key that lacks a part. */
 extern _Noreturn void hb_key_malformed(void);
 
