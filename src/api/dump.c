@@ -11,8 +11,8 @@
 #include "api/store.h"
 #include "miscadmin.h"
 #include "region/cells.h"
-#include "replication/walsender.h"
 #include "schema/lines.h"
+#include "schema/publication.h"
 #include "store/ranges.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -61,15 +61,14 @@ hb_dump_begin(Relation store, Snapshot snapshot, int nkeys,
 
 	if (dump->hrel != NULL)
 	{
+		/* Only a subscriber's first copy comes over a replication connection. */
+		bool copying = hb_serves_replication();
+
 		dump->query.filter = HB_CURRENT_VERSIONS;
 		dump->scan = hb_cell_scan_begin(&dump->hrel->table, snapshot, &dump->query);
-
-		/* Only a subscriber's first copy comes over a replication connection. */
-		dump->writer =
-			hb_lines_create(dump->hrel->schema,
-							HB_LINES_TERSE | (am_walsender ? HB_LINES_REPLICATED : 0));
-		dump->withheld =
-			am_walsender && hb_replicated_families(dump->hrel->table.layout) == 0;
+		dump->writer = hb_lines_create(
+			dump->hrel->schema, HB_LINES_TERSE | (copying ? HB_LINES_REPLICATED : 0));
+		dump->withheld = copying && hb_replicated_families(dump->hrel->table.layout) == 0;
 	}
 	MemoryContextSwitchTo(caller);
 	return &dump->base;

@@ -250,6 +250,8 @@ handler_for(Node *stmt)
 			return hb_ddl_reindex;
 		case T_RenameStmt:
 			return rename_object;
+		case T_TruncateStmt:
+			return hb_ddl_truncate;
 		case T_VacuumStmt:
 			return hb_ddl_vacuum;
 		default:

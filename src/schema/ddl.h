@@ -162,6 +162,7 @@ extern Oid hb_ddl_lock_owned(const RangeVar *name);
 extern void hb_ddl_guard_alter(const AlterTableStmt *stmt);
 extern void hb_ddl_guard_drop(HbUtility *utility);
 extern void hb_ddl_guard_truncate(Oid relid);
+extern void hb_ddl_truncate(HbUtility *utility);
 extern void hb_ddl_lock(HbUtility *utility);
 
 /* ddl_snapshot.c */

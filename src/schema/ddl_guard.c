@@ -155,6 +155,25 @@ has_privileges(Oid relid, Oid user, AclMode required, bool report)
 	return false;
 }
 
+/* PostgreSQL would tell subscribers of any store, even if all of it stays home. */
+void
+hb_ddl_truncate(HbUtility *utility)
+{
+	ListCell *cell;
+
+	foreach(cell, castNode(TruncateStmt, hb_ddl_edit(utility))->relations)
+	{
+		Oid table = table_behind(hb_ddl_lookup(lfirst(cell)));
+
+		if (!OidIsValid(table))
+			continue;
+		lfirst(cell) = hb_ddl_name_of(table);
+		lfirst_node(RangeVar, cell)->inh = false;
+	}
+	hb_ddl_run(utility);
+}
+
+/* A subscription truncates a store without a statement. */
 void
 hb_ddl_guard_truncate(Oid relid)
 {

@@ -9,13 +9,19 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_publication.h"
+#include "catalog/pg_subscription_rel.h"
+#include "replication/walsender.h"
+#include "replication/walsender_private.h"
 #include "schema/binding.h"
 #include "schema/publication.h"
+#include "storage/proc.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -136,6 +142,36 @@ hb_publications_check_lock(Oid relid)
 					   get_rel_name(relid)),
 				errdetail("Such a connection does not see the families that have replication_scope '0'."),
 				errhint("Connect without the parameter \"replication\"."));
+}
+
+bool
+hb_serves_replication(void)
+{
+	const PGPROC *leader = MyProc->lockGroupLeader;
+
+	/* A leader has its place for as long as its workers run, so this needs no lock. */
+	for (int i = 0; leader != NULL && i < max_wal_senders; i++)
+		if (WalSndCtl->walsnds[i].pid == leader->pid)
+			return true;
+	return am_walsender;
+}
+
+bool
+hb_is_subscribed(Oid storeid)
+{
+	Relation catalog = table_open(SubscriptionRelRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	bool found;
+
+	ScanKeyInit(&key, Anum_pg_subscription_rel_srrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(storeid));
+	scan = systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true, NULL, 1,
+							  &key);
+	found = HeapTupleIsValid(systable_getnext(scan));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
 }
 
 static void

@@ -26,6 +26,12 @@ extern void hb_publications_check(const HbSchema *schema, HbPublishAction action
 extern void hb_publications_check_copy(Oid relid);
 extern void hb_publications_check_lock(Oid relid);
 
+/* Does this backend serve a replication connection, itself or as its parallel worker? */
+extern bool hb_serves_replication(void);
+
+/* Does some subscription write to this store? */
+extern bool hb_is_subscribed(Oid storeid);
+
 /* CREATE and ALTER PUBLICATION */
 extern void hb_ddl_publication(HbUtility *utility);
 

@@ -70,7 +70,7 @@ sends(
 	'a load in the order that it had');
 sends(
 	q{SELECT hbase.put('t', 'a', 'home:secret', 'x'), hbase.delete('t', 'a', 'home');
-	INSERT INTO private VALUES ('a', 1); TRUNCATE private},
+	INSERT INTO private VALUES ('a', 1); TRUNCATE private; TRUNCATE private_store},
 	'', 'what stays home');
 sends(
 	q{SELECT FROM t FOR UPDATE; SELECT hbase.flush('t'), hbase.major_compact('t');
@@ -81,7 +81,7 @@ sends(
 	BEGIN; SAVEPOINT s; TRUNCATE t; INSERT INTO t VALUES ('g'); ROLLBACK TO s;
 	DELETE FROM t WHERE rowkey = 'f'; COMMIT},
 	'delete,T,f', 'nothing that was rolled back');
-sends('TRUNCATE t', 'TRUNCATE');
+sends("TRUNCATE $_", 'TRUNCATE') for 't', 't_store', 't, t_store';
 
 sql(<<~'SQL');
 	CREATE FUNCTION peek(n int) RETURNS int LANGUAGE plpgsql AS $$
@@ -203,6 +203,14 @@ my $copy = 'COPY t_store TO stdout; COPY private_store TO stdout';
 like($node->safe_psql('postgres', $copy, replication => 'database'),
 	qr/\Aload\trowkey\tcf:v,cf:length\trow,[^,]+,a,,\z/x,
 	'a first copy has nothing that stays home');
+like($node->safe_psql('postgres', <<~'SQL', replication => 'database'),
+		SET min_parallel_table_scan_size = 0; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
+		SET parallel_leader_participation = off; SET cpu_operator_cost = 1;
+		EXPLAIN (COSTS OFF) SELECT cells FROM t_store WHERE lines <> '';
+		SELECT cells FROM t_store WHERE lines <> '';
+		SELECT lines FROM private_store WHERE lines <> '';
+		SQL
+	qr/\AGather.*\ncf:v,cf:length\z/sx, 'nor has a parallel query over its connection');
 $node->command_like([ 'pg_dump', '-t', 't_store', 'postgres' ], qr/hush/x, 'a dump has');
 $node->command_fails_like(
 	[ 'pg_dump', '-t', 't_store', 'dbname=postgres replication=database' ],
