@@ -90,18 +90,25 @@ write_member(HbDerived *derived, int tree, HbSlice key, HbSlice qualifier,
 	hb_derive_entries(derived, tree, &entry, 1);
 }
 
-/* Write the members in which two objects differ. */
+/* Write the members in which two objects differ, and if replacing, those that do not. */
 static void
 write_difference(HbDerived *derived, int tree, HbSlice key, HbSlice before, HbSlice after,
-				 int64 ts)
+				 bool replacing, int64 ts)
 {
+	HbSlice all = replacing ? after : hb_slice(NULL, 0);
 	HbSlice qualifier;
 	HbSlice value;
 
 	while (hb_object_next_change(&before, &after, &qualifier, &value))
 	{
 		CHECK_FOR_INTERRUPTS();
-		write_member(derived, tree, key, qualifier, value.data ? &value : NULL, ts);
+		if (!replacing || value.data == NULL)
+			write_member(derived, tree, key, qualifier, value.data ? &value : NULL, ts);
+	}
+	while (hb_object_next(&all, &qualifier, &value))
+	{
+		CHECK_FOR_INTERRUPTS();
+		write_member(derived, tree, key, qualifier, &value, ts);
 	}
 }
 
@@ -119,7 +126,7 @@ hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before, const HbCel
 
 		if (column >= 0 && (changed == NULL || changed[column]))
 			write_difference(derived, i + 1, key, hb_object_of(before, column),
-							 hb_object_of(after, column), ts);
+							 hb_object_of(after, column), before && !changed, ts);
 	}
 	if (before && after && changed)
 	{

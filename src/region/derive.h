@@ -22,8 +22,9 @@ extern void hb_derived_begin(HbDerived *derived, const HbStamp *stamp);
 
 /*
  * The row changes at ts; before or after is NULL where there is no row.  Only
- * the columns in changed (NULL means all) count in after, and only those need
- * to be objects if they are wide.
+ * the columns in changed count in after, and only those need to be objects if
+ * they are wide.  With changed NULL the row is replaced, as by an insert: even
+ * the members that stay the same get new versions.
  */
 extern void hb_derive_row(HbDerived *derived, HbSlice key, const HbCell *before,
 						  const HbCell *after, const bool *changed, int64 ts);

@@ -8,6 +8,20 @@
 #define HB_DDL_CELLS_H
 
 #include "schema/schema.h"
+#include "store/version.h"
+
+/* Is there more to its cells than their values and timestamps? */
+static inline bool
+hb_family_has_history(const HbFamily *family)
+{
+	return family->versions > 1 || family->keep_deleted != HB_KEEP_NONE || family->ttl > 0;
+}
+
+/* Is given each key in order, with what hb_cell_scan_retained has for it. */
+typedef void (*HbRetainedVisitor)(void *arg, HbSlice key, const HbVersion *versions,
+								  int count);
+
+extern void hb_cells_visit(const HbSchema *schema, HbRetainedVisitor visit, void *arg);
 
 extern int64 hb_cells_count_rows(const HbSchema *schema);
 
@@ -22,12 +36,6 @@ extern Bitmapset *hb_cells_with_ttl(const HbSchema *schema);
  * which it cannot while some snapshot or rollback might need it.
  */
 extern bool hb_cells_purge(const HbSchema *schema);
-
-/*
- * Store afresh, under the table's present schema, what the old one retains.
- * Members of a wide column that now have a column go to that.
- */
-extern void hb_cells_rewrite(const HbSchema *old);
 
 /* The index in to of a column of from, or -1 if it was dropped. */
 extern int hb_cells_follow_column(const HbSchema *from, int column, const HbSchema *to);

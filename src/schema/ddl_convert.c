@@ -127,7 +127,7 @@ refuse_losing_history(const HbAlteredTable *table)
 	{
 		const HbFamily *family = &layout->families[i];
 
-		if (family->versions > 1 || family->keep_deleted != HB_KEEP_NONE || family->ttl > 0)
+		if (hb_family_has_history(family))
 			ereport(ERROR,
 					errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot convert the rows of table \"%s\"", get_rel_name(table->relid)),

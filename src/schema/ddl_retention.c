@@ -15,7 +15,7 @@
 #include "schema/ddl.h"
 #include "schema/ddl_alter.h"
 #include "schema/ddl_cells.h"
-#include "schema/wide.h"
+#include "schema/ddl_rewrite.h"
 #include "store/expiry.h"
 #include "utils/lsyscache.h"
 
@@ -156,7 +156,12 @@ hb_ddl_reconcile_cells(const HbAlteredTable *table)
 	if (tighter)
 		rows_before = hb_cells_count_rows(old);
 	if (takes_over(old, new) || (shows_more(new, old, keeps_more) && !hb_cells_purge(old)))
-		hb_cells_rewrite(old);
+	{
+		HbCarrier *carrier = hb_carrier_begin(old, NULL);
+
+		hb_rows_discard(table->relid);
+		hb_carrier_end(carrier);
+	}
 	if (tighter)
 		report_hidden_rows(table->relid, rows_before, hb_cells_count_rows(new));
 }

@@ -20,7 +20,9 @@
 #include "rewrite/rewriteHandler.h"
 #include "schema/binding.h"
 #include "schema/ddl.h"
+#include "schema/ddl_rewrite.h"
 #include "schema/ddl_rows.h"
+#include "schema/publication.h"
 #include "schema/ttlcheck.h"
 #include "schema/tuple.h"
 #include "store/ranges.h"
@@ -41,7 +43,8 @@ typedef struct RowReader
 typedef struct RowWriter
 {
 	HbRelation *hrel;
-	HbInserter *inserter;
+	HbInserter *inserter; /* or else, */
+	HbCarrier *carrier;
 	StringInfoData key;
 	HbCell *cells;
 } RowWriter;
@@ -164,7 +167,8 @@ overwrite_row(HbConflict *conflict, void *arg)
 
 /* The attributes in attnums get new versions; NULL means all. */
 static void
-begin_writing(RowWriter *writer, Oid relid, const Bitmapset *attnums)
+begin_writing(RowWriter *writer, Oid relid, const Bitmapset *attnums,
+			  HbCarrier *carrier)
 {
 	HbRelation *hrel = open_table(relid, RowExclusiveLock);
 	int ncolumns = hrel->schema->layout.ncolumns;
@@ -177,7 +181,8 @@ begin_writing(RowWriter *writer, Oid relid, const Bitmapset *attnums)
 		overwritten[i] =
 			!attnums || bms_is_member(hrel->schema->columns[i].attnum, attnums);
 	writer->hrel = hrel;
-	writer->inserter = hb_insert_begin(&hrel->table, &options);
+	writer->carrier = carrier;
+	writer->inserter = carrier ? NULL : hb_insert_begin(&hrel->table, &options);
 	writer->cells = palloc0(ncolumns * sizeof(HbCell));
 	initStringInfo(&writer->key);
 }
@@ -190,14 +195,19 @@ write_row(RowWriter *writer, const Datum *values, const bool *isnull, MemoryCont
 	hb_tuple_to_key(writer->hrel, values, isnull, &writer->key);
 	hb_tuple_to_cells(writer->hrel, values, isnull, writer->cells);
 	MemoryContextSwitchTo(caller);
-	hb_insert_row(writer->inserter, hb_buffer_slice(&writer->key),
-				  writer->cells);
+	if (writer->carrier)
+		hb_carrier_amend(writer->carrier, hb_buffer_slice(&writer->key), writer->cells);
+	else
+		hb_insert_row(writer->inserter, hb_buffer_slice(&writer->key), writer->cells);
 }
 
 static void
 end_writing(RowWriter *writer)
 {
-	hb_insert_end(writer->inserter);
+	if (writer->carrier)
+		hb_carrier_end(writer->carrier);
+	else
+		hb_insert_end(writer->inserter);
 	close_table(writer->hrel);
 	CommandCounterIncrement();
 }
@@ -232,29 +242,22 @@ compute_values(const List *values, const List *states, ExprContext *row,
 	}
 }
 
-void
-hb_rows_fill(Oid relid, const List *values)
+static Bitmapset *
+attnums_of(const List *values)
 {
-	RowReader *reader = open_rows(relid);
-	List *states = prepare_values(reader, values);
-	TupleTableSlot *slot = reader->slot;
 	Bitmapset *attnums = NULL;
-	ExprContext *row;
-	RowWriter writer;
 	ListCell *cell;
 
 	foreach(cell, values)
 		attnums = bms_add_member(attnums, lfirst_node(TargetEntry, cell)->resno);
+	return attnums;
+}
 
-	begin_writing(&writer, relid, attnums);
-	while ((row = next_row(reader)) != NULL)
-	{
-		compute_values(values, states, row, slot);
-		write_row(&writer, slot->tts_values, slot->tts_isnull, row->ecxt_per_tuple_memory);
-	}
-	close_rows(reader);
-	end_writing(&writer);
-	hb_ddl_outdate_snapshots(relid);
+/* Must the rows keep their timestamps?  See ddl_rewrite.c. */
+static bool
+has_subscribed_rows(Oid relid)
+{
+	return hb_is_subscribed(hb_store_of(relid)) && hb_rows_exist(relid);
 }
 
 static TupleDesc
@@ -273,29 +276,40 @@ converted_desc(TupleDesc old, const List *values)
 	return desc;
 }
 
-HbRowSpool *
-hb_rows_take_out(Oid relid, const List *values)
+/* In filling, types stay as they are, and each value sees those before it. */
+static HbRowSpool *
+take_out(Oid relid, const List *values, bool filling)
 {
-	HbRowSpool *spool = palloc(sizeof(HbRowSpool));
+	HbRowSpool *spool = palloc0(sizeof(HbRowSpool));
 	RowReader *reader = open_rows(relid);
 	List *states = prepare_values(reader, values);
 	TupleDesc desc = converted_desc(reader->slot->tts_tupleDescriptor, values);
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+	TupleTableSlot *converted = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+	TupleTableSlot *slot = filling ? reader->slot : converted;
 	ExprContext *row;
 
 	spool->desc = desc;
 	spool->rows = tuplestore_begin_heap(false, false, maintenance_work_mem);
 	while ((row = next_row(reader)) != NULL)
 	{
-		memcpy(slot->tts_values, reader->slot->tts_values, desc->natts * sizeof(Datum));
-		memcpy(slot->tts_isnull, reader->slot->tts_isnull, desc->natts * sizeof(bool));
+		memcpy(converted->tts_values, reader->slot->tts_values,
+			   desc->natts * sizeof(Datum));
+		memcpy(converted->tts_isnull, reader->slot->tts_isnull, desc->natts * sizeof(bool));
 		compute_values(values, states, row, slot);
 		tuplestore_putvalues(spool->rows, desc, slot->tts_values, slot->tts_isnull);
 	}
-	ExecDropSingleTupleTableSlot(slot);
+	ExecDropSingleTupleTableSlot(converted);
 	close_rows(reader);
+	if (has_subscribed_rows(relid))
+		spool->carrier = hb_carrier_begin(hb_ddl_schema(relid), attnums_of(values));
 	hb_rows_discard(relid);
 	return spool;
+}
+
+HbRowSpool *
+hb_rows_take_out(Oid relid, const List *values)
+{
+	return take_out(relid, values, false);
 }
 
 void
@@ -311,7 +325,7 @@ hb_rows_put_back(Oid relid, HbRowSpool *spool)
 	/* Columns that were added meanwhile are NULL. */
 	memset(isnull, true, natts * sizeof(bool));
 
-	begin_writing(&writer, relid, NULL);
+	begin_writing(&writer, relid, NULL, spool->carrier);
 	while (tuplestore_gettupleslot(spool->rows, true, false, slot))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -326,6 +340,35 @@ hb_rows_put_back(Oid relid, HbRowSpool *spool)
 	FreeExprContext(scratch, true);
 	ExecDropSingleTupleTableSlot(slot);
 	tuplestore_end(spool->rows);
+}
+
+static void
+fill_in_place(Oid relid, const List *values)
+{
+	RowReader *reader = open_rows(relid);
+	List *states = prepare_values(reader, values);
+	TupleTableSlot *slot = reader->slot;
+	ExprContext *row;
+	RowWriter writer;
+
+	begin_writing(&writer, relid, attnums_of(values), NULL);
+	while ((row = next_row(reader)) != NULL)
+	{
+		compute_values(values, states, row, slot);
+		write_row(&writer, slot->tts_values, slot->tts_isnull, row->ecxt_per_tuple_memory);
+	}
+	close_rows(reader);
+	end_writing(&writer);
+	hb_ddl_outdate_snapshots(relid);
+}
+
+void
+hb_rows_fill(Oid relid, const List *values)
+{
+	if (has_subscribed_rows(relid))
+		hb_rows_put_back(relid, take_out(relid, values, true));
+	else
+		fill_in_place(relid, values);
 }
 
 HbRowCheck *

@@ -26,6 +26,7 @@ typedef struct HbRowSpool
 {
 	TupleDesc desc;
 	Tuplestorestate *rows;
+	struct HbCarrier *carrier; /* has their timestamps, if the table is subscribed */
 } HbRowSpool;
 
 extern HbRowCheck *hb_row_check(Node *condition, int sqlstate, const char *message);

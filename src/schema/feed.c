@@ -127,7 +127,7 @@ add_row(HbFeed *feed, HbSlice key, const HbCell *before, const HbCell *after,
 		hb_publications_check(feed->schema, HB_PUBLISH_DELETE);
 		hb_lines_add_delete(writer, key, ts);
 	}
-	else if (before == NULL)
+	else if (before == NULL || changed == NULL)
 	{
 		hb_publications_check(feed->schema, HB_PUBLISH_INSERT);
 		hb_lines_add_insert(writer, key, after, ts);

@@ -103,6 +103,64 @@ on($_, 'ALTER TABLE t ADD c int DEFAULT 5') for $subscriber, $publisher;
 on($subscriber, 'ALTER SUBSCRIPTION s ENABLE');
 agree('SELECT * FROM t WHERE k <= 2 ORDER BY k', "1|2|5\n2|1|5", 'writes that are older than a new column');
 
+# DDL that writes every row, run here before the writes of the publisher arrive.
+my %rules = (single => q{versions '1'}, several => q{versions '3'}, legacy => q{new_version_behavior 'false'});
+on($_, join '', map { <<~"SQL" } keys %rules) for $publisher, $subscriber;
+	CREATE FOREIGN TABLE $_ (rowkey text, v int, n int, w jsonb OPTIONS (qualifier '*'))
+		SERVER hbase OPTIONS ($rules{$_});
+	SQL
+on($subscriber, 'CREATE INDEX ON single (v); ALTER SUBSCRIPTION s REFRESH PUBLICATION');
+$subscriber->wait_for_subscription_sync($publisher, 's');
+
+my $fresh_family = q{ADD c int OPTIONS (family 'new') DEFAULT 5};
+for my $case (
+	[ single  => 'ADD c int DEFAULT 5, ADD g int GENERATED ALWAYS AS (c + 1) STORED' ],
+	[ single  => 'ALTER v TYPE int8 USING v * 10' ],
+	[ legacy  => 'ALTER v TYPE int8' ],
+	[ legacy  => $fresh_family, q{OPTIONS ("new.new_version_behavior" 'true')} ],
+	[ several => $fresh_family, q{OPTIONS ("new.versions" '1')} ])
+{
+	my ($table, @actions) = @$case;
+	my $query = "SELECT * FROM $table ORDER BY 1; SELECT * FROM hbase.verify('$table');"
+	  . "SELECT * FROM hbase.scan('$table', versions => 3, columns => '{cf:n,cf:p}')";
+
+	on($publisher, <<~"SQL");
+		TRUNCATE $table;
+		INSERT INTO $table (rowkey, v, n, w) SELECT k, k, k, '{"p": "old"}' FROM generate_series(1, 6) k;
+		UPDATE $table SET n = 0;
+		SQL
+	$publisher->wait_for_catchup('s');
+	pause();
+	on($publisher, <<~"SQL");
+		SELECT hbase.delete('$table', '1');
+		SELECT hbase.delete('$table', '2', ts => max(ts)) FROM hbase.get('$table', '2');
+		DELETE FROM $table WHERE rowkey = '3';
+		INSERT INTO $table (rowkey, n) VALUES ('3', 1);
+		UPDATE $table SET n = 7 WHERE rowkey = '4';
+		SELECT hbase.put('$table', k, 'cf:n', int4send(8)), hbase.put('$table', k, 'cf:p', 'new')
+		FROM unnest('{3,4,5}'::bytea[]) k;
+		SQL
+	on($_, "ALTER TABLE $table " . join ', ', @actions) for $subscriber, $publisher;
+	on($subscriber, 'ALTER SUBSCRIPTION s ENABLE');
+	agree($query, on($publisher, $query), "writes that are older than $table: $actions[0]");
+}
+
+# No write of the publisher's would take these cells away again.
+on($subscriber, q{SELECT hbase.put('single', 'bare', 'cf:p', '')});
+for my $change (
+	(map { "$_ ADD d int DEFAULT 1" } sort keys %rules),
+	q{single ALTER v TYPE int8 USING 0},
+	q{single ALTER w TYPE jsonb USING w - 'p'})
+{
+	my (undef, undef, $error) = $subscriber->psql('postgres', "ALTER TABLE $change");
+
+	like($error, qr/cannot[ ]compute[ ]column[ ]"\w"[ ]of[ ]subscribed[ ]table/x, "refused: $change");
+}
+on($subscriber, 'ALTER TABLE several ADD d int, ALTER d SET DEFAULT 1');
+on($publisher, 'ALTER TABLE several ADD d int DEFAULT 1');
+agree(q{SELECT sum(d), (SELECT count(*) FROM hbase.scan('several', versions => 3, columns => '{cf:d}')) FROM several},
+	'4|4', 'the publisher fills a column that was added empty');
+
 on($publisher, <<~'SQL');
 	BEGIN;
 	INSERT INTO other VALUES ('x', 'y');
