@@ -96,25 +96,29 @@ rows_vector(HbRows *rows, int field)
 	HbVector *vector = &rows->vectors[field];
 	bool *present = (bool *) (vector->slices + rows->capacity);
 	bool numbers = hb_slot_type(rows->layout, field) == HB_NUMBER;
+	HbVector out = {vector->nums, vector->slices, NULL};
+	const HbCell *cells = fields_of(rows, added_as(rows, 0)) + field;
+	int stride = hb_layout_nfields(rows->layout) * (rows->backward ? -1 : 1);
+	int count = rows->count;
 
 	if (field < rows->layout->nparts && !rows->split)
 		split_keys(rows);
 	else if (field >= rows->layout->nparts && rows->packed)
 		unpack_records(rows);
 
-	vector->present = NULL;
-	for (int row = 0; row < rows->count; row++)
+	for (int row = 0; row < count; row++)
 	{
-		const HbCell *cell = &fields_of(rows, added_as(rows, row))[field];
+		const HbCell *cell = &cells[row * stride];
 
 		present[row] = cell->present;
 		if (!cell->present)
-			vector->present = present;
+			out.present = present;
 		else if (numbers)
-			vector->nums[row] = cell->num;
+			out.nums[row] = cell->num;
 		else
-			vector->slices[row] = cell->bytes;
+			out.slices[row] = cell->bytes;
 	}
+	vector->present = out.present;
 	return vector;
 }
 
