@@ -93,15 +93,27 @@ append_byte(StringInfo out, uint8 byte, bool escaped)
 		appendStringInfoCharMacro(out, (char) byte);
 }
 
+static inline bool
+needs_escape(uint8 byte)
+{
+	return byte < ' ' || byte > '~' || byte == '\\';
+}
+
+/* Mostly no byte needs it, and up to the first that does the room is known. */
 void
 hb_escape_binary(HbSlice bytes, StringInfo out)
 {
-	for (uint32 i = 0; i < bytes.len; i++)
-	{
-		uint8 byte = bytes.data[i];
+	uint32 i = 0;
+	char *to;
 
-		append_byte(out, byte, byte < ' ' || byte > '~' || byte == '\\');
-	}
+	if (bytes.len >= (uint32) (out->maxlen - out->len))
+		enlargeStringInfo(out, (int) bytes.len);
+	for (to = out->data + out->len; i < bytes.len && !needs_escape(bytes.data[i]); i++)
+		to[i] = bytes.data[i];
+	to[i] = '\0';
+	out->len += (int) i;
+	for (; i < bytes.len; i++)
+		append_byte(out, bytes.data[i], needs_escape(bytes.data[i]));
 }
 
 static bool

@@ -202,8 +202,16 @@ value_formatter(const Read *read, const HbResultCell *cell)
 }
 
 /* These two are on the path of every cell, where printf would be most of the cost. */
-#define append_literal(line, literal) \
-	appendBinaryStringInfoNT(line, literal, sizeof(literal) - 1)
+static pg_attribute_always_inline void
+append_literal(StringInfo line, const char *literal)
+{
+	int len = (int) strlen(literal);
+
+	if (len >= line->maxlen - line->len)
+		enlargeStringInfo(line, len);
+	memcpy(line->data + line->len, literal, len + 1);
+	line->len += len;
+}
 
 static void
 append_number(StringInfo line, int64 number)
