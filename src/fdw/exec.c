@@ -20,6 +20,9 @@ begin_scan(ForeignScanState *node, int eflags)
 	HbSource *source = &state->source;
 
 	hb_source_init(source, node);
+	node->fdw_state = state;
+	if ((state->one_row = hb_one_row_create(source)) != NULL)
+		return;
 	if (source->plan.head.fetch)
 		state->fetch = hb_fetch_create(source, &state->output);
 	else
@@ -44,7 +47,6 @@ begin_scan(ForeignScanState *node, int eflags)
 		state->distinct = hb_distinct_create(source);
 	if (source->plan.head.ctid)
 		state->ctids = hb_ctid_begin(node, source->plan.head.ctid_in_quals);
-	node->fdw_state = state;
 }
 
 static void
@@ -86,11 +88,13 @@ advance(HbExecState *state)
 {
 	HbSource *source = &state->source;
 
-	if (!state->started)
+	if (!state->started && state->one_row == NULL)
 		start_rows(state);
 
 	state->finished = true;
-	if (state->aggregates != NULL)
+	if (state->one_row != NULL)
+		hb_one_row_run(state->one_row);
+	else if (state->aggregates != NULL)
 		hb_aggregates_compute(state->aggregates);
 	else if (state->groups != NULL)
 		state->finished = !hb_groups_next(state->groups);
@@ -114,7 +118,7 @@ iterate_scan(ForeignScanState *node)
 {
 	HbExecState *state = node->fdw_state;
 
-	if (likely(state->output->remaining > 0))
+	if (likely(state->output != NULL && state->output->remaining > 0))
 		hb_filler_next(state->output);
 	else if (state->finished)
 		ExecClearTuple(state->source.slot);
@@ -135,7 +139,8 @@ rescan(ForeignScanState *node)
 
 	state->started = false;
 	state->finished = false;
-	state->output->remaining = 0;
+	if (state->output != NULL)
+		state->output->remaining = 0;
 }
 
 static void

@@ -9,6 +9,7 @@
 #include "fdw/source.h"
 #include "foreign/fdwapi.h"
 
+typedef struct HbOneRow HbOneRow;
 typedef struct HbTop HbTop;
 typedef struct HbSorted HbSorted;
 typedef struct HbFetch HbFetch;
@@ -21,6 +22,7 @@ typedef struct HbGroups HbGroups;
 typedef struct HbExecState
 {
 	HbSource source;
+	HbOneRow *one_row; /* if the plan is fit for it; then the rest is unused */
 	HbFiller *output;
 	bool started; /* since the last rescan */
 	bool finished;
@@ -39,6 +41,10 @@ extern void hb_exec_routines(FdwRoutine *routine);
 extern void hb_parallel_routines(FdwRoutine *routine);
 extern void hb_explain_routines(FdwRoutine *routine);
 extern void hb_analyze_routines(FdwRoutine *routine);
+
+/* onerow.c: NULL if the plan needs more.  Running it fills the source's slot, or clears it. */
+extern HbOneRow *hb_one_row_create(HbSource *source);
+extern void hb_one_row_run(HbOneRow *one);
 
 /* top.c: hb_top_next leaves the next rows in the source's selection. */
 extern HbTop *hb_top_create(HbSource *source);

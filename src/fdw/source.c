@@ -105,22 +105,23 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 		source->selection = hb_selection_create();
 }
 
+Datum
+hb_source_argument(const HbSource *source, int i, bool *isnull)
+{
+	const Const *constant = list_nth(source->plan.args, i);
+
+	if (source->args[i] != NULL)
+		return ExecEvalExpr(source->args[i], source->node->ps.ps_ExprContext, isnull);
+	*isnull = constant == NULL || constant->constisnull;
+	return *isnull ? 0 : constant->constvalue;
+}
+
 static HbIntervals
 evaluate_condition(const HbSource *source, int i)
 {
-	const Const *constant = list_nth(source->plan.args, i);
-	Datum value;
 	bool isnull;
+	Datum value = hb_source_argument(source, i, &isnull);
 
-	if (constant == NULL)
-		return hb_cond_intervals(&source->plan.conds[i], 0, true);
-	if (source->args[i] != NULL)
-		value = ExecEvalExpr(source->args[i], source->node->ps.ps_ExprContext, &isnull);
-	else
-	{
-		value = constant->constvalue;
-		isnull = constant->constisnull;
-	}
 	return hb_cond_intervals(&source->plan.conds[i], value, isnull);
 }
 
@@ -181,6 +182,13 @@ hb_source_start(HbSource *source)
 	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
 		evaluate_conditions(source);
 	MemoryContextSwitchTo(caller);
+	prepare_scan(source);
+}
+
+void
+hb_source_start_on(HbSource *source, HbRangeSet ranges)
+{
+	source->ranges = ranges;
 	prepare_scan(source);
 }
 

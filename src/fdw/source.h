@@ -59,6 +59,10 @@ extern void hb_source_init(HbSource *source, ForeignScanState *node);
 /* Evaluate the arguments.  To be called again when parameters have changed. */
 extern void hb_source_start(HbSource *source);
 
+/* Instead, for a caller who evaluates them, and finds that they come to ranges alone. */
+extern Datum hb_source_argument(const HbSource *source, int i, bool *isnull);
+extern void hb_source_start_on(HbSource *source, HbRangeSet ranges);
+
 /* Go to the start of the rows; see hb_scan_seek and hb_scan_seek_best. */
 extern void hb_source_seek(HbSource *source, bool backward);
 extern void hb_source_seek_best(HbSource *source, int field, bool highest);

@@ -314,6 +314,7 @@ hb_manifest_parse(const HbManifestImage *image, const HbLayout *layout)
 
 			region->runs = lappend(region->runs, run);
 			manifest->nblocks += run->head.nblocks;
+			manifest->bytes += hb_run_bytes(run);
 		}
 	}
 	require(&in, nregions > 0 && nregions <= HB_MAX_REGIONS && in.rest.len == 0);

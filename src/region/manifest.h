@@ -25,6 +25,7 @@ typedef struct HbManifest
 	int64 next_region_id;
 	List *regions;
 	int64 nblocks; /* in all runs, when it was read */
+	uint64 bytes;  /* likewise */
 } HbManifest;
 
 static inline HbRegion *

@@ -160,6 +160,7 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	}
 	Assert(scan->view.manifest != NULL);
 	scan->nblocks += scan->view.manifest->nblocks;
+	scan->merge->hints.table_bytes = scan->view.manifest->bytes;
 }
 
 /* Might the view hold an entry from a transaction that the snapshot hides? */
@@ -417,7 +418,7 @@ fold_key(HbScan *scan)
 
 	hb_fold_start(fold, hb_arena_copy(&fold->arena, scan->merge->entry.key));
 	while ((entry = hb_scan_next_entry(scan)) != NULL && !hb_fold_add(fold, entry))
-		;
+		scan->merge->hints.undated &= !fold->replaying;
 	row = hb_fold_row(fold, &scan->now);
 	if (scan->wide)
 		hb_wide_expand(scan->wide, fold->key, &row, scan->merge->wanted, &fold->arena);
@@ -542,6 +543,30 @@ hb_scan_next_row(HbScan *scan, HbSlice *key, HbFolded *row)
 			return true;
 	}
 	return false;
+}
+
+bool
+hb_scan_only_row(HbScan *scan, HbFolded *row)
+{
+	const HbLayout *layout = scan->table.layout;
+	HbMerge *merge = scan->merge;
+
+	hb_arena_reset(&scan->fold.arena);
+	scan->fold.borrows = true;
+	row->exists = false;
+	while (!row->exists)
+	{
+		merge->hints.undated =
+			!hb_layout_expires(layout) && !layout->has_wide && !layout->retentive;
+		if (hb_merge_next(merge) == HB_MERGE_KEY)
+			*row = fold_key(scan);
+		else if (merge->left_out > 0)
+			merge_again(scan);
+		else if (!next_piece(scan))
+			break;
+	}
+	scan->fold.borrows = merge->hints.undated = false;
+	return row->exists;
 }
 
 HbScanStats

@@ -97,6 +97,9 @@ extern const HbEntry *hb_scan_next_entry(HbScan *scan);
 struct HbFolded;
 extern bool hb_scan_next_row(HbScan *scan, HbSlice *key, struct HbFolded *row);
 
+/* Or, after a seek to one key, its row, without timestamps.  Valid until the next seek. */
+extern bool hb_scan_only_row(HbScan *scan, struct HbFolded *row);
+
 extern HbScanStats hb_scan_stats(const HbScan *scan);
 
 /* Let go of what it pins.  It can seek again. */

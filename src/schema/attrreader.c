@@ -36,6 +36,17 @@ typedef struct Rows
 	const bool *isnull;
 } Rows;
 
+void
+hb_attr_want(const HbSchema *schema, AttrNumber attnum, bool *wanted)
+{
+	int field = schema->field_of[attnum - 1];
+
+	if (field >= schema->layout.nparts)
+		wanted[field - schema->layout.nparts] = true;
+	else if (field >= 0 && schema->key[field].exact_column >= 0)
+		wanted[schema->key[field].exact_column] = true;
+}
+
 HbAttrReader *
 hb_attr_reader_create(const HbSchema *schema, AttrNumber attnum, bool *wanted)
 {
@@ -44,10 +55,7 @@ hb_attr_reader_create(const HbSchema *schema, AttrNumber attnum, bool *wanted)
 
 	*reader =
 		(HbAttrReader){.schema = schema, .field = field, .context = CurrentMemoryContext};
-	if (field >= schema->layout.nparts)
-		wanted[field - schema->layout.nparts] = true;
-	else if (field >= 0 && schema->key[field].exact_column >= 0)
-		wanted[schema->key[field].exact_column] = true;
+	hb_attr_want(schema, attnum, wanted);
 	return reader;
 }
 

@@ -73,36 +73,36 @@ hb_tuple_to_cells(const HbRelation *hrel, const Datum *values, const bool *isnul
 	}
 }
 
+Datum
+hb_attr_from_cells(const HbSchema *schema, AttrNumber attnum, const HbCell *parts,
+				   const HbCell *cells, bool *isnull)
+{
+	int field = schema->field_of[attnum - 1];
+	bool in_key = field >= 0 && field < schema->layout.nparts;
+	int column = in_key ? schema->key[field].exact_column : field - schema->layout.nparts;
+
+	/* The cell of an exact_column replaces what the key would give. */
+	*isnull = false;
+	if (column >= 0 && cells[column].present)
+		return hb_value_decode(schema->columns[column].codec, &cells[column]);
+	if (in_key)
+		return hb_key_decode(&schema->key[field], &schema->layout.parts[field],
+							 &parts[field]);
+	*isnull = true;
+	return 0;
+}
+
 void
 hb_tuple_from_cells(const HbRelation *hrel, HbSlice key, const HbCell *cells,
 					Datum *values, bool *isnull)
 {
 	const HbSchema *schema = hrel->schema;
-	const HbLayout *layout = &schema->layout;
 	HbCell parts[HB_MAX_KEY_PARTS];
 
-	memset(values, 0, schema->natts * sizeof(Datum));
-	memset(isnull, true, schema->natts * sizeof(bool));
-
-	hb_key_split(layout, key, parts);
-	for (int i = 0; i < layout->nparts; i++)
-	{
-		int index = schema->key[i].attnum - 1;
-
-		values[index] = hb_key_decode(&schema->key[i], &layout->parts[i], &parts[i]);
-		isnull[index] = false;
-	}
-
-	/* The cell of an exact_column replaces what the key gave. */
-	for (int i = 0; i < layout->ncolumns; i++)
-	{
-		int index = schema->columns[i].attnum - 1;
-
-		if (!cells[i].present)
-			continue;
-		values[index] = hb_value_decode(schema->columns[i].codec, &cells[i]);
-		isnull[index] = false;
-	}
+	hb_key_split(&schema->layout, key, parts);
+	for (int i = 0; i < schema->natts; i++)
+		values[i] =
+			hb_attr_from_cells(schema, (AttrNumber) (i + 1), parts, cells, &isnull[i]);
 }
 
 void

@@ -26,7 +26,11 @@ extern void hb_tuple_to_cells(const HbRelation *hrel, const Datum *values,
 extern void hb_tuple_from_cells(const HbRelation *hrel, HbSlice key,
 								const HbCell *cells, Datum *values, bool *isnull);
 
-/* The same for slots.  One gets its own copy, as cells seldom last. */
+/* The same for one attribute, once the key is split into its parts. */
+extern Datum hb_attr_from_cells(const HbSchema *schema, AttrNumber attnum,
+								const HbCell *parts, const HbCell *cells, bool *isnull);
+
+/* Both directions for slots.  One gets its own copy, as cells seldom last. */
 extern void hb_slot_to_key(const HbRelation *hrel, TupleTableSlot *slot, StringInfo key);
 extern void hb_slot_from_cells(const HbRelation *hrel, HbSlice key,
 							   const HbCell *cells, TupleTableSlot *slot);
@@ -44,7 +48,8 @@ extern void hb_report_duplicate(const HbRelation *hrel, HbSlice key)
 /* Reads one attribute out of batches.  This is the inner loop of every scan. */
 typedef struct HbAttrReader HbAttrReader;
 
-/* Also marks, in wanted (per column), what the scan must read for it. */
+/* Mark, in wanted (per column), what a scan must read for it.  A new reader does too. */
+extern void hb_attr_want(const HbSchema *schema, AttrNumber attnum, bool *wanted);
 extern HbAttrReader *hb_attr_reader_create(const HbSchema *schema,
 										   AttrNumber attnum, bool *wanted);
 

@@ -21,8 +21,10 @@ free_slots(void *arg)
 HbBlock *
 hb_block_create(Relation rel, const HbLayout *layout)
 {
+	static const HbBlockHints no_hints;
 	HbBlock *block = palloc0(sizeof(HbBlock));
 
+	block->hints = &no_hints;
 	block->rel = rel;
 	block->layout = layout;
 	block->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
@@ -512,10 +514,13 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 {
 	const HbLayout *layout = block->layout;
 	HbBlockSlot *detail = system_slot(block, HB_SLOT_DETAIL);
+	bool dated;
 
 	hb_block_writer(block, row, entry);
 	entry->flags = hb_block_flags(block, row);
-	entry->ts = number_or(block, hb_system_slot(layout, HB_SLOT_TS), row, 0);
+	dated = !block->hints->undated ||
+			(entry->flags & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_WHOLE)) != HB_ENTRY_WHOLE;
+	entry->ts = dated ? number_or(block, hb_system_slot(layout, HB_SLOT_TS), row, 0) : 0;
 	entry->detail =
 		slot_has(block, detail, row) ? slot_bytes(block, detail, row) : hb_slice(NULL, 0);
 	if (unlikely(entry->flags & HB_ENTRY_IRREGULAR) &&
@@ -543,7 +548,7 @@ hb_block_entry(HbBlock *block, int row, const bool *wanted, HbEntry *entry)
 			cell->bytes = slot_bytes(block, slot, row);
 		if (slot->info->has_blobs && !skip)
 			resolve_value(block, slot, cell);
-		cell->ts = entry->ts - number_or(block, hb_age_slot(layout, i), row, 0);
+		cell->ts = dated ? entry->ts - number_or(block, hb_age_slot(layout, i), row, 0) : 0;
 	}
 }
 

@@ -11,16 +11,25 @@
 
 #include "store/strip.h"
 
+/* What a reader expects to need.  It may change these between blocks, or rows. */
+typedef struct HbBlockHints
+{
+	const bool *wanted; /* per column; NULL means all */
+	uint64 table_bytes; /* of all its runs; 0 if unknown */
+	bool undated;		/* a regular, whole row may come without its timestamps */
+} HbBlockHints;
+
 typedef struct HbBlock
 {
 	int nrows;
 	bool plain; /* see HbIndexItem */
 	HbSlice first_key;
 	HbSlice last_key;
-	bool presence;	  /* set by the caller: say of unwanted cells whether they exist */
-	bool rewriting;	  /* set by the caller: give references, bypass the cache */
-	int64 reads;	  /* blocks of which a vector had to be read */
-	int64 cache_hits; /* vectors */
+	const HbBlockHints *hints; /* may be set by the caller */
+	bool presence;			   /* set by the caller: say of unwanted cells whether they exist */
+	bool rewriting;			   /* set by the caller: give references, bypass the cache */
+	int64 reads;			   /* blocks of which a vector had to be read */
+	int64 cache_hits;		   /* vectors */
 	int64 cache_misses;
 
 	/* Private */

@@ -397,10 +397,6 @@ free_slot(HbCacheKey key, uint64 hash)
 	return found;
 }
 
-/*
- * Making room costs more than reading an uncompressed chunk again, so a table
- * far larger than the cache would be slowed by chunks that are never reused.
- */
 static bool
 was_offered(uint64 hash)
 {
@@ -415,7 +411,7 @@ was_offered(uint64 hash)
 }
 
 char *
-hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, bool cheap)
+hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, HbCacheDoubt doubt)
 {
 	uint64 hash = hash_key(key);
 	pg_atomic_uint64 *slot;
@@ -425,7 +421,8 @@ hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, bool che
 			   MIN_ENTRY_BYTES);
 	if (!join_cache() || size > SEGMENT_BYTES)
 		return NULL;
-	if (cheap && control->full && priority == HB_CACHE_SINGLE)
+	if (priority == HB_CACHE_SINGLE &&
+		(doubt == HB_DOUBT_ALWAYS || (doubt == HB_DOUBT_IF_FULL && control->full)))
 	{
 		if (!was_offered(hash))
 			return NULL;
@@ -457,7 +454,7 @@ hb_cache_publish(char *data)
 bool
 hb_cache_put(HbCacheKey key, HbSlice data, HbCachePriority priority)
 {
-	char *room = hb_cache_reserve(key, data.len, priority, false);
+	char *room = hb_cache_reserve(key, data.len, priority, HB_DOUBT_NEVER);
 
 	if (room == NULL)
 		return false;

@@ -22,6 +22,14 @@ typedef enum HbCachePriority
 	HB_CACHE_PRIORITIES
 } HbCachePriority;
 
+/* When a chunk is taken only if it was offered a short while ago as well. */
+typedef enum HbCacheDoubt
+{
+	HB_DOUBT_NEVER,
+	HB_DOUBT_IF_FULL,
+	HB_DOUBT_ALWAYS
+} HbCacheDoubt;
+
 typedef struct HbCacheKey
 {
 	uint64 run;
@@ -63,12 +71,9 @@ extern void hb_cache_warm(const HbCacheKey *keys, int nkeys);
 /* The same for one that will be sought a little later; it does not wait. */
 extern void hb_cache_expect(HbCacheKey key);
 
-/*
- * Pinned room for a chunk, to be filled and published; or NULL.  A full cache
- * takes a cheap chunk only if it was offered a short while ago as well.
- */
+/* Pinned room for a chunk, to be filled and published; or NULL. */
 extern char *hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority,
-							  bool cheap);
+							  HbCacheDoubt doubt);
 extern void hb_cache_publish(char *data);
 extern void hb_cache_release(const char *data);
 

@@ -73,6 +73,7 @@ static void
 add_put(HbFold *fold, const HbEntry *entry)
 {
 	const HbLayout *layout = fold->layout;
+	bool copy = !fold->borrows || !(entry->flags & HB_ENTRY_WHOLE);
 
 	/* A regular put to a marked row marks it again, so the newest one tells. */
 	if (fold->nputs == 0)
@@ -98,7 +99,7 @@ add_put(HbFold *fold, const HbEntry *entry)
 		put = kept < fold->nputs ? &fold->puts[kept] : new_entry(fold, HB_PUT, cell->ts);
 		put->ts = Max(put->ts, cell->ts);
 		put->cells[i] = *cell;
-		if (column->type == HB_BYTES)
+		if (copy && column->type == HB_BYTES)
 			put->cells[i].bytes = hb_arena_copy(&fold->arena, cell->bytes);
 		fold->kept[i]++;
 	}

@@ -26,6 +26,7 @@ typedef struct HbFold
 {
 	HbArena arena; /* values are copied into it; the caller resets it */
 	HbSlice key;
+	bool borrows;	/* but not those of a whole row, if the caller sets this */
 	bool replaying; /* it has handed over */
 
 	/* Private */

@@ -128,7 +128,8 @@ keep_private(uint64 id, HbSlice index)
 	char *data;
 
 	if (privates == NULL)
-		privates = hash_create("hbase_fdw block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
+		privates =
+			hash_create("hbase_fdw block indexes", 64, &info, HASH_ELEM | HASH_BLOBS);
 	while (private_bytes > PRIVATE_BYTES && hash_get_num_entries(privates) > 2)
 		forget_private(dlist_tail_element(Private, lru, &private_lru));
 	data = memcpy(MemoryContextAlloc(TopMemoryContext, index.len), index.data, index.len);
@@ -153,7 +154,7 @@ load_index(Relation rel, const HbRun *run, const HbIndex *root, int group)
 	{
 		char *read = (char *) (root ? hb_index_read_group(rel, run, root, group) :
 									  hb_index_read_root(rel, run));
-		char *room = hb_cache_reserve(key, chunk.raw_size, HB_CACHE_SINGLE, false);
+		char *room = hb_cache_reserve(key, chunk.raw_size, HB_CACHE_SINGLE, HB_DOUBT_NEVER);
 
 		if (room)
 			hb_cache_publish(memcpy(room, read, chunk.raw_size));

@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "store/chunk.h"
 #include "store/indexread.h"
+#include "store/prefetch.h"
 
 /* What the level above says of an index. */
 typedef struct Expected
@@ -100,7 +101,7 @@ read_index(Relation rel, const Expected *expected)
 	const HbChunk *chunk = expected->chunk;
 	HbIndex *index = palloc(chunk->raw_size);
 
-	hb_chunk_read(rel, expected->run, chunk, (char *) index);
+	hb_prefetch_and_read(rel, expected->run, chunk, (char *) index);
 	if (!index_is_sound(expected, index))
 		hb_file_corrupted(rel, &expected->run->files[chunk->file], chunk->offset,
 						  "block index");

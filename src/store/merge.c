@@ -201,6 +201,8 @@ start_in_run(HbMerge *merge, const HbRun *run)
 	HbCursor *cursor = take_cursor(merge, run);
 
 	cursor->run = run;
+	merge->hints.wanted = merge->wanted;
+	cursor->block->hints = &merge->hints;
 	cursor->block->presence = merge->presence;
 	cursor->block->rewriting = merge->rewriting;
 	cursor->rank = run->head.rank;

@@ -24,6 +24,7 @@ typedef struct HbMerge
 	/* Set by the caller, once */
 	const bool *wanted; /* per column; NULL means all */
 	HbCourse course;	/* of this, now and horizon */
+	HbBlockHints hints; /* of these, all but wanted */
 	HbEntryTest sees;	/* if set, spans have the updates that pass it laid over them */
 	void *sees_arg;
 	bool presence;	/* see HbBlock */

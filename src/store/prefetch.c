@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "executor/instrument.h"
+#include "miscadmin.h"
 #include "store/cache.h"
 #include "store/chunk.h"
 #include "store/index.h"
@@ -12,10 +14,61 @@
 /* An empty chunk in no file stays in the cache to say that a run was opened. */
 #define OPENED_FILE PG_UINT16_MAX
 
+/* A page that takes longer than this did not come from the kernel's cache. */
+#define SLOW_PAGE_USEC 25
+
+/* So many quick reads later, we presume that they all do. */
+#define QUICK_READS 64
+
+static int slow_reads_left;
+
+void
+hb_prefetch_chunk(Relation rel, const HbRun *run, const HbChunk *chunk)
+{
+	static BlockNumber last = InvalidBlockNumber; /* vectors often share a page */
+
+	for (uint64 offset = chunk->offset - chunk->offset % HB_PAGE_PAYLOAD;
+		 chunk->size > 0 && offset < chunk->offset + chunk->size; offset += HB_PAGE_PAYLOAD)
+	{
+		BlockNumber page = hb_file_block(&run->files[chunk->file], offset);
+
+		CHECK_FOR_INTERRUPTS();
+		if (page != last && BlockNumberIsValid(page))
+			PrefetchBuffer(rel, MAIN_FORKNUM, page);
+		last = page;
+	}
+}
+
+bool
+hb_reads_are_slow(void)
+{
+	return slow_reads_left > 0 && effective_io_concurrency > 0;
+}
+
+void
+hb_prefetch_and_read(Relation rel, const HbRun *run, const HbChunk *chunk, char *dest)
+{
+	int64 before = pgBufferUsage.shared_blks_read;
+	int64 npages;
+	instr_time start;
+	instr_time elapsed;
+
+	if (hb_reads_are_slow() && chunk->size > HB_PAGE_PAYLOAD)
+		hb_prefetch_chunk(rel, run, chunk);
+	INSTR_TIME_SET_CURRENT(start);
+	hb_chunk_read(rel, run, chunk, dest);
+	slow_reads_left -= slow_reads_left > 0;
+	if ((npages = pgBufferUsage.shared_blks_read - before) == 0)
+		return;
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, start);
+	if ((int64) INSTR_TIME_GET_MICROSEC(elapsed) > npages * SLOW_PAGE_USEC)
+		slow_reads_left = QUICK_READS;
+}
+
 void
 hb_prefetch_vector(Relation rel, const HbRun *run, int blockno, uint16 tag)
 {
-	static BlockNumber last = InvalidBlockNumber; /* vectors often share a page */
 	const HbIndex *index;
 	const HbVectorInfo *info;
 
@@ -23,17 +76,8 @@ hb_prefetch_vector(Relation rel, const HbRun *run, int blockno, uint16 tag)
 		return;
 	index = hb_run_group(rel, run, blockno / HB_GROUP_BLOCKS);
 	info = hb_item_vector(index, &index->items[blockno % HB_GROUP_BLOCKS], tag);
-	if (info == NULL || info->chunk.size == 0)
-		return;
-	for (uint64 offset = info->chunk.offset - info->chunk.offset % HB_PAGE_PAYLOAD;
-		 offset < info->chunk.offset + info->chunk.size; offset += HB_PAGE_PAYLOAD)
-	{
-		BlockNumber page = hb_file_block(&run->files[info->chunk.file], offset);
-
-		if (page != last)
-			PrefetchBuffer(rel, MAIN_FORKNUM, page);
-		last = page;
-	}
+	if (info != NULL)
+		hb_prefetch_chunk(rel, run, &info->chunk);
 }
 
 /* Returns the bytes that it took. */

@@ -9,7 +9,6 @@
 
 #include "executor/instrument.h"
 #include "store/cache.h"
-#include "store/chunk.h"
 #include "store/prefetch.h"
 #include "store/slot.h"
 #include "utils/memutils.h"
@@ -142,6 +141,45 @@ private_room(HbSlotData *data, size_t size)
 	return data->encoded.data;
 }
 
+/*
+ * Making room, or touching it for the first time, costs more than reading an
+ * uncompressed chunk again.  So a table that is larger than the cache would be
+ * slowed by chunks that are never reused.
+ */
+static HbCacheDoubt
+choose_doubt(const HbBlock *block, const HbChunk *chunk)
+{
+	if (chunk->compression != HB_COMPRESSION_NONE)
+		return HB_DOUBT_NEVER;
+	return block->streak == 0 &&
+				   block->hints->table_bytes / 1024 > (uint64) hb_block_cache_size ?
+			   HB_DOUBT_ALWAYS :
+			   HB_DOUBT_IF_FULL;
+}
+
+/* Is it a vector that is not open yet, and will probably be? */
+static inline bool
+is_expected(const HbBlock *block, int slotno)
+{
+	const HbBlockSlot *slot = &block->slots[slotno];
+	const bool *wanted = block->hints->wanted;
+	int column = slotno - block->layout->nparts;
+
+	return slot->info && !hb_slot_is_constant(slot) && slot->place < 0 && !slot->opened &&
+		   (column < 0 || wanted == NULL ||
+			(column < block->layout->ncolumns ? wanted[column] : !block->hints->undated) ||
+			slot->info->tag == HB_TAG_SYSTEM + HB_SLOT_STRIP_END);
+}
+
+/* Have the pages of a block's vectors read all at once, rather than in turn. */
+static void
+prefetch_slots(const HbBlock *block)
+{
+	for (int i = 0; i < block->nslots; i++)
+		if (is_expected(block, i))
+			hb_prefetch_chunk(block->rel, block->run, &block->slots[i].info->chunk);
+}
+
 /* Read a vector that is not in the cache, and if it belongs there, into it. */
 static const char *
 load_slot(HbBlock *block, HbBlockSlot *slot)
@@ -153,13 +191,15 @@ load_slot(HbBlock *block, HbBlockSlot *slot)
 	int64 pages_read = pgBufferUsage.shared_blks_read;
 	char *room = NULL;
 
+	if (!block->counted && block->streak == 0 && hb_reads_are_slow())
+		prefetch_slots(block);
 	if (family->blockcache && !block->rewriting)
 		slot->pinned = room = hb_cache_reserve(hb_cache_key(block->run_id, chunk),
 											   chunk->raw_size, hb_cache_priority(family),
-											   chunk->compression == HB_COMPRESSION_NONE);
+											   choose_doubt(block, chunk));
 	if (room == NULL)
 		room = private_room(slot->data, chunk->raw_size);
-	hb_chunk_read(block->rel, block->run, chunk, room);
+	hb_prefetch_and_read(block->rel, block->run, chunk, room);
 	if (slot->pinned)
 		hb_cache_publish(room);
 	block->cache_misses++;
@@ -182,9 +222,7 @@ warm_slots(const HbBlock *block)
 	int nkeys = 0;
 
 	for (int i = 0; i < block->nslots && nkeys < WARMED_VECTORS; i++)
-		if (block->slots[i].info && !hb_slot_is_constant(&block->slots[i]) &&
-			block->slots[i].place < 0 &&
-			!block->slots[i].opened)
+		if (is_expected(block, i))
 			keys[nkeys++] = hb_cache_key(block->run_id, &block->slots[i].info->chunk);
 	hb_cache_warm(keys, nkeys);
 }
