@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "fdw/cond.h"
 #include "nodes/makefuncs.h"
@@ -69,10 +70,24 @@ is_reversed(const HbSchema *schema, AttrNumber attnum)
 	return field < schema->layout.nparts && schema->key[field].reversed;
 }
 
+/*
+ * Finding a type's default btree family costs a new connection more than the
+ * rest of its first query, and the usual condition can do without: the types of
+ * keys are built in, and have only one such equality.
+ */
 static bool
-set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
+is_key_equality(const HbCond *cond, const HbSchema *schema, Oid opno)
 {
-	HbCond *cond = &match->cond;
+	return schema->field_of[cond->attnum - 1] < schema->layout.nparts &&
+		   opno < FirstGenbkiObjectId &&
+		   cond->type == hb_cond_column_type(schema, cond->attnum) &&
+		   op_mergejoinable(opno, cond->type);
+}
+
+/* False unless the operator is of the default btree family, or negates its equality. */
+static bool
+set_kind(HbCond *cond, const HbSchema *schema, Oid opno)
+{
 	TypeCacheEntry *type = lookup_type_cache(hb_cond_column_type(schema, cond->attnum),
 											 TYPECACHE_BTREE_OPFAMILY);
 	int strategy = get_op_opfamily_strategy(opno, type->btree_opf);
@@ -84,8 +99,19 @@ set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
 		cond->kind = HB_COND_NE;
 	else
 		return false;
+	return cond->type == type->btree_opintype;
+}
+
+static bool
+set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
+{
+	HbCond *cond = &match->cond;
 
 	op_input_types(opno, &cond->type, &cond->argtype);
+	if (is_key_equality(cond, schema, opno))
+		cond->kind = HB_COND_EQ;
+	else if (!set_kind(cond, schema, opno))
+		return false;
 	if (cond->argtype != cond->type)
 		match->precision = hb_coerce_precision(cond->type, cond->argtype);
 
@@ -93,7 +119,7 @@ set_comparison(HbMatch *match, const HbSchema *schema, Oid opno)
 	if (is_reversed(schema, cond->attnum) &&
 		(hb_cond_is_inequality(cond) || match->precision != HB_EXACT))
 		return false;
-	return cond->type == type->btree_opintype && match->precision != HB_LOOSE;
+	return match->precision != HB_LOOSE;
 }
 
 static bool

@@ -165,6 +165,19 @@ finish_plan(HbPlan *plan, const RelOptInfo *rel, List *tlist, List *quals,
 	return node;
 }
 
+/* Most scans have just the clauses that the table's size was estimated with. */
+static HbPushdown *
+split_clauses(PlannerInfo *root, RelOptInfo *rel, const HbSchema *scanned, List *clauses)
+{
+	const HbRelInfo *table = rel->fdw_private;
+	bool same = scanned == table->schema && !scanned->layout.has_wide &&
+				list_length(clauses) == list_length(rel->baserestrictinfo);
+
+	for (int i = 0; same && i < list_length(clauses); i++)
+		same = list_nth(clauses, i) == list_nth(rel->baserestrictinfo, i);
+	return same ? table->pushdown : hb_pushdown_split(root, rel, scanned, clauses);
+}
+
 static ForeignScan *
 create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 				 const HbPathInfo *info, List *tlist, List *clauses)
@@ -172,7 +185,7 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
 	const HbSchema *scanned =
 		info->index > 0 ? &hb_index_number(schema, info->index)->schema : schema;
-	HbPushdown *pushdown = hb_pushdown_split(root, rel, scanned, clauses);
+	HbPushdown *pushdown = split_clauses(root, rel, scanned, clauses);
 	HbPlan plan = start_plan(info, scanned, pushdown);
 	List *quals = extract_actual_clauses(pushdown->local, false);
 	List *output;
