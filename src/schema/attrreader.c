@@ -84,26 +84,46 @@ read_numbers(const Rows *rows, HbValueKind kind, bool inverted)
 static inline bool
 same_slice(HbSlice a, HbSlice b)
 {
-	return a.data == b.data && a.len == b.len;
+	return (a.data == b.data) & (a.len == b.len);
 }
 
 /* Equal to no slice of a vector. */
 static const HbSlice no_slice = {NULL, PG_UINT32_MAX};
 
-/* Make the buffer large enough for the rows' datums, and return it. */
-static char *
-reserve_buffer(HbAttrReader *reader, const Rows *rows)
+/*
+ * List the rows that are not null, and give the others a datum of zero.  Which
+ * they are cannot be predicted, so this takes no branch on it.
+ */
+static inline int
+list_values(const Rows *rows, uint16 *list)
 {
-	const HbSlice *slices = rows->vector->slices + rows->first;
+	const bool *isnull = rows->isnull;
+	int nrows = rows->count;
+	int count = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		list[count] = i;
+		count += !isnull[i];
+	}
+	if (count < nrows)
+		memset(rows->values, 0, nrows * sizeof(Datum));
+	return count;
+}
+
+/* Make the buffer large enough for the listed slices' datums, and return it. */
+static pg_attribute_always_inline char *
+reserve_buffer(HbAttrReader *reader, const HbSlice *slices, const uint16 *list, int count)
+{
 	HbSlice previous = no_slice;
 	Size needed = 0;
 
-	for (int i = 0; i < rows->count; i++)
+	for (int i = 0; i < count; i++)
 	{
-		if (rows->isnull[i] || same_slice(slices[i], previous))
-			continue;
-		previous = slices[i];
-		needed += previous.len + DATUM_OVERHEAD;
+		HbSlice slice = slices[list[i]];
+
+		needed += same_slice(slice, previous) ? 0 : slice.len + DATUM_OVERHEAD;
+		previous = slice;
 	}
 
 	if (needed > reader->capacity)
@@ -138,7 +158,7 @@ build_datum(char **next, HbSlice bytes, HbValueKind kind, const HbKeyPart *termi
 									 terminated->terminator, datum + size);
 	else
 	{
-		memcpy(datum + size, bytes.data, bytes.len);
+		hb_slice_put(datum + size, bytes);
 		size += bytes.len;
 	}
 
@@ -156,21 +176,21 @@ read_bytes(HbAttrReader *reader, const Rows *rows, HbValueKind kind,
 		   const HbKeyPart *terminated)
 {
 	const HbSlice *slices = rows->vector->slices + rows->first;
-	const bool *isnull = rows->isnull;
 	Datum *values = rows->values;
-	int count = rows->count;
-	char *next = reserve_buffer(reader, rows);
+	uint16 list[HB_BLOCK_ROWS];
+	int count = list_values(rows, list);
+	char *next = reserve_buffer(reader, slices, list, count);
 	HbSlice previous = no_slice;
 	Datum datum = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		if (!isnull[i] && !same_slice(slices[i], previous))
+		if (!same_slice(slices[list[i]], previous))
 		{
-			previous = slices[i];
+			previous = slices[list[i]];
 			datum = build_datum(&next, previous, kind, terminated);
 		}
-		values[i] = datum;
+		values[list[i]] = datum;
 	}
 }
 
@@ -272,6 +292,22 @@ read_key_part(HbAttrReader *reader, const HbBatch *batch, const Rows *rows)
 		decode_key_part(reader, batch, rows);
 }
 
+static inline void
+negate(const bool *from, int count, bool *to)
+{
+	uint64 word;
+	int i = 0;
+
+	for (; i + (int) sizeof(word) <= count; i += sizeof(word))
+	{
+		memcpy(&word, from + i, sizeof(word));
+		word ^= UINT64CONST(0x0101010101010101);
+		memcpy(to + i, &word, sizeof(word));
+	}
+	for (; i < count; i++)
+		to[i] = !from[i];
+}
+
 void
 hb_attr_read(HbAttrReader *reader, const HbBatch *batch, int first, int count,
 			 Datum *values, bool *isnull)
@@ -295,8 +331,7 @@ hb_attr_read(HbAttrReader *reader, const HbBatch *batch, int first, int count,
 	else if (present == NULL)
 		memset(isnull, false, count);
 	else
-		for (int i = 0; i < count; i++)
-			isnull[i] = !present[first + i];
+		negate(present + first, count, isnull);
 
 	if (column >= 0)
 		read_column(reader, &rows, schema->columns[column].codec->kind);
