@@ -15,7 +15,8 @@ free_slots(void *arg)
 	HbBlock *block = arg;
 
 	for (int i = 0; i < block->nslots; i++)
-		hb_slot_free(&block->slots[i]);
+		if (block->slots[i].data || block->slots[i].pinned)
+			hb_slot_free(&block->slots[i]);
 }
 
 HbBlock *
@@ -317,7 +318,7 @@ slot_has(HbBlock *block, HbBlockSlot *slot, int row)
 	if (slot->info->count == (uint32) block->nrows)
 		return true;
 	return slot->place >= 0 ? strip_value(block, slot->place, row).data != NULL :
-							  hb_vector_has(hb_slot_open(block, slot), row);
+							  hb_slot_has(block, slot, row);
 }
 
 static inline int64

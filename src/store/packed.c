@@ -276,6 +276,26 @@ hb_packed_get(const HbPacked *packed, int i)
 	return hb_line_get(&packed->values, i);
 }
 
+void
+hb_packed_pair(const HbPacked *packed, int i, int64 *pair)
+{
+	HbLine line = packed->values;
+
+	if (packed->form == HB_PACKED_FRAMES && (i + 1) % HB_FRAME_ROWS != 0)
+	{
+		line = get_frame(packed, i / HB_FRAME_ROWS);
+		i %= HB_FRAME_ROWS;
+	}
+	else if (packed->form != HB_PACKED_LINE)
+	{
+		pair[0] = hb_packed_get(packed, i);
+		pair[1] = hb_packed_get(packed, i + 1);
+		return;
+	}
+	pair[0] = hb_line_get(&line, i);
+	pair[1] = hb_line_get(&line, i + 1);
+}
+
 /* Probe where frames start, until one frame is left. */
 static int
 search_frames(const HbPacked *packed, int low, int high, int64 sought)

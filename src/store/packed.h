@@ -87,6 +87,9 @@ extern void hb_packed_write(const HbPackedPlan *plan, StringInfo out);
 extern bool hb_packed_open(HbPacked *packed, HbSlice *input, int count);
 extern int64 hb_packed_get(const HbPacked *packed, int i);
 
+/* Numbers i and i + 1. */
+extern void hb_packed_pair(const HbPacked *packed, int i, int64 *pair);
+
 /* In HB_PACKED_RUNS: the run that has position i. */
 extern int hb_packed_run_of(const HbPacked *packed, int i);
 

@@ -164,6 +164,18 @@ only_number_left(const HbBlock *block, const Match *match)
 		   !hb_slot_is_constant(&block->slots[match->nparts]);
 }
 
+/* The last part is bytes, and all that is left to compare. */
+static int
+search_bytes(HbBlock *block, int low, int high, Match match)
+{
+	const HbVectorReader *reader = hb_slot_open(block, &block->slots[match.nparts]);
+	int order = compare_piece(reader->prefix, &match.rest);
+
+	if (order != 0)
+		return order < 0 ? high : low;
+	return hb_vector_search_suffix(reader, low, high, match.rest);
+}
+
 /* What the rows on both sides share with the key, those between do too. */
 static int
 bisect(HbBlock *block, int low, int high, Match all)
@@ -182,6 +194,9 @@ bisect(HbBlock *block, int low, int high, Match all)
 			return hb_vector_search(
 				hb_slot_open(block, &block->slots[match.nparts]), low, high,
 				hb_part_read_number(match.rest.data, (int) match.rest.len));
+		if (match.nparts == block->layout->nparts - 1 &&
+			block->layout->parts[match.nparts].shape != HB_PART_NUMBER)
+			return search_bytes(block, low, high, match);
 		if (row_precedes(block, middle, &match))
 		{
 			low = middle + 1;

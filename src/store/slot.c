@@ -87,7 +87,7 @@ hb_slots_close(HbBlock *block, const HbIndex *index, const HbIndexItem *soon)
 {
 	for (HbBlockSlot *slot = block->slots; slot < block->slots + block->nslots; slot++)
 	{
-		if (slot->data == NULL)
+		if (slot->data == NULL && slot->pinned == NULL)
 			continue;
 		if (slot->pinned && soon && soon->nvectors == block->nvectors)
 		{
@@ -97,6 +97,7 @@ hb_slots_close(HbBlock *block, const HbIndex *index, const HbIndexItem *soon)
 										 &hb_item_vectors(index, soon)[position].chunk));
 		}
 		unpin_slot(slot);
+		slot->encoded = NULL;
 		slot->opened = slot->decoded = false;
 	}
 }
@@ -116,9 +117,9 @@ hb_slot_free(HbBlockSlot *slot)
 	HbSlotData *data = slot->data;
 	int limit = nspares < MAX_SPARES ? MAX_SPARE_BUFFER : 0;
 
+	unpin_slot(slot);
 	if (data == NULL)
 		return;
-	unpin_slot(slot);
 	limit_buffer(&data->encoded, limit);
 	limit_buffer(&data->text, limit);
 	limit_buffer(&data->value, limit);
@@ -157,7 +158,7 @@ choose_doubt(const HbBlock *block, const HbChunk *chunk)
 			   HB_DOUBT_IF_FULL;
 }
 
-/* Is it a vector that is not open yet, and will probably be? */
+/* Is it a vector that is not fetched yet, and will probably be? */
 static inline bool
 is_expected(const HbBlock *block, int slotno)
 {
@@ -165,7 +166,7 @@ is_expected(const HbBlock *block, int slotno)
 	const bool *wanted = block->hints->wanted;
 	int column = slotno - block->layout->nparts;
 
-	return slot->info && !hb_slot_is_constant(slot) && slot->place < 0 && !slot->opened &&
+	return slot->info && !hb_slot_is_constant(slot) && slot->place < 0 && !slot->encoded &&
 		   (column < 0 || wanted == NULL ||
 			(column < block->layout->ncolumns ? wanted[column] : !block->hints->undated) ||
 			slot->info->tag == HB_TAG_SYSTEM + HB_SLOT_STRIP_END);
@@ -198,7 +199,7 @@ load_slot(HbBlock *block, HbBlockSlot *slot)
 											   chunk->raw_size, hb_cache_priority(family),
 											   choose_doubt(block, chunk));
 	if (room == NULL)
-		room = private_room(slot->data, chunk->raw_size);
+		room = private_room(hb_slot_data(slot), chunk->raw_size);
 	hb_prefetch_and_read(block->rel, block->run, chunk, room);
 	if (slot->pinned)
 		hb_cache_publish(room);
@@ -228,9 +229,8 @@ warm_slots(const HbBlock *block)
 }
 
 void
-hb_slot_read(HbBlock *block, HbBlockSlot *slot)
+hb_slot_fetch(HbBlock *block, HbBlockSlot *slot)
 {
-	HbSlotData *data = hb_slot_data(slot);
 	const HbChunk *chunk = &slot->info->chunk;
 	const char *encoded = NULL;
 
@@ -247,8 +247,18 @@ hb_slot_read(HbBlock *block, HbBlockSlot *slot)
 		 block->streak != 0 && offset < Min(chunk->raw_size, WARMED_BYTES);
 		 offset += LINE_BYTES)
 		__builtin_prefetch(encoded + offset);
-	if (!hb_vector_open(&data->reader, slot->info->type,
-						hb_slice(encoded, chunk->raw_size), block->nrows))
+	slot->encoded = encoded;
+}
+
+void
+hb_slot_read(HbBlock *block, HbBlockSlot *slot)
+{
+	const HbChunk *chunk = &slot->info->chunk;
+
+	if (slot->encoded == NULL)
+		hb_slot_fetch(block, slot);
+	if (!hb_vector_open(&hb_slot_data(slot)->reader, slot->info->type,
+						hb_slice(slot->encoded, chunk->raw_size), block->nrows))
 		hb_file_corrupted(block->rel, &block->run->files[chunk->file], chunk->offset,
 						  "vector");
 	slot->opened = true;

@@ -34,8 +34,9 @@ typedef struct HbBlockSlot
 {
 	const HbVectorInfo *info; /* NULL if no row has a value */
 	HbSlotData *data;
-	const char *pinned; /* its vector in the block cache, or NULL */
-	int16 place;		/* among the columns of the strip; -1 if it has a vector */
+	const char *encoded; /* its vector, once that is fetched */
+	const char *pinned;	 /* the same, if that is in the block cache */
+	int16 place;		 /* among the columns of the strip; -1 if it has a vector */
 	bool opened;
 	bool decoded;
 } HbBlockSlot;
@@ -45,6 +46,7 @@ extern HbSlotData *hb_slot_data(HbBlockSlot *slot);
 extern HbDecoded *hb_slot_decoded(HbBlockSlot *slot);
 extern StringInfo hb_slot_buffer(StringInfo buffer);
 
+extern void hb_slot_fetch(HbBlock *block, HbBlockSlot *slot);
 extern void hb_slot_read(HbBlock *block, HbBlockSlot *slot);
 extern void hb_slot_free(HbBlockSlot *slot);
 
@@ -57,14 +59,33 @@ hb_slot_is_constant(const HbBlockSlot *slot)
 	return slot->info->chunk.size == 0;
 }
 
+static inline void
+hb_slot_count(HbBlock *block)
+{
+	block->reads += !block->counted;
+	block->counted = true;
+}
+
 static inline const HbVectorReader *
 hb_slot_open(HbBlock *block, HbBlockSlot *slot)
 {
 	if (unlikely(!slot->opened))
 		hb_slot_read(block, slot);
-	block->reads += !block->counted;
-	block->counted = true;
+	hb_slot_count(block);
 	return &slot->data->reader;
+}
+
+/* In a sparse column, most lookups end here. */
+static inline bool
+hb_slot_has(HbBlock *block, HbBlockSlot *slot, int row)
+{
+	if (slot->encoded == NULL)
+		hb_slot_fetch(block, slot);
+	hb_slot_count(block);
+	if (!slot->opened &&
+		hb_vector_lacks(hb_slice(slot->encoded, slot->info->chunk.raw_size), row))
+		return false;
+	return hb_vector_has(hb_slot_open(block, slot), row);
 }
 
 static inline bool

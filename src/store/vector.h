@@ -121,6 +121,9 @@ extern void hb_vector_decode(const HbVectorReader *reader, int first, int count,
 extern int hb_vector_codes(const HbVectorReader *reader, int first, int count,
 						   int64 *codes);
 
+/* Does the row surely have no value?  This needs no opening. */
+extern bool hb_vector_lacks(HbSlice encoded, int row);
+
 /* One row.  The last two need it to be present. */
 extern bool hb_vector_has(const HbVectorReader *reader, int row);
 extern int64 hb_vector_number(const HbVectorReader *reader, int row);
@@ -146,7 +149,9 @@ extern int hb_vector_run_start(const HbVectorReader *reader, int run, int low, i
 /* False if it is not stored in few runs. */
 extern bool hb_vector_runs(const HbVectorReader *reader, HbRuns *runs);
 
-/* The first of rows low to high - 1 with at least this number, else high.  They ascend. */
+/* The first of rows low to high - 1 with at least this, else high.  They ascend. */
 extern int hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought);
+extern int hb_vector_search_suffix(const HbVectorReader *reader, int low, int high,
+								   HbSlice sought);
 
 #endif /* HB_VECTOR_H */

@@ -15,6 +15,9 @@
 #include "port/pg_bitutils.h"
 #include "store/vector.h"
 
+/* A search has the memory for so many of its probes fetched together. */
+#define PROBES_AHEAD 4
+
 static inline uint64
 clamp(uint64 value, uint64 limit)
 {
@@ -94,11 +97,25 @@ hb_vector_open(HbVectorReader *reader, HbType type, HbSlice encoded, int nrows)
 		   encoded.len == 0;
 }
 
+static inline bool
+presence_bit(const char *presence, int row)
+{
+	const char *group = presence + (uint32) row / HB_PRESENCE_ROWS * HB_PRESENCE_SIZE;
+
+	return hb_load_word(group) >> (row % HB_PRESENCE_ROWS) & 1;
+}
+
+bool
+hb_vector_lacks(HbSlice encoded, int row)
+{
+	return encoded.len > (row / HB_PRESENCE_ROWS + 1) * HB_PRESENCE_SIZE &&
+		   (encoded.data[0] & HB_VECTOR_ABSENT) && !presence_bit(encoded.data + 1, row);
+}
+
 bool
 hb_vector_has(const HbVectorReader *reader, int row)
 {
-	return !reader->has_absent ||
-		   (hb_load_word(presence_group(reader, row)) >> (row % HB_PRESENCE_ROWS) & 1);
+	return !reader->has_absent || presence_bit(reader->presence, row);
 }
 
 int
@@ -148,10 +165,13 @@ entry_of(const HbVectorReader *reader, int row)
 static HbSlice
 entry_suffix(const HbVectorReader *reader, int entry)
 {
-	uint64 end = clamp(hb_packed_get(&reader->entries, entry + 1),
-					   reader->suffixes.len);
-	uint64 start = clamp(hb_packed_get(&reader->entries, entry), end);
+	int64 bounds[2];
+	uint64 start;
+	uint64 end;
 
+	hb_packed_pair(&reader->entries, entry, bounds);
+	end = clamp(bounds[1], reader->suffixes.len);
+	start = clamp(bounds[0], end);
 	return hb_slice(reader->suffixes.data + start, end - start);
 }
 
@@ -214,6 +234,36 @@ hb_vector_search(const HbVectorReader *reader, int low, int high, int64 sought)
 		int middle = (low + high) / 2;
 
 		if (hb_vector_number(reader, middle) < sought)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Ask for the places where the next probes would be, were all suffixes as long. */
+static inline void
+prefetch_probes(const HbVectorReader *reader, int low, int high)
+{
+	const char *probe =
+		reader->suffixes.data + (uint64) reader->suffixes.len * low / reader->nrows;
+	uint64 stride =
+		(uint64) reader->suffixes.len * (high - low) / reader->nrows >> PROBES_AHEAD;
+
+	for (int i = 1; i < 1 << PROBES_AHEAD; i++)
+		__builtin_prefetch(probe += stride);
+}
+
+int
+hb_vector_search_suffix(const HbVectorReader *reader, int low, int high, HbSlice sought)
+{
+	for (int probe = 0; low < high; probe++)
+	{
+		int middle = (low + high) / 2;
+
+		if (probe % PROBES_AHEAD == 0 && high - low >= 1 << PROBES_AHEAD)
+			prefetch_probes(reader, low, high);
+		if (hb_slice_compare(hb_vector_suffix(reader, middle), sought) < 0)
 			low = middle + 1;
 		else
 			high = middle;

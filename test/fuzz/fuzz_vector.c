@@ -100,6 +100,7 @@ int
 LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 {
 	HbVectorReader reader;
+	HbSlice encoded;
 	char *input;
 	int nrows;
 	int first;
@@ -108,11 +109,11 @@ LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 		return 0;
 	input = palloc0(size + HB_VECTOR_SLACK);
 	memcpy(input, data, size);
+	encoded = hb_slice(input + HEADER_SIZE, size - HEADER_SIZE);
 	nrows = hb_load_uint16(input + 1) % HB_BLOCK_ROWS + 1;
 	first = hb_load_uint16(input + 3) % nrows;
 
-	if (hb_vector_open(&reader, data[0] & 1 ? HB_BYTES : HB_NUMBER,
-					   hb_slice(input + HEADER_SIZE, size - HEADER_SIZE), nrows))
+	if (hb_vector_open(&reader, data[0] & 1 ? HB_BYTES : HB_NUMBER, encoded, nrows))
 	{
 		read_singly(&reader);
 		read_range(&reader, 0, nrows);
@@ -120,7 +121,11 @@ LLVMFuzzerTestOneInput(const uint8 *data, size_t size)
 		read_runs(&reader);
 		if (reader.type == HB_NUMBER)
 			search_from(&reader, first);
+		else
+			hb_vector_search_suffix(&reader, first, nrows, hb_slice(input, HEADER_SIZE));
+		Assert(hb_vector_lacks(encoded, first) != hb_vector_has(&reader, first));
 	}
+	hb_vector_lacks(encoded, first);
 	pfree(input);
 	return 0;
 }
