@@ -77,6 +77,29 @@ FROM (VALUES ('max(v) FROM wide', 0), ('min(v), max(v), count(*), count(v), avg(
              ($$max(v) FROM wide WHERE k LIKE 'a long prefix 12%'$$, 2),
              ('max(v) FROM wide WHERE w < 8', 6), ('max(v) FROM wide WHERE w % 5 > 0', 6)) cases (query, most);
 
+-- A count passes over groups of blocks, up to whatever the index cannot answer for.
+CALL make('many', 'k int, s text', 'k', $$, blocksize '1kB'$$);
+CALL run('INSERT INTO many SELECT i * 2, md5(i::text) FROM generate_series(1, 20000) i');
+CALL flush(compact => true);
+SELECT sum(blocks) > 5 * 64 AS groups FROM hbase.store_files('many');
+TRUNCATE queries;
+INSERT INTO queries SELECT 'SELECT count(*) FROM many WHERE ' || condition
+FROM unnest(ARRAY['true', 'k BETWEEN 777 AND 33333', 'k < 15000 OR k > 17000', 'k % 3 = 0', $$s < '8'$$]) condition;
+TABLE differences;
+CALL run($$DELETE FROM many WHERE k = 22222; INSERT INTO many VALUES (31111); UPDATE many SET s = '' WHERE k = 9000$$);
+TABLE differences;
+CALL flush();
+TABLE differences;
+BEGIN;
+CALL run('INSERT INTO many SELECT i, md5(i::text) FROM generate_series(50001, 60000) i');
+DECLARE before CURSOR FOR SELECT count(*) FROM many;
+CALL run('INSERT INTO many SELECT i, md5(i::text) FROM generate_series(60001, 80000) i; DELETE FROM many WHERE k = 12000');
+CALL flush(compact => true);
+FETCH before;
+TABLE differences;
+ROLLBACK;
+TABLE differences;
+
 -- Partitions, whose columns need not be in the same order.
 CREATE TABLE parts (k int, v int) PARTITION BY RANGE (k);
 CREATE FOREIGN TABLE part1 (k int, v int) SERVER hbase OPTIONS (rowkey 'k');

@@ -225,6 +225,12 @@ hb_accumulator_add(HbAccumulator *acc, const HbSelection *rows, uint32 group)
 	}
 }
 
+void
+hb_accumulator_count(HbAccumulator *acc, int64 nrows, uint32 group)
+{
+	acc->states[group].count += nrows;
+}
+
 typedef enum Step
 {
 	STEP_COUNT,
@@ -444,8 +450,8 @@ serialize_sum(const HbAggState *state, bool as_numeric)
 static Datum
 sum_result(const HbAccumulator *acc, const HbAggState *state, bool *isnull)
 {
-	bool wide = acc->as_numeric ||
-				hb_cond_column_type(acc->source->hrel->schema, acc->spec->attnum) == INT8OID;
+	bool wide = acc->as_numeric || hb_cond_column_type(acc->source->hrel->schema,
+													   acc->spec->attnum) == INT8OID;
 	Datum pair[] = {Int64GetDatum(state->count), Int64GetDatum((int64) state->sum)};
 
 	if (acc->spec->kind == HB_AGG_AVG && acc->partial && !wide)

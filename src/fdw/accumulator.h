@@ -44,7 +44,10 @@ extern void hb_accumulator_extend(HbAccumulator *accumulator, uint32 ngroups);
 extern void hb_accumulator_add(HbAccumulator *accumulator, const HbSelection *rows,
 							   uint32 group);
 
-/* The same for all aggregates of a scan, and each row to its own group. */
+/* For count(*): add rows that were not read. */
+extern void hb_accumulator_count(HbAccumulator *accumulator, int64 nrows, uint32 group);
+
+/* hb_accumulator_add for all aggregates of a scan, and each row to its own group. */
 extern void hb_accumulators_scatter(HbAccumulator **accumulators, int count,
 									const HbSelection *rows, const uint32 *group_of_row);
 

@@ -198,16 +198,33 @@ add_batch(HbAggregates *all, Aggregate *agg)
 	add_candidates(agg, source, selection);
 }
 
+/* Is it count(*) alone, of all the rows in the ranges? */
+static bool
+only_counts(const HbAggregates *all)
+{
+	const HbSource *source = all->source;
+
+	return all->count == 1 && all->items[0].spec->kind == HB_AGG_COUNT_ROWS &&
+		   linitial(source->plan.agg_filters) == NIL && source->plan.head.nfilters == 0 &&
+		   !hb_source_has_checks(source);
+}
+
 static void
 walk_all(HbAggregates *all)
 {
 	HbSource *source = all->source;
+	bool counts = only_counts(all);
 
 	hb_source_seek(source, false);
 	while (hb_source_next_checked(source))
+	{
 		for (Aggregate *agg = all->items; agg < all->items + all->count; agg++)
 			if (agg->spec->walk == HB_WALK_ALL)
 				add_batch(all, agg);
+		if (counts)
+			hb_accumulator_count(all->items[0].accumulator,
+								 hb_scan_count_ahead(source->scan), 0);
+	}
 }
 
 static void

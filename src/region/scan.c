@@ -512,6 +512,12 @@ hb_scan_next(HbScan *scan, HbBatch *batch)
 	}
 }
 
+int64
+hb_scan_count_ahead(HbScan *scan)
+{
+	return scan->span.count > 0 || scan->best ? 0 : hb_merge_count_ahead(scan->merge);
+}
+
 bool
 hb_scan_next_key(HbScan *scan, HbSlice *key)
 {

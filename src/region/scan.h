@@ -79,6 +79,9 @@ extern void hb_scan_cutoff(HbScan *scan, int64 cutoff, bool ties);
 
 extern bool hb_scan_next(HbScan *scan, HbBatch *batch);
 
+/* Pass over such of the next rows as the index can count, if any, and return how many. */
+extern int64 hb_scan_count_ahead(HbScan *scan);
+
 /*
  * Until the next seek, pass over the keys below bound; going backward, bound and
  * those above.  That must cover all keys returned so far.  The bound is copied;

@@ -246,6 +246,16 @@ hb_cursor_advance(HbCursor *cursor, int count)
 	return true;
 }
 
+void
+hb_cursor_leap(HbCursor *cursor, int blockno)
+{
+	if (!enter_block(cursor, blockno))
+		hb_file_corrupted(cursor->block->rel, &cursor->run->files[0], 0, "store file");
+	cursor->row = cursor->high - 1;
+	cursor->key.data = NULL;
+	cursor->reading = false;
+}
+
 HbSlice
 hb_cursor_key(HbCursor *cursor)
 {

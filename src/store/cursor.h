@@ -60,6 +60,9 @@ extern bool hb_cursor_start(HbCursor *cursor);
 /* Go past this key, or past the span of count keys; false at the end. */
 extern bool hb_cursor_advance(HbCursor *cursor, int count);
 
+/* Go forward to the last row of a later block of the run, which is all in the range. */
+extern void hb_cursor_leap(HbCursor *cursor, int blockno);
+
 /* Valid until the cursor moves or hands out an entry. */
 extern HbSlice hb_cursor_key(HbCursor *cursor);
 

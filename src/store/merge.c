@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 #include "store/bloom.h"
+#include "store/index.h"
 #include "store/merge.h"
 
 /*
@@ -445,6 +446,63 @@ hb_merge_next(HbMerge *merge)
 	merge->taken_by = 1;
 	merge->reading = 0;
 	return HB_MERGE_KEY;
+}
+
+/* As hb_block_writer, but for a group.  False also if it has several writers. */
+static bool
+sees_group(const HbMerge *merge, const HbRun *run, const HbIndex *root,
+		   const HbIndexItem *group)
+{
+	const HbLayout *layout = merge->course.layout;
+	const HbVectorInfo *xids = hb_item_vector(
+		root, group, hb_slot_tag(layout, hb_system_slot(layout, HB_SLOT_XID)));
+	const HbVectorInfo *cids = hb_item_vector(
+		root, group, hb_slot_tag(layout, hb_system_slot(layout, HB_SLOT_CID)));
+	int64 unfrozen = (int64) run->head.oldest_xid.value;
+
+	if (unfrozen == 0 || xids == NULL || xids->max < unfrozen)
+		return true;
+	return xids->min == xids->max && cids != NULL && cids->min == cids->max &&
+		   merge->sees(&(HbEntry){.flags = HB_PUT,
+								  .xid = (TransactionId) xids->min,
+								  .cid = (CommandId) cids->min},
+					   merge->sees_arg);
+}
+
+int64
+hb_merge_count_ahead(HbMerge *merge)
+{
+	HbCursor *cursor = merge->ntaken == 1 ? merge->cursors[0] : NULL;
+	HbSlice stop = merge->course.range.stop;
+	const HbIndex *root;
+	int64 rows = 0;
+	uint32 next;
+
+	if (cursor == NULL || cursor->run == NULL || merge->sees == NULL ||
+		merge->course.backward || merge->course.point ||
+		(cursor->blockno + 1) % HB_GROUP_BLOCKS != 0 || !cursor->block->plain ||
+		cursor->row + merge->taken_by != cursor->block->nrows)
+		return 0;
+	if (merge->nactive > 1)
+		stop = hb_cursor_key(merge->cursors[1]);
+
+	root = hb_run_root(merge->rel, cursor->run);
+	for (next = cursor->blockno / HB_GROUP_BLOCKS + 1; next < root->nitems; next++)
+	{
+		const HbIndexItem *group = &root->items[next];
+
+		if (!group->plain || !hb_before_stop(hb_item_last_key(root, group), stop) ||
+			!sees_group(merge, cursor->run, root, group))
+			break;
+		rows += group->nrows;
+	}
+	if (rows > 0)
+	{
+		hb_cursor_leap(cursor,
+					   (int) Min(next * HB_GROUP_BLOCKS, cursor->run->head.nblocks) - 1);
+		merge->taken_by = 1;
+	}
+	return rows;
 }
 
 bool

@@ -83,6 +83,13 @@ extern void hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, ui
 
 extern HbMergeStep hb_merge_next(HbMerge *merge);
 
+/*
+ * For a reader that only counts.  Once the last step has ended a group of blocks,
+ * pass over the next groups whose entries are all rows that it sees, with no other
+ * source among them.  Returns how many rows that were.
+ */
+extern int64 hb_merge_count_ahead(HbMerge *merge);
+
 /* After HB_MERGE_KEY: is there another entry, and read it.  Newest first. */
 extern bool hb_merge_has_entry(HbMerge *merge);
 extern bool hb_merge_entry(HbMerge *merge);
