@@ -121,14 +121,13 @@ measure_ranges(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
 {
 	const HbRelInfo *info = rel->fdw_private;
 	const HbPushdown *pushdown = info->pushdown;
-	Ranges guess = guess_ranges(root, rel, pushdown);
 	HbRangeSet set;
 	HbEstimate found;
 
 	if (pushdown->key == NIL || pushdown->ctids != NULL ||
 		hb_pushdown_single_row(pushdown, info->schema) ||
 		!known_ranges(root, info->schema, pushdown->key, &set))
-		return guess;
+		return guess_ranges(root, rel, pushdown);
 	if (set.count == 0)
 		return (Ranges){0};
 
@@ -137,7 +136,7 @@ measure_ranges(PlannerInfo *root, RelOptInfo *rel, const HbTable *table)
 	if (pushdown->equal_parts == info->schema->layout.nparts ||
 		((info->analyzed || pushdown->equal_parts > 0) &&
 		 found.rows <= 2.0 * HB_BLOCK_ROWS * set.count))
-		found.rows = Min(found.rows, guess.rows);
+		found.rows = Min(found.rows, guess_ranges(root, rel, pushdown).rows);
 	return (Ranges){set.count, found.rows, found.regions};
 }
 
