@@ -2,15 +2,20 @@
 
 Its workloads A to F as mixes of the pgbench scripts in ../ycsb, on a twentieth as many
 rows as the calls. Figures are the time for each operation, of all clients together.
+The floor is the ratio of the same scripts without a table: no table can do better.
 """
 
 import itertools
+import re
 import statistics
+from dataclasses import replace
+from pathlib import Path
 
 from generated import load_table
+from measure import Query
 from report import Figure, Result, line_for
 from server import SIDES, Side, restart, settle
-from suite import HERE, ROWS, Suite
+from suite import HERE, ROWS, SANDBOX, Suite
 
 SIZE = ROWS // 20
 ROUNDS = 3
@@ -31,10 +36,31 @@ ANSWERS = f"""
          LATERAL ((SELECT * FROM usertable WHERE ycsb_key = key) UNION ALL
                   (SELECT * FROM usertable WHERE ycsb_key >= key ORDER BY ycsb_key LIMIT 50)) t"""
 
+# Its reads send as many constant rows, and its writes only compute a value.
+NO_TABLE = Side("public")
+CONSTANT_ROW = "SELECT 'user' || :key, " + ", ".join(f"field({i})" for i in range(10))
+WITHOUT_TABLE = {
+    r"^SELECT .* LIMIT :length;": f"{CONSTANT_ROW} FROM generate_series(1, :length);",
+    r"^SELECT \* .*;": f"{CONSTANT_ROW};",
+    r"^(UPDATE|INSERT) [^;]*;": "SELECT WHERE field(:seed) = '';",
+}
+
 # Each run has a seed, and numbers for its new rows, of its own.
-RUNS = {side: itertools.count(1) for side in SIDES}
+RUNS = {side: itertools.count(1) for side in [*SIDES, NO_TABLE]}
 
 Cell = tuple[str, int]
+
+
+def script(side: Side, name: str) -> Path:
+    path = HERE / "ycsb" / f"{name}.sql"
+    if side != NO_TABLE:
+        return path
+    text = path.read_text()
+    for statement, instead in WITHOUT_TABLE.items():
+        text = re.sub(statement, instead, text, flags=re.MULTILINE)
+    path = SANDBOX / path.name
+    path.write_text(text)
+    return path
 
 
 def pgbench(side: Side, cell: Cell, length: str = "--time=1") -> float:
@@ -48,7 +74,7 @@ def pgbench(side: Side, cell: Cell, length: str = "--time=1") -> float:
     }
     options = [length, f"--client={clients}", f"--jobs={min(clients, 2)}"]
     options += [f"--define={name}={value}" for name, value in variables.items()]
-    options += [f"--file={HERE}/ycsb/{name}.sql@{share}" for name, share in MIXES[mix].items()]
+    options += [f"--file={script(side, name)}@{share}" for name, share in MIXES[mix].items()]
     seconds = side.pgbench([*options, f"--random-seed={number}"])
     settle()
     return seconds
@@ -71,12 +97,14 @@ def cells_for(suite: Suite, place: str) -> dict[Cell, str]:
 
 
 def add(suite: Suite, name: str, times: list[float], target: float) -> None:
-    suite.add(line_for(*(Figure(name, seconds, "s", target) for seconds in times)))
+    heap, ours, floor = times
+    line = line_for(Figure(name, heap, "s"), Figure(name, ours, "s", target))
+    suite.add(replace(line, verdict=f"{line.verdict}; floor {heap / floor:.2f}x"))
 
 
 def in_memory(suite: Suite) -> None:
     for cell, name in cells_for(suite, "in memory").items():
-        rounds = [[pgbench(side, cell) for side in SIDES] for _ in range(ROUNDS)]
+        rounds = [[pgbench(side, cell) for side in [*SIDES, NO_TABLE]] for _ in range(ROUNDS)]
         times = [statistics.fmean(own) for own in zip(*rounds, strict=True)]
         add(suite, name, times, target=2 if cell[0] == "E" else 1)
 
@@ -97,11 +125,14 @@ def beyond_memory(suite: Suite) -> None:
         for cell in cells:
             times[cell].append(pgbench(side, cell, f"--time={ROUNDS}"))
     for cell, name in cells.items():
+        times[cell].append(pgbench(NO_TABLE, cell, f"--time={ROUNDS}"))
         add(suite, name, times[cell], target=2 if cell[0] in "AEF" else 1)
 
 
 def run(suite: Suite) -> None:
     load_table(suite, "usertable", SIZE)
+    search = "SELECT count(*) FROM usertable WHERE field3 LIKE '%abcd%'"
+    suite.compare(Query("usertable: search one field", search, target=1))
     suite.record("YCSB", *map(check, SIDES))
     in_memory(suite)
     beyond_memory(suite)
