@@ -126,7 +126,7 @@ advance(StringInfo key, uint32 len)
 	*end = '\0';
 }
 
-static void
+static inline void
 copy_masked(char *out, HbSlice bytes, uint8 mask)
 {
 	if (mask == 0)
@@ -162,18 +162,11 @@ reverse_value(const HbKeyAttr *attr, char *data, uint32 len)
 	reverse_bytes(data, len);
 }
 
-void
-hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw,
-					StringInfo key)
+static pg_attribute_always_inline void
+append_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw, StringInfo key)
 {
 	uint8 mask = hb_keybytes_mask(attr->descending);
-	char *reversed = NULL;
 
-	if (unlikely(attr->reversed))
-	{
-		raw.data = reversed = memcpy(palloc(raw.len), raw.data, raw.len);
-		reverse_value(attr, reversed, raw.len);
-	}
 	if (part->shape == HB_PART_TERMINATED)
 		advance(key, hb_keybytes_escape(raw, mask, reserve(key, 2 * raw.len)));
 	else
@@ -181,8 +174,26 @@ hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw,
 		copy_masked(reserve(key, raw.len), raw, mask);
 		advance(key, raw.len);
 	}
-	if (reversed != NULL)
-		pfree(reversed);
+}
+
+static pg_noinline void
+append_reversed(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw, StringInfo key)
+{
+	char *reversed = memcpy(palloc(raw.len), raw.data, raw.len);
+
+	reverse_value(attr, reversed, raw.len);
+	append_bytes(attr, part, hb_slice(reversed, raw.len), key);
+	pfree(reversed);
+}
+
+void
+hb_key_encode_bytes(const HbKeyAttr *attr, const HbKeyPart *part, HbSlice raw,
+					StringInfo key)
+{
+	if (unlikely(attr->reversed))
+		append_reversed(attr, part, raw, key);
+	else
+		append_bytes(attr, part, raw, key);
 }
 
 static void
@@ -201,7 +212,7 @@ encode_number(const HbKeyAttr *attr, Datum value, StringInfo key)
 	advance(key, codec->width);
 }
 
-static void
+static pg_noinline void
 encode_numeric(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 			   StringInfo key)
 {
@@ -216,7 +227,7 @@ encode_numeric(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 		pfree(sortable);
 }
 
-static void
+static pg_noinline void
 encode_inet(const HbKeyAttr *attr, const HbKeyPart *part, Datum value,
 			StringInfo key)
 {

@@ -4,10 +4,14 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "store/arena.h"
 
 #define FIRST_CHUNK 512
 #define MAX_CHUNK (256 * 1024)
+
+#define HUGE_PAGE (2 * 1024 * 1024)
 
 void
 hb_arena_grow(HbArena *arena, size_t len)
@@ -53,6 +57,18 @@ hb_arena_reset(HbArena *arena)
 	arena->kept_size = 0;
 }
 
+/* Much memory that is used at random takes long to map page by page. */
+static void
+prefer_huge_pages(char *memory, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+	size_t skip = -(uintptr_t) memory % HUGE_PAGE;
+
+	if (size >= skip + HUGE_PAGE)
+		madvise(memory + skip, TYPEALIGN_DOWN(HUGE_PAGE, size - skip), MADV_HUGEPAGE);
+#endif
+}
+
 void
 hb_arena_recycle(HbArena *arena)
 {
@@ -65,6 +81,7 @@ hb_arena_recycle(HbArena *arena)
 		hb_arena_reset(arena);
 		arena->kept = MemoryContextAllocHuge(arena->context, used);
 		arena->kept_size = used;
+		prefer_huge_pages(arena->kept, used);
 	}
 	free_chunks(arena);
 	arena->next = arena->kept;

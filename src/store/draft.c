@@ -88,20 +88,21 @@ hb_draft_fill(HbDraft *draft, int slotno)
 	return &slot->vector;
 }
 
-static inline void
+static pg_attribute_always_inline void
 repeat_number(HbDraft *draft, HbSystemSlot which, int64 num)
 {
 	HbVector vector = use_slot(draft, system_slot(draft, which));
+	int start = draft->stamp_start;
+	int end = draft->nrows;
 
-	for (int row = draft->stamp_start, end = draft->nrows; row < end; row++)
-	{
+	for (int row = start; row < end; row++)
 		vector.present[row] = true;
+	for (int row = start; row < end; row++)
 		vector.nums[row] = num;
-	}
 }
 
 /* Neighbors mostly have the same stamp, so it is stored only once another comes. */
-static void
+static HB_VECTORIZED void
 store_stamp(HbDraft *draft)
 {
 	const HbStamp *stamp = &draft->stamp;

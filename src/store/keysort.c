@@ -16,7 +16,7 @@
 #include "store/keysort.h"
 
 /* So many words of a key are looked at for an abbreviation. */
-#define WINDOW_WORDS 3
+#define WINDOW_WORDS 2
 #define WINDOW_BYTES (WINDOW_WORDS * 8)
 
 #define MAX_DIGIT_BITS 11
@@ -26,21 +26,15 @@
 
 #define PREFETCH_DISTANCE 8
 
-/* Adjacent bits of one of the window's words. */
-typedef struct Field
-{
-	int word;
-	int shift;
-	int width;
-	uint64 mask;
-} Field;
+/* Moving a bit by each power of two, or not, takes it anywhere in its word. */
+#define MOVES 6
 
-typedef struct Abbreviation
+/* How to close up some bits of a word at its low end (Hacker's Delight, 7-4). */
+typedef struct Squeeze
 {
-	Field fields[WINDOW_BYTES];
-	int nfields;
-	uint32 end; /* keys with equal words agree up to here, padded with zeros */
-} Abbreviation;
+	uint64 mask;
+	uint64 moving[MOVES]; /* the bits that go down by 1, then by 2, by 4... */
+} Squeeze;
 
 static inline HbSlice
 key_of(const HbSortItem *items, int i, int count)
@@ -62,7 +56,7 @@ survey(const HbSortItem *items, int count, uint32 skip, uint64 *varying)
 		HbSlice key = key_of(items, i, count);
 
 		longest = Max(longest, key.len);
-#pragma GCC unroll 3
+#pragma GCC unroll 2
 		for (int w = 0; w < WINDOW_WORDS; w++)
 		{
 			uint64 word = hb_key_word(key, skip + 8 * w);
@@ -76,81 +70,88 @@ survey(const HbSortItem *items, int count, uint32 skip, uint64 *varying)
 	return longest;
 }
 
-/* Take of each byte all up to its highest varying bit, while they fit a word. */
-static void
-plan_abbreviation(Abbreviation *plan, const uint64 *varying, uint32 skip)
+static Squeeze
+plan_squeeze(uint64 mask)
 {
-	int total = 0;
-	int byte;
+	Squeeze plan = {.mask = mask};
+	int place = 0;
 
-	plan->nfields = 0;
-	for (byte = 0; byte < WINDOW_BYTES; byte++)
+	for (; mask != 0; mask &= mask - 1, place++)
 	{
-		int shift = 56 - 8 * (byte % 8);
-		uint8 bits = varying[byte / 8] >> shift;
-		Field field = {byte / 8, shift, bits ? pg_leftmost_one_pos32(bits) + 1 : 0};
+		int from = pg_rightmost_one_pos64(mask);
+		int distance = from - place;
 
-		if (bits == 0)
-			continue;
-		total += field.width;
-		if (total > 64)
-			break;
-		if (plan->nfields > 0)
-		{
-			const Field *last = &plan->fields[plan->nfields - 1];
-
-			if (last->word == field.word && last->shift == shift + field.width &&
-				last->width + field.width < 64)
-				field.width += plan->fields[--plan->nfields].width;
-		}
-		field.mask = ((uint64) 1 << field.width) - 1;
-		plan->fields[plan->nfields++] = field;
+		for (int move = 0; move < MOVES; move++)
+			plan.moving[move] |= (uint64) (distance >> move & 1)
+								 << (from - distance % (1 << move));
 	}
-	plan->end = skip + byte;
+	return plan;
+}
+
+static inline uint64
+squeeze(uint64 word, const Squeeze *plan)
+{
+	word &= plan->mask;
+#pragma GCC unroll 6
+	for (int move = 0; move < MOVES; move++)
+	{
+		uint64 moving = word & plan->moving[move];
+
+		word = (word ^ moving) | moving >> (1 << move);
+	}
+	return word;
+}
+
+/* Abbreviate to the varying bits of as many bytes as fit, and return their number. */
+static int
+squeeze_keys(HbSortItem *items, int count, uint32 skip, const uint64 *varying)
+{
+	int room = 64 - pg_popcount64(varying[0]);
+	int nbytes = WINDOW_BYTES;
+	uint64 second = varying[1];
+	Squeeze plans[WINDOW_WORDS];
+	int shift;
+
+	for (uint64 byte = 0xFF; pg_popcount64(second) > room; byte <<= 8, nbytes--)
+		second &= ~byte;
+	plans[0] = plan_squeeze(varying[0]);
+	plans[1] = plan_squeeze(second);
+	shift = pg_popcount64(second) % 64;
+
+	for (int i = 0; i < count; i++)
+	{
+		HbSlice key = key_of(items, i, count);
+
+		items[i].word = squeeze(hb_key_word(key, skip), &plans[0]) << shift |
+						squeeze(hb_key_word(key, skip + sizeof(uint64)), &plans[1]);
+	}
+	return nbytes;
 }
 
 /*
  * Give words to items whose keys agree up to *skip, and advance that to where
- * keys with equal words do.  False if all the keys are equal.
+ * keys with equal words do, padded with zeros.  False if all the keys are equal.
  */
 static bool
 abbreviate(HbSortItem *items, int count, uint32 *skip)
 {
 	uint64 varying[WINDOW_WORDS];
-	Abbreviation plan;
-	uint32 start = *skip;
-	uint32 longest = survey(items, count, start, varying);
+	uint32 longest = survey(items, count, *skip, varying);
 	bool differ = false;
 
-	plan_abbreviation(&plan, varying, start);
-	*skip = plan.end;
+	if ((varying[0] | varying[1]) != 0 || longest > *skip + WINDOW_BYTES)
+	{
+		*skip += squeeze_keys(items, count, *skip, varying);
+		return true;
+	}
 
 	/* Nothing is left to tell them apart but how many zeros they end in. */
-	if (plan.nfields == 0 && longest <= plan.end)
-	{
-		for (int i = 0; i < count; i++)
-		{
-			items[i].word = key_of(items, i, count).len;
-			differ |= items[i].word != longest;
-		}
-		return differ;
-	}
-
 	for (int i = 0; i < count; i++)
 	{
-		HbSlice key = key_of(items, i, count);
-		uint64 window[WINDOW_WORDS];
-		uint64 word = 0;
-
-#pragma GCC unroll 3
-		for (int w = 0; w < WINDOW_WORDS; w++)
-			window[w] = hb_key_word(key, start + 8 * w);
-		for (const Field *field = plan.fields; field < plan.fields + plan.nfields; field++)
-			word = word << field->width |
-				   (window[field->word] >> field->shift & field->mask);
-		items[i].word = word;
+		items[i].word = key_of(items, i, count).len;
+		differ |= items[i].word != longest;
 	}
-	return true;
+	return differ;
 }
 
 static inline bool

@@ -20,15 +20,10 @@ extern void hb_keysort(HbSortItem *items, HbSortItem *scratch, int count);
 static inline uint64
 hb_key_word(HbSlice key, uint32 offset)
 {
-	uint32 end = offset + sizeof(uint64);
-	uint64 word;
-
 	if (key.len <= offset)
 		return 0;
-	if (unlikely(key.len < sizeof(uint64)))
-		return ((uint64) hb_slice_rank(key) ^ (uint64) 1 << 63) << 8 * offset;
-	memcpy(&word, key.data + Min(end, key.len) - sizeof(word), sizeof(word));
-	return pg_ntoh64(word) << 8 * (end - Min(end, key.len));
+	return (uint64) hb_slice_rank(hb_slice(key.data + offset, key.len - offset)) ^
+		   (uint64) 1 << 63;
 }
 
 #endif /* HB_KEYSORT_H */

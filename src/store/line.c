@@ -95,17 +95,18 @@ refine_step(const int64 *nums, int count, uint64 min, uint64 step)
 }
 
 /* The spread of numbers whose step is already known. */
-HbSpread
+HB_VECTORIZED HbSpread
 hb_spread_with_step(const int64 *nums, int count, uint64 step)
 {
-	HbSpread spread = {nums[0], nums[0], step};
+	int64 min = nums[0];
+	int64 max = nums[0];
 
-	for (int i = 1; i < count; i++)
+	for (int i = 0; i < count; i++)
 	{
-		spread.min = Min(spread.min, nums[i]);
-		spread.max = Max(spread.max, nums[i]);
+		min = Min(min, nums[i]);
+		max = Max(max, nums[i]);
 	}
-	return spread;
+	return (HbSpread){min, max, step};
 }
 
 HbSpread
@@ -127,7 +128,7 @@ width_of(uint64 largest)
 }
 
 /* The line parallel to that through the first and last numbers. */
-static HbLine
+static HB_VECTORIZED HbLine
 fit_sloped(const int64 *nums, int count, uint64 step, Divisor divisor)
 {
 	int64 first = nums[0];
@@ -135,12 +136,13 @@ fit_sloped(const int64 *nums, int count, uint64 step, Divisor divisor)
 	uint64 steps = divide_exactly(rise < 0 ? -rise : rise, divisor);
 	int64 pitch = (int64) ((steps + (count - 1) / 2) / (count - 1) * step);
 	int64 slope = rise < 0 ? -pitch : pitch;
+	uint64 height = first;
 	int64 lowest = 0;
 	int64 highest = 0;
 
-	for (int i = 1; i < count; i++)
+	for (int i = 0; i < count; i++, height += slope)
 	{
-		int64 distance = nums[i] - first - slope * i;
+		int64 distance = (int64) (nums[i] - height);
 
 		lowest = Min(lowest, distance);
 		highest = Max(highest, distance);

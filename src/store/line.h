@@ -45,6 +45,15 @@ typedef struct HbSpread
 /* The line that leaves numbers as they are. */
 #define HB_LINE_VERBATIM ((HbLine){.step = 1, .width = 64})
 
+/* For a function whose loops the compiler can vectorize, if the processor lets it. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define HB_VECTORIZED                                \
+	__attribute__((target_clones("avx2", "default"), \
+				   optimize("vect-cost-model=dynamic", "tree-vectorize")))
+#else
+#define HB_VECTORIZED
+#endif
+
 #ifdef WORDS_BIGENDIAN
 #define hb_little_endian(word) pg_bswap64(word)
 #else

@@ -26,11 +26,18 @@
 /* A tape, or else the rows in memory, and its next row. */
 typedef struct Input
 {
-	uint64 words[2]; /* of the key, from where keys begin to differ */
-	HbSlice row;	 /* data is NULL at the end */
+	HbSlice row; /* data is NULL at the end */
 	bool on_tape;
 	HbTapeBuffer buffer;
 } Input;
+
+/* An input, with 16 bytes of its next key from where the keys begin to differ. */
+typedef struct Player
+{
+	uint64 high;
+	uint64 low;
+	size_t input;
+} Player;
 
 struct HbSorter
 {
@@ -53,10 +60,10 @@ struct HbSorter
 	 * The merge in progress is a tournament.  Input i is node ninputs + i, and
 	 * node n has the loser of the match between the winners of 2n and 2n + 1.
 	 */
-	Input *inputs; /* oldest first */
+	Input *inputs; /* oldest first; NULL if there is no merge */
 	int ninputs;
-	Input **losers;
-	Input *winner;
+	Player *losers;
+	Player winner;
 	StringInfoData current;
 };
 
@@ -158,22 +165,31 @@ hb_sorter_keeps_memory(const HbSorter *sorter)
 	return sorter->arena.kept != NULL;
 }
 
-static inline void
-read_input(HbSorter *sorter, Input *input)
+static pg_attribute_always_inline Player
+read_input(HbSorter *sorter, size_t number)
 {
+	Input *input = &sorter->inputs[number];
+	uint32 skip = sorter->common.len;
+	HbSlice row;
 	HbSlice key;
 
 	if (!input->on_tape && sorter->next < sorter->nitems)
-		input->row = sorted_row(sorter, sorter->next++);
-	else if (!input->on_tape || !hb_tape_read(&input->buffer, &input->row))
+		row = sorted_row(sorter, sorter->next++);
+	else if (!input->on_tape || !hb_tape_read(&input->buffer, &row))
 	{
 		input->row.data = NULL;
-		input->words[0] = input->words[1] = PG_UINT64_MAX;
-		return;
+		return (Player){PG_UINT64_MAX, PG_UINT64_MAX, number};
 	}
-	key = hb_record_key(input->row.data);
-	input->words[0] = hb_key_word(key, sorter->common.len);
-	input->words[1] = hb_key_word(key, sorter->common.len + sizeof(uint64));
+	key = hb_record_key(row.data);
+	input->row = row;
+	return (Player){hb_key_word(key, skip), hb_key_word(key, skip + sizeof(uint64)),
+					number};
+}
+
+static inline bool
+is_tie(Player a, Player b)
+{
+	return ((a.high ^ b.high) | (a.low ^ b.low)) == 0;
 }
 
 static pg_noinline bool
@@ -188,35 +204,39 @@ break_tie(const Input *a, const Input *b)
 }
 
 /* Returns the winner.  Who that is cannot be predicted, so nothing branches on it. */
-static inline Input *
-play(Input **node, Input *challenger)
+static pg_attribute_always_inline Player
+play(const HbSorter *sorter, Player *node, Player challenger)
 {
-	Input *holder = *node;
-	ptrdiff_t swap = (char *) holder - (char *) challenger;
-	int word = holder->words[0] == challenger->words[0];
-	bool holds = holder->words[word] < challenger->words[word];
+	Player holder = *node;
+	uint64 holds = (holder.high < challenger.high) |
+				   ((holder.high == challenger.high) & (holder.low < challenger.low));
+	Player swap;
 
-	if (unlikely(holder->words[word] == challenger->words[word]))
-		holds = break_tie(holder, challenger);
-	swap &= -(ptrdiff_t) holds;
-	*node = (Input *) ((char *) holder - swap);
-	return (Input *) ((char *) challenger + swap);
+	if (unlikely(is_tie(holder, challenger)))
+		holds = break_tie(&sorter->inputs[holder.input], &sorter->inputs[challenger.input]);
+	swap = (Player){(holder.high ^ challenger.high) & -holds,
+					(holder.low ^ challenger.low) & -holds,
+					(holder.input ^ challenger.input) & -holds};
+	*node = (Player){holder.high ^ swap.high, holder.low ^ swap.low,
+					 holder.input ^ swap.input};
+	return (Player){challenger.high ^ swap.high, challenger.low ^ swap.low,
+					challenger.input ^ swap.input};
 }
 
-/* Play all the matches under a node, and return their winner. */
-static Input *
+/* Play all the first matches under a node, and return their winner. */
+static Player
 play_all(HbSorter *sorter, int node)
 {
 	if (node >= sorter->ninputs)
-		return &sorter->inputs[node - sorter->ninputs];
+		return read_input(sorter, node - sorter->ninputs);
 	sorter->losers[node] = play_all(sorter, 2 * node);
-	return play(&sorter->losers[node], play_all(sorter, 2 * node + 1));
+	return play(sorter, &sorter->losers[node], play_all(sorter, 2 * node + 1));
 }
 
 static void
 end_merge(HbSorter *sorter)
 {
-	if (sorter->winner == NULL)
+	if (sorter->inputs == NULL)
 		return;
 	for (int i = 0; i < sorter->ninputs; i++)
 		if (sorter->inputs[i].on_tape)
@@ -224,7 +244,7 @@ end_merge(HbSorter *sorter)
 	pfree(sorter->inputs);
 	pfree(sorter->losers);
 	pfree(sorter->current.data);
-	sorter->winner = NULL;
+	sorter->inputs = NULL;
 }
 
 /* Start merging the last ntapes tapes and the items, which are sorted. */
@@ -237,7 +257,7 @@ start_merge(HbSorter *sorter, int ntapes)
 	initStringInfo(&sorter->current);
 	sorter->ninputs = ntapes + 1;
 	sorter->inputs = palloc(sorter->ninputs * sizeof(Input));
-	sorter->losers = palloc(sorter->ninputs * sizeof(Input *));
+	sorter->losers = palloc(sorter->ninputs * sizeof(Player));
 	for (int i = 0; i < sorter->ninputs; i++)
 	{
 		Input *input = &sorter->inputs[i];
@@ -245,7 +265,6 @@ start_merge(HbSorter *sorter, int ntapes)
 		input->on_tape = i < ntapes;
 		if (input->on_tape)
 			hb_tape_open(&input->buffer, sorter->tapes[sorter->ntapes - ntapes + i]);
-		read_input(sorter, input);
 	}
 	sorter->winner = play_all(sorter, 1);
 	MemoryContextSwitchTo(old);
@@ -260,9 +279,11 @@ same_key(const char *a, const char *b)
 static bool
 next_merged(HbSorter *sorter, HbSlice *result, bool *more)
 {
-	Input *input = sorter->winner;
+	Player last = sorter->winner;
+	const Input *input = &sorter->inputs[last.input];
 	HbSlice row = input->row;
-	uint64 words[2] = {input->words[0], input->words[1]};
+	Player *losers = sorter->losers;
+	Player next;
 
 	if (row.data == NULL)
 		return false;
@@ -273,15 +294,14 @@ next_merged(HbSorter *sorter, HbSlice *result, bool *more)
 		row.data = sorter->current.data;
 	}
 
-	read_input(sorter, input);
-	for (size_t node = (sorter->ninputs + (input - sorter->inputs)) / 2; node > 0;
-		 node /= 2)
-		input = play(&sorter->losers[node], input);
-	sorter->winner = input;
+	next = read_input(sorter, last.input);
+	for (size_t node = (sorter->ninputs + last.input) / 2; node > 0; node /= 2)
+		next = play(sorter, &losers[node], next);
+	sorter->winner = next;
 
 	*result = row;
-	*more = ((input->words[0] ^ words[0]) | (input->words[1] ^ words[1])) == 0 &&
-			input->row.data != NULL && same_key(row.data, input->row.data);
+	*more = is_tie(last, next) && sorter->inputs[next.input].row.data != NULL &&
+			same_key(row.data, sorter->inputs[next.input].row.data);
 	return true;
 }
 

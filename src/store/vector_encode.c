@@ -120,7 +120,8 @@ choose_prefix(const HbSlice *slices, int count)
 	for (int i = 1; i < count && len > 0; i++)
 	{
 		len = Min(len, slices[i].len);
-		while (len > 0 && memcmp(slices[0].data, slices[i].data, len) != 0)
+		while (len > 0 && !hb_slice_equal(hb_slice(slices[0].data, len),
+										  hb_slice(slices[i].data, len)))
 			len--;
 		total += slices[i].len;
 	}
@@ -157,6 +158,7 @@ static void
 write_entries(const Entries *entries, StringInfo out)
 {
 	uint32 skip = entries->prefix_len;
+	char *end;
 
 	if (entries->slices == NULL)
 	{
@@ -171,15 +173,12 @@ write_entries(const Entries *entries, StringInfo out)
 		appendBinaryStringInfo(out, entries->slices[0].data, skip);
 	hb_packed_write(&entries->plan, out);
 
-	for (int i = 0; i < entries->count; i++)
-	{
-		HbSlice slice = entries->slices[i];
-
-		if (slice.len > skip)
-			memcpy(out->data + out->len, slice.data + skip, slice.len - skip);
-		out->len += slice.len - skip;
-	}
-	out->data[out->len] = '\0';
+	end = out->data + out->len;
+	for (const HbSlice *slice = entries->slices, *stop = slice + entries->count;
+		 slice < stop; slice++)
+		end = hb_slice_put(end, hb_slice(slice->data + skip, slice->len - skip));
+	*end = '\0';
+	out->len = (int) (end - out->data);
 }
 
 /* One-to-one, so numbers with equal hashes are equal. */

@@ -29,11 +29,14 @@
 #define STRIP_BLOCK_FACTOR 4
 #define USUAL_BLOCK_BYTES (64 * 1024)
 
+#define MAX_FAILURES 4
+
 /* What is known of a slot beyond its values in the draft. */
 typedef struct Slot
 {
 	uint32 long_bytes; /* in the group's first block, if fit for a strip */
 	bool in_strip;
+	int failures;		/* to compress, in a row and in this group */
 	HbVectorInfo group; /* figures of the group's finished blocks */
 } Slot;
 
@@ -128,27 +131,33 @@ add_sums(int64 a, int64 b)
 			   sum;
 }
 
-static void
+static HB_VECTORIZED void
 summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
 {
+	const int64 *nums = vector->nums;
+	int count = info->count;
+	int64 gathered[HB_BLOCK_ROWS + 1];
 	int64 min = PG_INT64_MAX;
 	int64 max = PG_INT64_MIN;
 	int64 sum = 0;
 
-	for (int row = 0; row < nrows; row++)
+	if (count < nrows)
 	{
-		if (!vector->present[row])
-			continue;
-		min = Min(min, vector->nums[row]);
-		max = Max(max, vector->nums[row]);
-		sum = (int64) ((uint64) sum + vector->nums[row]);
+		for (int row = 0, i = 0; row < nrows; i += vector->present[row++])
+			gathered[i] = nums[row];
+		nums = gathered;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		min = Min(min, nums[i]);
+		max = Max(max, nums[i]);
+		sum = (int64) ((uint64) sum + nums[i]);
 	}
 	if (min < -SAFE_ADDEND || max > SAFE_ADDEND)
 	{
 		sum = 0;
-		for (int row = 0; row < nrows && sum != HB_NO_SUM; row++)
-			if (vector->present[row])
-				sum = add_sums(sum, vector->nums[row]);
+		for (int i = 0; i < count && sum != HB_NO_SUM; i++)
+			sum = add_sums(sum, nums[i]);
 	}
 	info->min = min;
 	info->max = max;
@@ -156,14 +165,14 @@ summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
 }
 
 static void
-summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno)
+summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno,
+				int64 (*rank_of)(HbSlice value))
 {
-	const HbLayout *layout = draft->layout;
 	HbDraftSlot slot = draft->slots[slotno];
 	int64 min = PG_INT64_MAX;
 	int64 max = PG_INT64_MIN;
 
-	for (int row = 0; row < draft->nrows; row++)
+	for (int row = 0, nrows = draft->nrows; row < nrows; row++)
 	{
 		HbSlice bytes = slot.vector.slices[row];
 		int64 rank;
@@ -173,7 +182,7 @@ summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno)
 		if (slot.has_blobs && bytes.data[-1] != HB_VALUE_INLINE)
 			memcpy(&rank, bytes.data + offsetof(HbBlobValue, rank), sizeof(rank));
 		else
-			rank = hb_field_rank(layout, slotno, bytes);
+			rank = rank_of ? rank_of(bytes) : hb_slice_rank(bytes);
 		min = Min(min, rank);
 		max = Max(max, rank);
 	}
@@ -188,6 +197,7 @@ summarize(const HbRunWriter *writer, int slotno)
 	const HbLayout *layout = writer->layout;
 	const HbDraftSlot *slot = &writer->draft.slots[slotno];
 	int column = slotno - layout->nparts;
+	bool is_column = column >= 0 && column < layout->ncolumns;
 	HbVectorInfo info = {
 		.count = slot->count,
 		.tag = hb_slot_tag(layout, slotno),
@@ -198,8 +208,9 @@ summarize(const HbRunWriter *writer, int slotno)
 	if (info.type == HB_NUMBER)
 		summarize_numbers(&info, &slot->vector, writer->draft.nrows);
 	else
-		summarize_bytes(&info, &writer->draft, slotno);
-	if (column >= 0 && column < layout->ncolumns && layout->columns[column].unranked)
+		summarize_bytes(&info, &writer->draft, slotno,
+						is_column ? layout->columns[column].rank : NULL);
+	if (is_column && layout->columns[column].unranked)
 	{
 		info.min = PG_INT64_MIN;
 		info.max = PG_INT64_MAX;
@@ -267,6 +278,25 @@ add_to_header(HbRunWriter *writer, int slotno, const HbVectorInfo *info)
 	}
 }
 
+/*
+ * After a few blocks on which LZ4 has gained too little, the rest of the group
+ * is spared the attempt.  Who asks for zstd wants every byte.
+ */
+static HbChunk
+write_encoded(HbRunWriter *writer, Slot *slot, int file, HbSlice encoded)
+{
+	HbCompression compression = writer->layout->families[file].compression;
+	HbChunk chunk;
+
+	if (writer->group.nitems == 0)
+		slot->failures = 0;
+	if (compression == HB_COMPRESSION_LZ4 && slot->failures >= MAX_FAILURES)
+		compression = HB_COMPRESSION_NONE;
+	chunk = hb_chunk_write(writer->files, file, encoded, compression, &writer->scratch);
+	slot->failures = chunk.compression == HB_COMPRESSION_NONE ? slot->failures + 1 : 0;
+	return chunk;
+}
+
 static void
 write_vector(HbRunWriter *writer, int slotno)
 {
@@ -292,8 +322,7 @@ write_vector(HbRunWriter *writer, int slotno)
 		hb_vector_encode(writer->encoder, info.type, &vector, nrows, family->encode,
 						 &writer->encoded);
 		encoded = hb_buffer_slice(&writer->encoded);
-		info.chunk = hb_chunk_write(writer->files, file, encoded, family->compression,
-									&writer->scratch);
+		info.chunk = write_encoded(writer, slot, file, encoded);
 		cache_on_write(writer, &info.chunk, encoded, family->cache_data_on_write);
 		writer->bytes += info.chunk.size;
 	}
