@@ -41,6 +41,9 @@ override CFLAGS += -fno-semantic-interposition -fno-plt
 SHLIB_LINK += -Wl,-Bsymbolic-functions
 endif
 
+# These have functions that are HB_VECTORIZED.
+$(patsubst %,src/store/%.o,draft line writer): private override CFLAGS += $(CFLAGS_VECTORIZE)
+
 # PGXS tracks neither headers nor the server and flags an object was built for.
 COMPILE_DEPS = $(wildcard src/*.h src/*/*.h) build/flags
 $(OBJS): $(COMPILE_DEPS)

@@ -168,7 +168,7 @@ prepare_insert(HbTarget *target)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Check a new row, and make its key and cells. */
+/* Check a new row, and make its key. */
 static inline void
 accept_row(HbTarget *target, TupleTableSlot *slot)
 {
@@ -178,14 +178,13 @@ accept_row(HbTarget *target, TupleTableSlot *slot)
 	if (target->check_partition)
 		ExecPartitionCheck(target->info, slot, target->estate, true);
 	hb_slot_to_key(target->hrel, slot, &target->key);
-	hb_tuple_to_cells(target->hrel, slot->tts_values, slot->tts_isnull, target->cells);
 }
 
 /*
  * Write the row at once.  Returns the row as it was stored, or NULL if nothing
  * was.
  */
-static TupleTableSlot *
+static pg_noinline TupleTableSlot *
 insert_now(HbTarget *target, TupleTableSlot *slot)
 {
 	HbRowState state;
@@ -202,6 +201,7 @@ insert_now(HbTarget *target, TupleTableSlot *slot)
 	}
 
 	accept_row(target, slot);
+	hb_tuple_to_cells(target->hrel, slot->tts_values, slot->tts_isnull, target->cells);
 	do
 	{
 		result = hb_row_insert(hb_target_writer(target), hb_buffer_slice(&target->key),
@@ -232,8 +232,12 @@ hb_exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 	if (target->inserter != NULL &&
 		(target->overwrite == NULL || !hb_overwrite_is_doubtful(target, slot)))
 	{
+		HbPacker packer;
+
 		accept_row(target, slot);
-		hb_insert_row(target->inserter, hb_buffer_slice(&target->key), target->cells);
+		hb_insert_begin_row(target->inserter, hb_buffer_slice(&target->key), &packer);
+		hb_tuple_pack(target->hrel, slot->tts_values, slot->tts_isnull, &packer);
+		hb_insert_end_row(target->inserter, &packer);
 	}
 	else
 	{

@@ -19,6 +19,9 @@
 /* Claims and files start small and double, up to this many pages a time. */
 #define MAX_STEP 1024
 
+/* A claim that spares shared buffers uses as many as COPY does for a heap table. */
+#define MAX_BUFFERED (16 * 1024 * 1024 / BLCKSZ)
+
 typedef struct ClaimedExtent
 {
 	uint64 store;
@@ -39,6 +42,7 @@ struct HbClaim
 	HbResource *resource;
 	BlockNumber npages; /* claimed so far */
 	HbExtent spare;		/* claimed, and in no file yet */
+	bool spares_buffers;
 };
 
 static ClaimTable *claims;
@@ -200,6 +204,12 @@ hb_claim_end(HbClaim *claim)
 }
 
 void
+hb_claim_spare_buffers(HbClaim *claim)
+{
+	claim->spares_buffers = true;
+}
+
+void
 hb_claim_trim(HbClaim *claim)
 {
 	BlockNumber end = claim->spare.start + claim->spare.npages;
@@ -283,8 +293,9 @@ hb_file_begin(HbFileWriter *writer, HbClaim *claim)
 static void
 write_page(HbFileWriter *writer, uint32 len)
 {
+	const HbClaim *claim = writer->claim;
 	HbFile *file = &writer->file;
-	Buffer buffer;
+	BlockNumber blkno;
 
 	CHECK_FOR_INTERRUPTS();
 	if (hb_pages_for(file->size) > writer->npages)
@@ -300,9 +311,15 @@ write_page(HbFileWriter *writer, uint32 len)
 		}
 		writer->npages += extent.npages;
 	}
-	buffer = hb_page_fresh(writer->claim->rel, hb_file_block(file, file->size - len));
-	hb_wal_write_page(writer->claim->rel, buffer, writer->page, len);
-	UnlockReleaseBuffer(buffer);
+	blkno = hb_file_block(file, file->size - len);
+	if (!(claim->spares_buffers && claim->npages > MAX_BUFFERED &&
+		  hb_wal_add_page(claim->rel, blkno, writer->page, len)))
+	{
+		Buffer buffer = hb_page_fresh(claim->rel, blkno);
+
+		hb_wal_write_page(claim->rel, buffer, writer->page, len);
+		UnlockReleaseBuffer(buffer);
+	}
 	hb_progress_wrote((int) len);
 }
 

@@ -41,6 +41,9 @@ extern BlockNumber hb_space_used(Relation rel);
 extern HbClaim *hb_claim_begin(Relation rel);
 extern void hb_claim_end(HbClaim *claim);
 
+/* Its files are no likelier to be read than what they would evict from shared buffers. */
+extern void hb_claim_spare_buffers(HbClaim *claim);
+
 /* Give up the pages that no file has taken, so that the manifest can have them. */
 extern void hb_claim_trim(HbClaim *claim);
 

@@ -15,6 +15,8 @@
 #include "pages/decode.h"
 #include "pages/pin.h"
 #include "pages/wal.h"
+#include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "storage/smgr.h"
 
 /* Block 0 is the metapage, with an HbMeta.  Main data: HbRecoveryConflict. */
@@ -71,6 +73,45 @@ hb_wal_write_page(Relation rel, Buffer buffer, const char *data, uint32 len)
 	if (RelationNeedsWAL(rel))
 		log_newpage_buffer(buffer, true);
 	END_CRIT_SECTION();
+}
+
+/*
+ * The record need not be flushed first: should it be lost, the page is free
+ * space.  But a checkpoint that starts after the record has to sync the write.
+ */
+static void
+log_and_extend(Relation rel, BlockNumber blkno, Page page)
+{
+	MyProc->delayChkptFlags |= DELAY_CHKPT_START;
+	PG_TRY();
+	{
+		if (RelationNeedsWAL(rel))
+			log_newpage(&hb_locator(rel), MAIN_FORKNUM, blkno, page, true);
+		PageSetChecksumInplace(page, blkno);
+		smgrextend(RelationGetSmgr(rel), MAIN_FORKNUM, blkno, page, false);
+	}
+	PG_FINALLY();
+	{
+		MyProc->delayChkptFlags &= ~DELAY_CHKPT_START;
+	}
+	PG_END_TRY();
+}
+
+bool
+hb_wal_add_page(Relation rel, BlockNumber blkno, const char *data, uint32 len)
+{
+	PGIOAlignedBlock page;
+	bool is_next;
+
+	LockRelationForExtension(rel, ExclusiveLock);
+	is_next = RelationGetNumberOfBlocks(rel) == blkno;
+	if (is_next)
+	{
+		hb_page_put(page.data, 0, data, len);
+		log_and_extend(rel, blkno, page.data);
+	}
+	UnlockRelationForExtension(rel, ExclusiveLock);
+	return is_next;
 }
 
 void

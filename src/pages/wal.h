@@ -31,6 +31,12 @@ extern void hb_wal_start_file(SMgrRelation file, RelFileLocator locator);
 /* Fill a page of a file that nothing refers to yet. */
 extern void hb_wal_write_page(Relation rel, Buffer buffer, const char *data, uint32 len);
 
+/*
+ * The same past shared buffers, by adding the page to the relation.  False, with
+ * nothing done, unless the relation ends right before it.
+ */
+extern bool hb_wal_add_page(Relation rel, BlockNumber blkno, const char *data, uint32 len);
+
 /* Replace the metapage.  conflict may be NULL. */
 extern void hb_wal_write_meta(Relation rel, Buffer buffer, HbMeta *meta,
 							  const HbRecoveryConflict *conflict);

@@ -272,6 +272,7 @@ attempt_load(HbAdmitter *admitter, HbSorter *sorter)
 
 	load.snapshot = RegisterSnapshot(GetLatestSnapshot());
 	load.revision = hb_revision_begin(table, table->layout);
+	hb_revision_loads(load.revision);
 	load.ours = hb_merge_create(table->store, table->layout, false);
 	load.theirs = hb_merge_create(table->store, table->layout, false);
 	initStringInfo(&load.key);

@@ -139,7 +139,7 @@ spill_largest(void)
 }
 
 /* Did an error, which some exception handler caught, cost us our rows? */
-static void
+static inline void
 check_intact(const HbInserter *inserter)
 {
 	if (inserter->failure)
@@ -171,15 +171,34 @@ hb_insert_set_time(HbInserter *inserter, int64 ts)
 	inserter->ts = ts;
 }
 
+static inline HbEntry
+new_row(const HbInserter *inserter, HbSlice key, const HbCell *cells)
+{
+	return (HbEntry){
+		.key = key, .flags = HB_ENTRY_FRESH, .ts = inserter->ts, .cells = (HbCell *) cells};
+}
+
 void
 hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 {
-	HbEntry entry = {.key = key,
-					 .flags = HB_ENTRY_FRESH,
-					 .ts = inserter->ts,
-					 .cells = (HbCell *) cells};
+	HbEntry entry = new_row(inserter, key, cells);
 
 	hb_record_pack(inserter->admitter.table.layout, &entry, false, &inserter->row);
+	buffer_row(inserter);
+}
+
+void
+hb_insert_begin_row(HbInserter *inserter, HbSlice key, HbPacker *packer)
+{
+	HbEntry entry = new_row(inserter, key, NULL);
+
+	hb_packer_begin(packer, inserter->admitter.table.layout, &entry, &inserter->row);
+}
+
+void
+hb_insert_end_row(HbInserter *inserter, HbPacker *packer)
+{
+	hb_packer_end(packer);
 	buffer_row(inserter);
 }
 

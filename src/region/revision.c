@@ -201,6 +201,12 @@ hb_revision_add_record(HbRevision *revision, HbSlice record, const HbStamp *stam
 }
 
 void
+hb_revision_loads(HbRevision *revision)
+{
+	hb_claim_spare_buffers(revision->claim);
+}
+
+void
 hb_revision_flushes(HbRevision *revision, const HbSegment *segment)
 {
 	revision->adoption =

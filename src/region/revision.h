@@ -42,6 +42,9 @@ extern void hb_revision_move_blobs(HbRevision *revision, const Bitmapset *number
 /* All that is added comes from this segment, which the edit is going to drop. */
 extern void hb_revision_flushes(HbRevision *revision, const HbSegment *segment);
 
+/* The new runs are a bulk load's, which should not flood shared buffers. */
+extern void hb_revision_loads(HbRevision *revision);
+
 /* Count a run's transaction IDs before oldest_xid as frozen, in this range. */
 extern void hb_revision_freeze(HbRevision *revision, const HbRange *range,
 							   const HbRun *run, FullTransactionId oldest_xid);

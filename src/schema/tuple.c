@@ -52,24 +52,45 @@ hb_tuple_to_key(const HbRelation *hrel, const Datum *values, const bool *isnull,
 				errtable(hrel->rel));
 }
 
+static pg_attribute_always_inline void
+make_cell(const HbSchema *schema, const HbColumnAttr *column, const Datum *values,
+		  const bool *isnull, HbCell *cell)
+{
+	int index = column->attnum - 1;
+	bool present = !isnull[index];
+
+	if (unlikely(column->qualifier == NULL) && present)
+		present = hb_key_is_inexact(&schema->key[schema->field_of[index]], values[index]);
+	cell->present = present;
+	if (present)
+		hb_value_encode(column->codec, values[index], cell);
+}
+
 void
 hb_tuple_to_cells(const HbRelation *hrel, const Datum *values, const bool *isnull,
 				  HbCell *cells)
 {
 	const HbSchema *schema = hrel->schema;
+
+	for (int i = 0; i < schema->layout.ncolumns; i++)
+		make_cell(schema, &schema->columns[i], values, isnull, &cells[i]);
+}
+
+void
+hb_tuple_pack(const HbRelation *hrel, const Datum *values, const bool *isnull,
+			  HbPacker *packer)
+{
+	const HbSchema *schema = hrel->schema;
 	const HbColumnAttr *end = schema->columns + schema->layout.ncolumns;
 
-	for (const HbColumnAttr *column = schema->columns; column < end; column++, cells++)
+	for (const HbColumnAttr *column = schema->columns; column < end; column++)
 	{
-		int index = column->attnum - 1;
-		bool present = !isnull[index];
+		HbType type = hb_value_type(column->codec);
+		HbCell cell = {0};
 
-		if (unlikely(column->qualifier == NULL) && present)
-			present = hb_key_is_inexact(&schema->key[schema->field_of[index]],
-										values[index]);
-		cells->present = present;
-		if (present)
-			hb_value_encode(column->codec, values[index], cells);
+		make_cell(schema, column, values, isnull, &cell);
+		if (cell.present)
+			hb_packer_add(packer, column->attnum, type, &cell, false);
 	}
 }
 

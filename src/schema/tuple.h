@@ -10,6 +10,7 @@
 #include "lib/stringinfo.h"
 #include "schema/schema.h"
 #include "store/batch.h"
+#include "store/packer.h"
 
 /*
  * Build the row's key in key, which is reset.  values and isnull are by
@@ -22,7 +23,11 @@ extern void hb_tuple_to_key(const HbRelation *hrel, const Datum *values,
 extern void hb_tuple_to_cells(const HbRelation *hrel, const Datum *values,
 							  const bool *isnull, HbCell *cells);
 
-/* The reverse of both, for every attribute; pallocs what is by reference. */
+/* The same, straight into a record. */
+extern void hb_tuple_pack(const HbRelation *hrel, const Datum *values, const bool *isnull,
+						  HbPacker *packer);
+
+/* From key and cells back to values, for every attribute; pallocs what is by reference. */
 extern void hb_tuple_from_cells(const HbRelation *hrel, HbSlice key,
 								const HbCell *cells, Datum *values, bool *isnull);
 

@@ -47,7 +47,7 @@ hb_arena_alloc(HbArena *arena, size_t len)
 	return arena->next - len;
 }
 
-static inline HbSlice
+static pg_attribute_always_inline HbSlice
 hb_arena_copy(HbArena *arena, HbSlice slice)
 {
 	char *copy = hb_arena_alloc(arena, slice.len);

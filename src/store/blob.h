@@ -58,12 +58,18 @@ extern int32 hb_blob_day(int64 ts);
 /* The first day of the partition that a day now belongs to. */
 extern int32 hb_blob_partition(HbMobPolicy policy, int32 day);
 
-static inline bool
-hb_value_is_large(const HbLayout *layout, int column, HbSlice bytes)
+static inline uint32
+hb_max_small_value(const HbLayout *layout, int column)
 {
 	const HbFamily *family = &layout->families[layout->columns[column].family];
 
-	return family->is_mob && bytes.len > (uint32) family->mob_threshold;
+	return family->is_mob ? (uint32) family->mob_threshold : PG_UINT32_MAX;
+}
+
+static inline bool
+hb_value_is_large(const HbLayout *layout, int column, HbSlice bytes)
+{
+	return bytes.len > hb_max_small_value(layout, column);
 }
 
 /* No two live blob files start in the same page. */

@@ -21,13 +21,15 @@ hb_draft_init(HbDraft *draft, const HbLayout *layout, HbBlobWriter *blobs)
 	draft->nslots = hb_system_slot(layout, HB_SYSTEM_SLOTS);
 	draft->slots = palloc0(draft->nslots * sizeof(HbDraftSlot));
 	draft->nrows = draft->stamp_start = 0;
-	draft->full = false;
 	draft->blobs = blobs;
-	draft->max_small = PG_UINT32_MAX;
-	for (int i = 0; i < layout->nfamilies; i++)
-		if (layout->families[i].is_mob)
-			draft->max_small =
-				Min(draft->max_small, (uint32) layout->families[i].mob_threshold);
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		HbDraftSlot *slot = &draft->slots[layout->nparts + i];
+
+		slot->id = layout->columns[i].id;
+		slot->max_small = hb_max_small_value(layout, i);
+		slot->room = &draft->room[layout->columns[i].family];
+	}
 	draft->next_xid = ReadNextFullTransactionId();
 	draft->stamp = (HbStamp){0};
 	hb_arena_init(&draft->arena);
@@ -117,13 +119,6 @@ store_stamp(HbDraft *draft)
 	draft->stamp_start = draft->nrows;
 }
 
-static inline void
-use_room(HbDraft *draft, int family, uint32 bytes)
-{
-	if ((draft->room[family] -= bytes) <= 0)
-		draft->full = true;
-}
-
 /* Add all but the cells, and return the row.  The key is in the arena. */
 static pg_attribute_always_inline int
 add_head(HbDraft *draft, const HbEntry *entry, HbSlice key, uint32 more_flags)
@@ -143,9 +138,8 @@ add_head(HbDraft *draft, const HbEntry *entry, HbSlice key, uint32 more_flags)
 	if (flags != HB_ENTRY_FRESH)
 		set_number(draft, system_slot(draft, HB_SLOT_FLAGS), row, flags);
 	draft->keys[row] = key;
-	use_room(draft, 0, key.len);
-	if (++draft->nrows == HB_BLOCK_ROWS)
-		draft->full = true;
+	draft->room[0] -= key.len;
+	draft->nrows = row + 1;
 	return row;
 }
 
@@ -161,13 +155,15 @@ copy_value(HbDraft *draft, HbValueForm form, HbSlice bytes)
 
 /* Returns what stands for the value in its vector. */
 static pg_noinline HbSlice
-add_blob(HbDraft *draft, int column, HbCell cell)
+add_blob(HbDraft *draft, HbDraftSlot *slot, HbSlice bytes, int64 ts, bool reference)
 {
 	MemoryContext old = MemoryContextSwitchTo(draft->arena.context);
+	int column = (int) (slot - draft->slots) - draft->layout->nparts;
+	HbCell cell = {.bytes = bytes, .ts = ts, .present = true, .reference = reference};
 	HbBlobValue value = hb_blob_writer_add(draft->blobs, column, &cell);
 
 	MemoryContextSwitchTo(old);
-	draft->slots[draft->layout->nparts + column].has_blobs = true;
+	slot->has_blobs = true;
 	return copy_value(draft, HB_VALUE_BLOB, hb_slice((char *) &value, sizeof(value)));
 }
 
@@ -176,33 +172,29 @@ add_blob(HbDraft *draft, int column, HbCell cell)
  * longer needed.
  */
 static pg_attribute_always_inline void
-add_cell(HbDraft *draft, const HbColumn *column, HbDraftSlot *slot, int row,
-		 const HbCell *cell, int64 ts, bool in_arena)
+add_cell(HbDraft *draft, HbDraftSlot *slot, int row, HbType type, const HbCell *cell,
+		 int64 ts, bool in_arena)
 {
-	int family = column->family;
-	uint32 size = NUMBER_BYTES;
-
-	if (column->type == HB_NUMBER)
+	if (unlikely(cell->ts != ts))
+		set_number(draft, slot + draft->layout->ncolumns, row, ts - cell->ts);
+	if (type == HB_NUMBER)
+	{
+		*slot->room -= NUMBER_BYTES;
 		set_number(draft, slot, row, cell->num);
+	}
 	else
 	{
-		const HbLayout *layout = draft->layout;
 		HbSlice bytes = cell->bytes;
 
-		if (unlikely(cell->reference ||
-					 (bytes.len > draft->max_small &&
-					  hb_value_is_large(layout, (int) (column - layout->columns), bytes))))
-			bytes = add_blob(draft, (int) (column - layout->columns), *cell);
+		if (unlikely(cell->reference || bytes.len > slot->max_small))
+			bytes = add_blob(draft, slot, bytes, cell->ts, cell->reference);
 		else if (in_arena)
 			unconstify(char *, bytes.data)[-1] = HB_VALUE_INLINE;
 		else
 			bytes = copy_value(draft, HB_VALUE_INLINE, bytes);
+		*slot->room -= bytes.len;
 		set_bytes(draft, slot, row, bytes);
-		size = bytes.len;
 	}
-	use_room(draft, family, size);
-	if (unlikely(cell->ts != ts))
-		set_number(draft, slot + draft->layout->ncolumns, row, ts - cell->ts);
 }
 
 void
@@ -216,35 +208,28 @@ hb_draft_add(HbDraft *draft, const HbEntry *entry, uint32 more_flags)
 
 	for (int i = 0; i < ncolumns; i++)
 		if (cells[i].present)
-			add_cell(draft, &columns[i], &slots[i], row, &cells[i], entry->ts, false);
+			add_cell(draft, &slots[i], row, columns[i].type, &cells[i], entry->ts, false);
 }
 
 void
 hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
 					uint32 more_flags)
 {
-	const HbColumn *column = draft->layout->columns;
 	HbDraftSlot *slot = draft->slots + draft->layout->nparts;
 	HbEntry entry = {.xid = stamp->xid, .cid = stamp->cid};
 	const char *copy = hb_arena_copy(&draft->arena, record).data;
-	HbSlice cells = hb_record_head(record.data, stamp->ts, &entry);
-	int row = add_head(draft, &entry,
-					   hb_slice(copy + (entry.key.data - record.data), entry.key.len),
-					   more_flags);
+	HbSlice cells = hb_record_head(copy, stamp->ts, &entry);
+	int row = add_head(draft, &entry, entry.key, more_flags);
 
-	/* Reading the original does not have to wait for the copy to be stored. */
-	for (const char *pos = cells.data; pos < cells.data + cells.len; column++, slot++)
+	for (const char *pos = cells.data; pos < cells.data + cells.len; slot++)
 	{
 		HbCell cell;
 		HbType type;
 		int16 id = hb_record_cell(&pos, entry.ts, &cell, &type);
 
-		for (; column->id != id; column++)
+		while (slot->id != id)
 			slot++;
-		Assert(type == column->type);
-		if (type == HB_BYTES)
-			cell.bytes.data = copy + (cell.bytes.data - record.data);
-		add_cell(draft, column, slot, row, &cell, entry.ts, true);
+		add_cell(draft, slot, row, type, &cell, entry.ts, true);
 	}
 }
 
@@ -312,6 +297,5 @@ hb_draft_reset(HbDraft *draft)
 		slot->has_blobs = false;
 	}
 	draft->nrows = draft->stamp_start = 0;
-	draft->full = false;
 	hb_arena_recycle(&draft->arena);
 }

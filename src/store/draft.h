@@ -15,6 +15,11 @@ typedef struct HbDraftSlot
 	HbVector vector; /* allocated when the first value comes */
 	int count;		 /* set by hb_draft_seal */
 	bool has_blobs;
+
+	/* Private, for a column */
+	int16 id;
+	uint32 max_small; /* a longer value is a blob */
+	int64 *room;	  /* its family's */
 } HbDraftSlot;
 
 typedef struct HbDraft
@@ -24,13 +29,11 @@ typedef struct HbDraft
 	int nslots;
 	int nrows;
 	int64 room[HB_MAX_FAMILIES]; /* the bytes that each may still add */
-	bool full;
 	HbSlice keys[HB_BLOCK_ROWS];
 
 	/* Private */
 	HbArena arena;
 	HbBlobWriter *blobs;
-	uint32 max_small; /* no family finds a value of this length large */
 	FullTransactionId next_xid;
 	HbStamp stamp; /* that of the rows from stamp_start on */
 	int stamp_start;
@@ -55,6 +58,16 @@ extern void hb_draft_seal(HbDraft *draft);
 
 /* Start the next block.  The caller sets room. */
 extern void hb_draft_reset(HbDraft *draft);
+
+static inline bool
+hb_draft_is_full(const HbDraft *draft)
+{
+	bool full = draft->nrows == HB_BLOCK_ROWS || draft->room[0] <= 0;
+
+	for (int i = 1; i < draft->layout->nfamilies; i++)
+		full |= draft->room[i] <= 0;
+	return full;
+}
 
 static inline const HbDraftSlot *
 hb_draft_system(const HbDraft *draft, HbSystemSlot which)

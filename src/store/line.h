@@ -45,11 +45,12 @@ typedef struct HbSpread
 /* The line that leaves numbers as they are. */
 #define HB_LINE_VERBATIM ((HbLine){.step = 1, .width = 64})
 
-/* For a function whose loops the compiler can vectorize, if the processor lets it. */
+/*
+ * Compile a function for AVX2 as well, to be chosen when the library is loaded.
+ * The Makefile has to ask for its file's loops to be vectorized.
+ */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define HB_VECTORIZED                                \
-	__attribute__((target_clones("avx2", "default"), \
-				   optimize("vect-cost-model=dynamic", "tree-vectorize")))
+#define HB_VECTORIZED __attribute__((target_clones("avx2", "default")))
 #else
 #define HB_VECTORIZED
 #endif

@@ -1,118 +1,12 @@
 /*
  * record.c
- *		An entry as a string of bytes.
+ *		Reading and checking records.  packer.c writes them.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "store/line.h"
 #include "store/record.h"
-
-#define MAX_VARINT 10
-
-static inline char *
-put_varint(char *out, uint64 value)
-{
-	for (; unlikely(value >= 0x80); value >>= 7)
-		*out++ = (char) (value | 0x80);
-	*out++ = (char) value;
-	return out;
-}
-
-static inline char *
-put_int64(char *out, int64 value)
-{
-	memcpy(out, &value, sizeof(value));
-	return out + sizeof(value);
-}
-
-/* Lengths vary at random in many columns, so the two shortest share a path. */
-static inline char *
-put_number(char *out, int64 num)
-{
-	uint64 value = ((uint64) num << 1) ^ (uint64) (num >> 63);
-	bool more = value >= 0x80;
-
-	if (value >= 0x4000)
-		return put_varint(out, value);
-	out[0] = (char) (value | more << 7);
-	out[1] = (char) (value >> 7);
-	return out + 1 + more;
-}
-
-static inline char *
-put_cells(char *out, const HbLayout *layout, const HbEntry *entry, bool dated)
-{
-	const HbColumn *column = layout->columns;
-	const HbCell *end = entry->cells + layout->ncolumns;
-
-	for (const HbCell *cell = entry->cells; cell < end; cell++, column++)
-	{
-		bool is_bytes = column->type == HB_BYTES;
-		uint32 tag = column->id << 2 | (is_bytes ? HB_CELL_BYTES : 0);
-
-		if (!cell->present)
-			continue;
-		if (unlikely(dated && cell->ts != entry->ts))
-			out = put_int64(put_varint(out, tag | HB_CELL_DATED), cell->ts);
-		else
-			out = put_varint(out, tag);
-		out = is_bytes ? hb_slice_put(put_varint(out, cell->bytes.len), cell->bytes) :
-						 put_number(out, cell->num);
-	}
-	return out;
-}
-
-/* The most that the record can take. */
-static size_t
-size_bound(const HbLayout *layout, const HbEntry *entry)
-{
-	size_t size = entry->key.len + entry->detail.len;
-
-	for (int i = 0; i < layout->ncolumns && hb_entry_kind(entry) == HB_PUT; i++)
-		if (layout->columns[i].type == HB_BYTES && entry->cells[i].present)
-			size += entry->cells[i].bytes.len;
-	if (size > HB_MAX_ROW_BYTES)
-		ereport(ERROR,
-				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("row is too big: size %zu, maximum size %d", size, HB_MAX_ROW_BYTES),
-				errhint("Spread the values over several rows."));
-	return size + (size_t) (layout->ncolumns + 2) * 3 * MAX_VARINT;
-}
-
-void
-hb_record_pack(const HbLayout *layout, const HbEntry *entry, bool dated, StringInfo out)
-{
-	int bound = (int) size_bound(layout, entry);
-	char header[MAX_VARINT];
-	char *body;
-	char *end;
-	size_t header_len;
-
-	if (unlikely(bound >= out->maxlen - out->len))
-		enlargeStringInfo(out, bound);
-
-	/* Bet that the length takes one byte. */
-	body = out->data + out->len + 1;
-	end = hb_slice_put(put_varint(body, entry->key.len), entry->key);
-	end = put_varint(end, entry->flags << 1 | (entry->ts != HB_UNSTAMPED));
-	if (entry->ts != HB_UNSTAMPED)
-		end = put_int64(end, entry->ts);
-	if (unlikely(entry->detail.len > 0))
-		end = hb_slice_put(end, entry->detail);
-	if (hb_entry_kind(entry) == HB_PUT)
-		end = put_cells(end, layout, entry, dated);
-
-	header_len = put_varint(header, end - body) - header;
-	if (header_len == 1)
-		body[-1] = header[0];
-	else
-	{
-		memmove(body + header_len - 1, body, end - body);
-		memcpy(body - 1, header, header_len);
-	}
-	out->len += (int) (header_len + (end - body));
-}
 
 void
 hb_record_unpack(const HbLayout *layout, const char *record, const HbStamp *stamp,
@@ -177,7 +71,7 @@ take_varint(HbSlice *input, uint64 *value)
 {
 	const char *start = input->data;
 
-	for (uint32 len = 1; len <= Min(input->len, MAX_VARINT); len++)
+	for (uint32 len = 1; len <= Min(input->len, HB_MAX_VARINT); len++)
 	{
 		if (start[len - 1] & 0x80)
 			continue;

@@ -18,6 +18,8 @@
 
 #include "store/entry.h"
 
+#define HB_MAX_VARINT 10
+
 #define HB_CELL_BYTES 0x01
 #define HB_CELL_DATED 0x02
 

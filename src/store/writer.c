@@ -574,7 +574,7 @@ make_room(HbRunWriter *writer, HbSlice key)
 	follows = hb_slice_equal(key, last);
 	if (follows)
 		hb_draft_flag_last(draft, HB_ENTRY_FOLLOWED);
-	if (unlikely(draft->full ||
+	if (unlikely(hb_draft_is_full(draft) ||
 				 (writer->layout->salt_bytes > 0 && key.data[0] != last.data[0])))
 	{
 		finish_block(writer, false);
