@@ -288,6 +288,7 @@ hb_key_prefix_length(const HbLayout *layout, HbSlice key, int nparts)
 static inline int64
 hb_part_read_number(const char *data, int width)
 {
+	Assert(width >= 1 && width <= 8);
 	return hb_slice_rank(hb_slice(data, width)) >> (64 - 8 * width);
 }
 

@@ -466,6 +466,7 @@ decode_presence(const HbVectorReader *reader, int first, int end, int limit,
 {
 	int count = 0;
 
+	Assert(limit > 0);
 	for (int row = first; row < end;)
 	{
 		int stop = Min(end, (row | (HB_PRESENCE_ROWS - 1)) + 1);
