@@ -44,6 +44,11 @@ endif
 # These have functions that are HB_VECTORIZED.
 $(patsubst %,src/store/%.o,draft line writer): private override CFLAGS += $(CFLAGS_VECTORIZE)
 
+# GCC's inline string instructions are slower than the C library on short pieces.
+if_accepted = $(shell $(CC) -Werror $1 -E - </dev/null >/dev/null 2>&1 && echo $1)
+TUNING := $(call if_accepted,-mstringop-strategy=libcall)
+override CFLAGS += $(TUNING)
+
 # PGXS tracks neither headers nor the server and flags an object was built for.
 COMPILE_DEPS = $(wildcard src/*.h src/*/*.h) build/flags
 $(OBJS): $(COMPILE_DEPS)
