@@ -232,12 +232,10 @@ hb_exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 	if (target->inserter != NULL &&
 		(target->overwrite == NULL || !hb_overwrite_is_doubtful(target, slot)))
 	{
-		HbPacker packer;
-
 		accept_row(target, slot);
-		hb_insert_begin_row(target->inserter, hb_buffer_slice(&target->key), &packer);
-		hb_tuple_pack(target->hrel, slot->tts_values, slot->tts_isnull, &packer);
-		hb_insert_end_row(target->inserter, &packer);
+		hb_tuple_pack(target->hrel, hb_buffer_slice(&target->key), slot->tts_values,
+					  slot->tts_isnull, hb_insert_buffer(target->inserter));
+		hb_insert_packed(target->inserter);
 	}
 	else
 	{

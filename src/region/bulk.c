@@ -88,7 +88,7 @@ write_files(Load *load, HbSorter *sorter)
 	bool more;
 
 	hb_sorter_rewind(sorter);
-	while (hb_sorter_next(sorter, &row, &more))
+	while ((row = hb_sorter_next(sorter, &more)).data)
 	{
 		HbSlice key = hb_record_key(row.data);
 		HbEntry *entries;
@@ -255,7 +255,7 @@ announce(Load *load, HbSorter *sorter)
 	if (!IsolationIsSerializable() || load->table->layout->tree != HB_MAIN_TREE)
 		return;
 	hb_sorter_rewind(sorter);
-	while (hb_sorter_next(sorter, &row, &more))
+	while ((row = hb_sorter_next(sorter, &more)).data)
 	{
 		CHECK_FOR_INTERRUPTS();
 		hb_ssi_write(load->table->store, hb_record_key(row.data));

@@ -151,8 +151,14 @@ check_intact(const HbInserter *inserter)
 				errdetail("An error in a nested statement interrupted their writing."));
 }
 
-static void
-buffer_row(HbInserter *inserter)
+StringInfo
+hb_insert_buffer(HbInserter *inserter)
+{
+	return &inserter->row;
+}
+
+void
+hb_insert_packed(HbInserter *inserter)
 {
 	check_intact(inserter);
 	if (!TransactionIdIsValid(inserter->admitter.xid))
@@ -171,35 +177,16 @@ hb_insert_set_time(HbInserter *inserter, int64 ts)
 	inserter->ts = ts;
 }
 
-static inline HbEntry
-new_row(const HbInserter *inserter, HbSlice key, const HbCell *cells)
-{
-	return (HbEntry){
-		.key = key, .flags = HB_ENTRY_FRESH, .ts = inserter->ts, .cells = (HbCell *) cells};
-}
-
 void
 hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells)
 {
-	HbEntry entry = new_row(inserter, key, cells);
+	HbEntry entry = {.key = key,
+					 .flags = HB_ENTRY_FRESH,
+					 .ts = inserter->ts,
+					 .cells = (HbCell *) cells};
 
 	hb_record_pack(inserter->admitter.table.layout, &entry, false, &inserter->row);
-	buffer_row(inserter);
-}
-
-void
-hb_insert_begin_row(HbInserter *inserter, HbSlice key, HbPacker *packer)
-{
-	HbEntry entry = new_row(inserter, key, NULL);
-
-	hb_packer_begin(packer, inserter->admitter.table.layout, &entry, &inserter->row);
-}
-
-void
-hb_insert_end_row(HbInserter *inserter, HbPacker *packer)
-{
-	hb_packer_end(packer);
-	buffer_row(inserter);
+	hb_insert_packed(inserter);
 }
 
 void
@@ -240,7 +227,7 @@ hb_insert_entries(HbInserter *inserter, const HbEntry *entries, int nentries)
 {
 	for (int i = 0; i < nentries; i++)
 		hb_record_pack(inserter->admitter.table.layout, &entries[i], true, &inserter->row);
-	buffer_row(inserter);
+	hb_insert_packed(inserter);
 }
 
 static void
@@ -382,7 +369,7 @@ publish_to_log(HbInserter *inserter)
 		HbSlice row;
 
 		while (rows->len < BATCH_BYTES &&
-			   hb_sorter_next(inserter->sorter, &row, &header.more))
+			   (row = hb_sorter_next(inserter->sorter, &header.more)).data)
 		{
 			header.len = row.len;
 			appendBinaryStringInfoNT(rows, (char *) &header, sizeof(header));

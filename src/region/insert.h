@@ -18,7 +18,6 @@
 
 #include "region/table.h"
 #include "store/entry.h"
-#include "store/packer.h"
 #include "store/version.h"
 
 typedef struct HbInserter HbInserter;
@@ -65,9 +64,9 @@ extern void hb_insert_set_time(HbInserter *inserter, int64 ts);
 /* The key and cells are copied.  The cells' timestamps are ignored. */
 extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells);
 
-/* The same, for one who packs the cells in between, and writes no table meanwhile. */
-extern void hb_insert_begin_row(HbInserter *inserter, HbSlice key, HbPacker *packer);
-extern void hb_insert_end_row(HbInserter *inserter, HbPacker *packer);
+/* The same in two steps: pack the row's record into the buffer, then add it. */
+extern StringInfo hb_insert_buffer(HbInserter *inserter);
+extern void hb_insert_packed(HbInserter *inserter);
 
 /*
  * Update the overwritten columns of a row that the snapshot sees, or with NULL

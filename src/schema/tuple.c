@@ -11,6 +11,7 @@
 #include "schema/rowkey.h"
 #include "schema/salt.h"
 #include "schema/tuple.h"
+#include "store/packer.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
@@ -77,11 +78,13 @@ hb_tuple_to_cells(const HbRelation *hrel, const Datum *values, const bool *isnul
 }
 
 void
-hb_tuple_pack(const HbRelation *hrel, const Datum *values, const bool *isnull,
-			  HbPacker *packer)
+hb_tuple_pack(const HbRelation *hrel, HbSlice key, const Datum *values, const bool *isnull,
+			  StringInfo out)
 {
 	const HbSchema *schema = hrel->schema;
 	const HbColumnAttr *end = schema->columns + schema->layout.ncolumns;
+	HbEntry entry = {.key = key, .flags = HB_ENTRY_FRESH, .ts = HB_UNSTAMPED};
+	HbPacker packer = hb_packer_begin(&schema->layout, &entry, out);
 
 	for (const HbColumnAttr *column = schema->columns; column < end; column++)
 	{
@@ -90,8 +93,9 @@ hb_tuple_pack(const HbRelation *hrel, const Datum *values, const bool *isnull,
 
 		make_cell(schema, column, values, isnull, &cell);
 		if (cell.present)
-			hb_packer_add(packer, column->attnum, type, &cell, false);
+			hb_packer_add(&packer, column->attnum, type, &cell, false);
 	}
+	hb_packer_end(&packer);
 }
 
 Datum

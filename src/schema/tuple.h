@@ -10,7 +10,6 @@
 #include "lib/stringinfo.h"
 #include "schema/schema.h"
 #include "store/batch.h"
-#include "store/packer.h"
 
 /*
  * Build the row's key in key, which is reset.  values and isnull are by
@@ -23,9 +22,9 @@ extern void hb_tuple_to_key(const HbRelation *hrel, const Datum *values,
 extern void hb_tuple_to_cells(const HbRelation *hrel, const Datum *values,
 							  const bool *isnull, HbCell *cells);
 
-/* The same, straight into a record. */
-extern void hb_tuple_pack(const HbRelation *hrel, const Datum *values, const bool *isnull,
-						  HbPacker *packer);
+/* Append the record of a new row with those cells, which has no timestamp yet. */
+extern void hb_tuple_pack(const HbRelation *hrel, HbSlice key, const Datum *values,
+						  const bool *isnull, StringInfo out);
 
 /* From key and cells back to values, for every attribute; pallocs what is by reference. */
 extern void hb_tuple_from_cells(const HbRelation *hrel, HbSlice key,

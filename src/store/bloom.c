@@ -59,6 +59,7 @@ hb_bloom_write(HbFileWriter *file, const uint64 *hashes, int nhashes, StringInfo
 		Line *line = &lines[pick_line(hashes[i], nlines)];
 		uint32 state = (uint32) hashes[i];
 
+#pragma GCC unroll 6
 		for (int probe = 0; probe < PROBES; probe++)
 		{
 			uint32 bit = next_bit(&state);

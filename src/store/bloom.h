@@ -12,14 +12,22 @@
 #ifndef HB_BLOOM_H
 #define HB_BLOOM_H
 
-#include "common/hashfn.h"
 #include "pages/space.h"
+#include "store/hash.h"
 #include "store/run.h"
+
+/* A filter uses all the bits of a hash. */
+static inline uint64
+hb_bloom_mix(uint64 hash)
+{
+	hash = hb_hash_word(hash);
+	return hash ^ hash >> 32;
+}
 
 static inline uint64
 hb_bloom_hash(HbSlice key)
 {
-	return hash_bytes_extended((const unsigned char *) key.data, (int) key.len, 0);
+	return hb_bloom_mix(hb_hash_slice(key));
 }
 
 /* No column has this id. */
@@ -28,7 +36,7 @@ hb_bloom_hash(HbSlice key)
 static inline uint64
 hb_bloom_column_hash(uint64 key_hash, int16 id)
 {
-	return hash_bytes_uint32_extended(id, key_hash);
+	return hb_bloom_mix(hb_hash_word(key_hash + id));
 }
 
 /* Does such an entry bear on no column but those that it has values for? */

@@ -177,7 +177,7 @@ read_input(HbSorter *sorter, size_t number)
 		row = sorted_row(sorter, sorter->next++);
 	else if (!input->on_tape || !hb_tape_read(&input->buffer, &row))
 	{
-		input->row.data = NULL;
+		input->row = hb_slice(NULL, 0);
 		return (Player){PG_UINT64_MAX, PG_UINT64_MAX, number};
 	}
 	key = hb_record_key(row.data);
@@ -276,17 +276,17 @@ same_key(const char *a, const char *b)
 	return hb_slice_equal(hb_record_key(a), hb_record_key(b));
 }
 
-static bool
-next_merged(HbSorter *sorter, HbSlice *result, bool *more)
+static HbSlice
+next_merged(HbSorter *sorter, bool *more)
 {
 	Player last = sorter->winner;
 	const Input *input = &sorter->inputs[last.input];
-	HbSlice row = input->row;
+	HbSlice row = hb_slice(input->row.data, input->row.len);
 	Player *losers = sorter->losers;
 	Player next;
 
 	if (row.data == NULL)
-		return false;
+		return row;
 	if (input->on_tape && unlikely(!hb_tape_is_ready(&input->buffer)))
 	{
 		sorter->current.len = 0;
@@ -299,10 +299,9 @@ next_merged(HbSorter *sorter, HbSlice *result, bool *more)
 		next = play(sorter, &losers[node], next);
 	sorter->winner = next;
 
-	*result = row;
 	*more = is_tie(last, next) && sorter->inputs[next.input].row.data != NULL &&
 			same_key(row.data, sorter->inputs[next.input].row.data);
-	return true;
+	return row;
 }
 
 static void
@@ -362,7 +361,7 @@ hb_sorter_spill(HbSorter *sorter, bool keep)
 
 		start_tape(sorter, &out);
 		start_merge(sorter, FAN_IN);
-		while (next_merged(sorter, &row, &more))
+		while ((row = next_merged(sorter, &more)).data)
 			hb_tape_write(&out, row);
 		end_merge(sorter);
 		sorter->ntapes -= FAN_IN;
@@ -381,17 +380,19 @@ hb_sorter_rewind(HbSorter *sorter)
 		start_merge(sorter, sorter->ntapes);
 }
 
-bool
-hb_sorter_next(HbSorter *sorter, HbSlice *row, bool *more)
+HbSlice
+hb_sorter_next(HbSorter *sorter, bool *more)
 {
+	HbSlice row;
+
 	if (sorter->ntapes > 0)
-		return next_merged(sorter, row, more);
+		return next_merged(sorter, more);
 	if (sorter->next == sorter->nitems)
-		return false;
-	*row = sorted_row(sorter, sorter->next++);
+		return hb_slice(NULL, 0);
+	row = sorted_row(sorter, sorter->next++);
 	*more = sorter->next < sorter->nitems &&
-			same_key(row->data, sorter->items[sorter->next].record);
-	return true;
+			same_key(row.data, sorter->items[sorter->next].record);
+	return row;
 }
 
 void

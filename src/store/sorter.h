@@ -36,9 +36,10 @@ extern void hb_sorter_rewind(HbSorter *sorter);
 
 /*
  * Rows come by key, and those of one key in the order they were added.  Each is
- * valid until the next call.  *more tells whether the next has the same key.
+ * valid until the next call, and has NULL data at the end.  *more tells whether
+ * the next has the same key.
  */
-extern bool hb_sorter_next(HbSorter *sorter, HbSlice *row, bool *more);
+extern HbSlice hb_sorter_next(HbSorter *sorter, bool *more);
 
 /* Forget all rows, and close the temporary file. */
 extern void hb_sorter_reset(HbSorter *sorter);

@@ -12,6 +12,7 @@
 #endif
 
 #include "port/pg_bitutils.h"
+#include "store/hash.h"
 #include "store/vector.h"
 
 StaticAssertDecl(HB_PACKED_MAX > HB_BLOCK_ROWS,
@@ -50,10 +51,7 @@ struct HbVectorEncoder
 	int64 codes[HB_BLOCK_ROWS];
 	HbPackedPlan codes_plan;
 
-	/*
-	 * Open addressing; an entry's number plus one, or zero.  Hashes are cheap
-	 * rather than strong, since a block bounds what collisions can cost.
-	 */
+	/* Open addressing; an entry's number plus one, or zero. */
 	uint16 slots[NSLOTS];
 	uint64 hashes[HB_BLOCK_ROWS];
 };
@@ -181,45 +179,6 @@ write_entries(const Entries *entries, StringInfo out)
 	out->len = (int) (end - out->data);
 }
 
-/* One-to-one, so numbers with equal hashes are equal. */
-static inline uint64
-hash_word(uint64 word)
-{
-	return (word ^ word >> 32) * UINT64CONST(0x9E3779B97F4A7C15);
-}
-
-static inline uint64
-load_half_word(const char *from)
-{
-	uint32 half;
-
-	memcpy(&half, from, sizeof(half));
-	return half;
-}
-
-/* One-to-one among slices of one length, if that is at most a word. */
-static inline uint64
-hash_slice(HbSlice slice)
-{
-	const char *data = slice.data;
-	uint32 len = slice.len;
-	uint64 hash = len;
-
-	if (len >= sizeof(uint64))
-	{
-		for (uint32 i = 0; i + sizeof(uint64) < len; i += sizeof(uint64))
-			hash = hash_word(hash ^ hb_load_word(data + i));
-		hash ^= hb_load_word(data + len - sizeof(uint64));
-	}
-	else if (len >= sizeof(uint32))
-		hash ^= load_half_word(data) << 32 |
-				load_half_word(data + len - sizeof(uint32));
-	else
-		for (uint32 i = 0; i < len; i++)
-			hash = hash << 8 | (uint8) data[i];
-	return hash_word(hash);
-}
-
 /* Are two slices equal, given that their hashes are? */
 static inline bool
 confirm_equal(HbSlice a, HbSlice b)
@@ -237,12 +196,12 @@ confirm_equal(HbSlice a, HbSlice b)
 
 /* The number of the dictionary's entry for plain value i, added if new. */
 static pg_attribute_always_inline int
-find_entry(HbVectorEncoder *encoder, HbType type, int i)
+find_entry(HbVectorEncoder *encoder, HbType type, const int64 *nums, const HbSlice *slices,
+		   int i)
 {
-	const Entries *plain = &encoder->plain;
 	int code;
 	uint64 hash =
-		type == HB_NUMBER ? hash_word(plain->nums[i]) : hash_slice(plain->slices[i]);
+		type == HB_NUMBER ? hb_hash_word(nums[i]) : hb_hash_slice(slices[i]);
 	uint32 slot = hash >> (64 - SLOT_BITS);
 
 	for (; encoder->slots[slot] != 0; slot = (slot + 1) % NSLOTS)
@@ -250,7 +209,7 @@ find_entry(HbVectorEncoder *encoder, HbType type, int i)
 		code = encoder->slots[slot] - 1;
 		if (encoder->hashes[code] == hash &&
 			(type == HB_NUMBER ||
-			 confirm_equal(encoder->distinct_slices[code], plain->slices[i])))
+			 confirm_equal(encoder->distinct_slices[code], slices[i])))
 			return code;
 	}
 
@@ -258,9 +217,9 @@ find_entry(HbVectorEncoder *encoder, HbType type, int i)
 	encoder->slots[slot] = code + 1;
 	encoder->hashes[code] = hash;
 	if (type == HB_NUMBER)
-		encoder->distinct_nums[code] = plain->nums[i];
+		encoder->distinct_nums[code] = nums[i];
 	else
-		encoder->distinct_slices[code] = plain->slices[i];
+		encoder->distinct_slices[code] = slices[i];
 	return code;
 }
 
@@ -272,6 +231,8 @@ static pg_attribute_always_inline bool
 build_dictionary(HbVectorEncoder *encoder, HbType type, int max_entries)
 {
 	Entries *distinct = &encoder->distinct;
+	const int64 *nums = encoder->plain.nums;
+	const HbSlice *slices = encoder->plain.slices;
 	int count = encoder->plain.count;
 
 	if (max_entries == 0)
@@ -283,9 +244,10 @@ build_dictionary(HbVectorEncoder *encoder, HbType type, int max_entries)
 
 	for (int i = 0; i < count; i++)
 	{
-		encoder->codes[i] = find_entry(encoder, type, i);
-		if (distinct->count > max_entries ||
-			(i == TRIAL_ROWS && distinct->count > TRIAL_ENTRIES))
+		int code = find_entry(encoder, type, nums, slices, i);
+
+		encoder->codes[i] = code;
+		if (code >= max_entries || (i == TRIAL_ROWS && distinct->count > TRIAL_ENTRIES))
 			return false;
 	}
 	plan_entries(distinct, true);
