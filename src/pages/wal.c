@@ -28,6 +28,9 @@
  */
 #define HB_WAL_APPEND 0x10
 
+/* A load wakes the WAL writer after so many pages. */
+#define WAKE_PAGES 128
+
 #define SIZE_OF_ADVANCE (offsetof(HbLogAdvance, xid) + sizeof(TransactionId))
 
 static void
@@ -111,6 +114,10 @@ hb_wal_add_page(Relation rel, BlockNumber blkno, const char *data, uint32 len)
 		log_and_extend(rel, blkno, page.data);
 	}
 	UnlockRelationForExtension(rel, ExclusiveLock);
+
+	/* The WAL writer dozes while rows are sorted, and would leave its work to us. */
+	if (is_next && blkno % WAKE_PAGES == 0 && RelationNeedsWAL(rel))
+		XLogSetAsyncXactLSN(XactLastRecEnd);
 	return is_next;
 }
 
