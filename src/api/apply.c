@@ -377,12 +377,12 @@ count_alike(const HbApplier *applier, const HbKeyWrite *writes, int nwrites)
 static void
 apply_alike(HbApplier *applier, const HbKeyWrite *writes, int count)
 {
+	bool update = writes->kind == HB_LINE_UPDATE;
 	HbInsertOptions options = {.cid = applier->loader->cid,
-							   .overwritten = applier->changed,
+							   .overwritten = update ? applier->changed : NULL,
 							   .changes = true,
 							   .dated = true};
 	HbInserter *inserter = hb_insert_begin(&applier->loader->hrel->table, &options);
-	bool update = writes->kind == HB_LINE_UPDATE;
 	HbSlice stale;
 
 	for (int i = 0; i < count; i++)

@@ -175,6 +175,12 @@ on($publisher,  q{INSERT INTO wide VALUES ('a', NULL), ('b', '{"n": "1234"}'); A
 agree(q{SELECT w IS NULL FROM wide WHERE rowkey = 'a'}, 't', 'an insert empties a wide column');
 agree(q{SELECT n FROM wide WHERE rowkey = 'b'}, unpack('N', '1234'), 'a column takes cells over here first');
 
+on($publisher, q{INSERT INTO wide SELECT 'gone' || n, '{"p": "1"}' FROM generate_series(1, 30) n});
+on($publisher, q{BEGIN; UPDATE wide SET n = 0 WHERE rowkey > 'g'; DELETE FROM wide WHERE rowkey > 'g'; COMMIT});
+on($publisher, q{INSERT INTO wide VALUES ('gone9', '{"q": "2"}')});
+agree(q{SELECT w, (SELECT count(*) FROM hbase.scan('wide', prefix => 'g')) FROM wide WHERE rowkey > 'g'},
+	'{"q": "2"}|1', 'rows that are deleted together lose their members');
+
 my $offset = -s $subscriber->logfile;
 on($publisher, 'ALTER TABLE wide ADD m int; UPDATE wide SET m = 1234');
 $subscriber->wait_for_log(qr/holds[ ]cell[ ]"cf:m"/x, $offset);
