@@ -37,6 +37,7 @@ hb_admit_reset(HbAdmitter *admitter)
 						 &(HbStamp){admitter->xid, admitter->options.cid});
 	}
 	admitter->started = false;
+	admitter->region = NULL;
 	admitter->inserted = admitter->overwritten = admitter->skipped = admitter->deleted = 0;
 	admitter->stale.len = admitter->stale_published;
 }
@@ -226,15 +227,45 @@ admit_checked(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more,
 			   compose_row(admitter, proposed->key, floor, entries);
 }
 
+static pg_noinline void
+enter_region(HbAdmitter *admitter, const HbView *view, HbSlice key)
+{
+	const HbRegion *region =
+		hb_manifest_region(view->manifest, hb_manifest_find(view->manifest, key));
+	ListCell *cell;
+
+	admitter->region = region;
+	admitter->last_stored = hb_slice(NULL, 0);
+	foreach(cell, region->runs)
+	{
+		const HbRun *run = lfirst(cell);
+
+		if (hb_slice_compare(run->last_key, admitter->last_stored) > 0)
+			admitter->last_stored = run->last_key;
+	}
+}
+
+/* Is the key past all that its region has ever had? */
+static inline bool
+is_beyond_stored(HbAdmitter *admitter, const HbView *view, HbSlice key)
+{
+	if (hb_view_has_memstores(view))
+		return false;
+	if (admitter->region == NULL || !hb_before_stop(key, admitter->region->range.stop))
+		enter_region(admitter, view, key);
+	return admitter->region->runs == NIL ||
+		   hb_slice_compare(key, admitter->last_stored) > 0;
+}
+
 int
 hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more, int64 floor,
 		 HbEntry **entries)
 {
-	bool unchecked = admitter->options.on_conflict == NULL;
-	bool alone =
-		!more && !admitter->started && !admitter->derived && hb_view_is_empty(view);
+	bool as_is = admitter->options.on_conflict == NULL ||
+				 (!more && !admitter->started && !admitter->derived &&
+				  is_beyond_stored(admitter, view, hb_record_key(row.data)));
 
-	if (admitter->options.changes || !(unchecked || alone))
+	if (admitter->options.changes || !as_is)
 		return admit_checked(admitter, view, row, more, floor, entries);
 	admitter->inserted += !more;
 	return more ? 0 : HB_ADMIT_AS_IS;

@@ -28,6 +28,10 @@ typedef struct HbAdmitter
 	StringInfoData stale;
 	int stale_published;
 
+	/* Private: the region that the keys have come to, and the last key of its runs */
+	const HbRegion *region;
+	HbSlice last_stored;
+
 	/* Private: the key whose rows are coming */
 	bool started;
 	bool replaced; /* row holds what an overwrite made of it */
@@ -51,7 +55,7 @@ extern void hb_admit_reset(HbAdmitter *admitter);
 /*
  * Take the next row from the sorter.  After the last of a key's rows (more is
  * false) this gives the entries to write for it, newest first, and returns
- * their number.  floor is as for hb_lookup_insert.
+ * their number.  floor is as for hb_lookup_insert.  Another view takes a reset.
  */
 extern int hb_admit(HbAdmitter *admitter, const HbView *view, HbSlice row, bool more,
 					int64 floor, HbEntry **entries);

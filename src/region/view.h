@@ -49,12 +49,6 @@ hb_view_has_memstores(const HbView *view)
 		   (view->meta.nsegments == 1 && view->memstores[0].memstore);
 }
 
-static inline bool
-hb_view_is_empty(const HbView *view)
-{
-	return view->manifest->nblocks == 0 && !hb_view_has_memstores(view);
-}
-
 /*
  * The layout to rewrite entries by.  If the transaction has altered the table
  * it may yet roll back, so this keeps all the columns that there are.

@@ -218,8 +218,12 @@ hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
 	HbDraftSlot *slot = draft->slots + draft->layout->nparts;
 	HbEntry entry = {.xid = stamp->xid, .cid = stamp->cid};
 	const char *copy = hb_arena_copy(&draft->arena, record).data;
-	HbSlice cells = hb_record_head(copy, stamp->ts, &entry);
-	int row = add_head(draft, &entry, entry.key, more_flags);
+
+	/* To read the copy would be to wait for it. */
+	HbSlice cells = hb_record_head(record.data, stamp->ts, &entry);
+	int row = add_head(draft, &entry,
+					   hb_slice(copy + (entry.key.data - record.data), entry.key.len),
+					   more_flags);
 
 	for (const char *pos = cells.data; pos < cells.data + cells.len; slot++)
 	{
@@ -229,6 +233,8 @@ hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
 
 		while (slot->id != id)
 			slot++;
+		if (type == HB_BYTES)
+			cell.bytes.data = copy + (cell.bytes.data - record.data);
 		add_cell(draft, slot, row, type, &cell, entry.ts, true);
 	}
 }

@@ -45,6 +45,16 @@ consider(HbPackedPlan *plan, HbPackedForm form, int size)
 	}
 }
 
+static HB_VECTORIZED int
+count_runs(const int64 *nums, int count)
+{
+	int64 nruns = 1;
+
+	for (int i = 1; i < count; i++)
+		nruns += nums[i] != nums[i - 1];
+	return (int) nruns;
+}
+
 static void
 consider_runs(HbPackedPlan *plan)
 {
@@ -54,13 +64,14 @@ consider_runs(HbPackedPlan *plan)
 	int64 *ends = plan->run_nums[1];
 	int last = 0;
 
-	for (int i = 0; i < count - 1; i++)
+	if (count_runs(nums, count) > count / 3 + 1)
+		return;
+	for (int i = 1; i < count; i++)
 	{
-		values[last] = nums[i];
-		ends[last] = i + 1;
-		last += nums[i] != nums[i + 1];
-		if (last > count / 3)
-			return;
+		if (nums[i] == nums[i - 1])
+			continue;
+		values[last] = nums[i - 1];
+		ends[last++] = i;
 	}
 	values[last] = nums[count - 1];
 	ends[last] = count;
