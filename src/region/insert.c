@@ -410,7 +410,8 @@ publish(HbInserter *inserter)
 
 	/* Leave the buffer to the rows that these will give the subtrees. */
 	if (inserter->admitter.derived &&
-		inserter->memory > (size_t) hb_write_buffer * 1024 / 4)
+		(inserter->memory > (size_t) hb_write_buffer * 1024 / 4 ||
+		 hb_sorter_keeps_memory(inserter->sorter)))
 	{
 		hb_sorter_spill(inserter->sorter, false);
 		account(inserter);

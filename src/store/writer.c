@@ -29,6 +29,7 @@
 #define STRIP_BLOCK_FACTOR 4
 #define USUAL_BLOCK_BYTES (64 * 1024)
 
+/* See write_encoded. */
 #define MAX_FAILURES 4
 
 /* What is known of a slot beyond its values in the draft. */
@@ -136,15 +137,17 @@ summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
 {
 	const int64 *nums = vector->nums;
 	int count = info->count;
-	int64 gathered[HB_BLOCK_ROWS + 1];
+	int64 gathered[HB_BLOCK_ROWS];
 	int64 min = PG_INT64_MAX;
 	int64 max = PG_INT64_MIN;
 	int64 sum = 0;
 
 	if (count < nrows)
 	{
-		for (int row = 0, i = 0; row < nrows; i += vector->present[row++])
-			gathered[i] = nums[row];
+		count = 0;
+		for (int row = 0; row < nrows; row++)
+			if (vector->present[row])
+				gathered[count++] = nums[row];
 		nums = gathered;
 	}
 	for (int i = 0; i < count; i++)
