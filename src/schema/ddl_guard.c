@@ -173,7 +173,7 @@ hb_ddl_truncate(HbUtility *utility)
 	hb_ddl_run(utility);
 }
 
-/* A subscription truncates a store without a statement. */
+/* For a name that came to mean a store only as it was being locked. */
 void
 hb_ddl_guard_truncate(Oid relid)
 {

@@ -120,7 +120,7 @@ sub any_of
 sub random_write
 {
 	my ($table) = @_;
-	my $k     = any_of(1 .. 5);
+	my $k     = any_of(1 .. 5, 1 .. 5, 20, 21);
 	my $key   = "hbase.rowkey('$table', $k.0)";
 	my $cell  = any_of('f:x', 'g:y', 'f:p', 'f:', 'f:\x00\xFF"');
 	my $value = any_of('', 'a,"b"', 'long' x 9, int rand 1000);
@@ -138,7 +138,11 @@ sub random_write
 		"UPDATE $table SET x = '$value' WHERE k >= $k",
 		"UPDATE $table SET y = NULL, w = w - 'p' WHERE k = $k",
 		"UPDATE $table SET w = '{\"r\": $k}', k = k + 0.00 WHERE k = $k",
-		"DELETE FROM $table WHERE k BETWEEN $k AND $k + 1");
+		"DELETE FROM $table WHERE k BETWEEN $k AND $k + 1",
+
+		# So many rows are sent, and applied, together.
+		"INSERT INTO $table SELECT n, '$value', NULL, '{\"p\": $k}' FROM generate_series(7, 24) n",
+		any_of("UPDATE $table SET x = NULL WHERE k > 6", "DELETE FROM $table WHERE k > 6"));
 }
 
 sub random_script
