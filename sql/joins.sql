@@ -39,4 +39,17 @@ SELECT shape($$SELECT * FROM calls JOIN people ON id = owner WHERE phone = '200'
 -- A one-column key is known to be unique without ANALYZE.
 SELECT estimate('SELECT * FROM people a JOIN people b USING (id)');
 
+-- From PostgreSQL 17 on, a partition's lateral references are translated last of all.
+CREATE TABLE parted (a int, b int, k int) PARTITION BY RANGE (a);
+CREATE FOREIGN TABLE low PARTITION OF parted FOR VALUES FROM (0) TO (100)
+    SERVER hbase OPTIONS (rowkey 'k, a');
+CREATE FOREIGN TABLE high PARTITION OF parted FOR VALUES FROM (100) TO (200)
+    SERVER hbase OPTIONS (rowkey 'k, a');
+INSERT INTO parted SELECT i, i - i % 3, i % 5 FROM generate_series(0, 199) i;
+ANALYZE parted;
+SET enable_partitionwise_join = on;
+SET max_parallel_workers_per_gather = 0;
+SELECT count(*) FROM parted x LEFT JOIN parted y ON y.a = x.a
+LEFT JOIN LATERAL (SELECT least(y.b + 1, a) AS c, * FROM parted) z ON z.a = x.a WHERE z.c = z.b;
+
 CALL finish();

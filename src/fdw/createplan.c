@@ -165,16 +165,20 @@ finish_plan(HbPlan *plan, const RelOptInfo *rel, List *tlist, List *quals,
 	return node;
 }
 
-/* Most scans have just the clauses that the table's size was estimated with. */
+/*
+ * Most scans have just the clauses that the table's size was estimated with.
+ * Those need not be baserestrictinfo, which a partitionwise join may replace.
+ */
 static HbPushdown *
 split_clauses(PlannerInfo *root, RelOptInfo *rel, const HbSchema *scanned, List *clauses)
 {
 	const HbRelInfo *table = rel->fdw_private;
+	const List *known = table->pushdown->clauses;
 	bool same = scanned == table->schema && !scanned->layout.has_wide &&
-				list_length(clauses) == list_length(rel->baserestrictinfo);
+				list_length(clauses) == list_length(known);
 
 	for (int i = 0; same && i < list_length(clauses); i++)
-		same = list_nth(clauses, i) == list_nth(rel->baserestrictinfo, i);
+		same = list_nth(clauses, i) == list_nth(known, i);
 	return same ? table->pushdown : hb_pushdown_split(root, rel, scanned, clauses);
 }
 

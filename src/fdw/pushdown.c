@@ -331,6 +331,7 @@ hb_pushdown_split(PlannerInfo *root, RelOptInfo *rel, const HbSchema *schema,
 	int count = list_length(rinfos);
 	Clause *clauses = palloc(sizeof(Clause) * count);
 
+	result->clauses = list_copy(rinfos);
 	for (int i = 0; i < count; i++)
 	{
 		clauses[i] = (Clause){.rinfo = list_nth(rinfos, i), .precision = HB_LOOSE};

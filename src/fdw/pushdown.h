@@ -12,6 +12,7 @@ extern bool hb_enable_pushdown;
 
 typedef struct HbPushdown
 {
+	List *clauses; /* the RestrictInfos that were split */
 	List *key;	   /* HbMatches for hb_key_ranges, in its order */
 	List *filters; /* HbMatches for hb_filter_prepare */
 	List *members; /* HbMatches for hb_members_limit */
