@@ -22,6 +22,7 @@ hb_draft_init(HbDraft *draft, const HbLayout *layout, HbBlobWriter *blobs)
 	draft->slots = palloc0(draft->nslots * sizeof(HbDraftSlot));
 	draft->nrows = draft->stamp_start = 0;
 	draft->blobs = blobs;
+	draft->max_small = PG_UINT32_MAX;
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		HbDraftSlot *slot = &draft->slots[layout->nparts + i];
@@ -29,6 +30,7 @@ hb_draft_init(HbDraft *draft, const HbLayout *layout, HbBlobWriter *blobs)
 		slot->id = layout->columns[i].id;
 		slot->max_small = hb_max_small_value(layout, i);
 		slot->room = &draft->room[layout->columns[i].family];
+		draft->max_small = Min(draft->max_small, slot->max_small);
 	}
 	draft->next_xid = ReadNextFullTransactionId();
 	draft->stamp = (HbStamp){0};
@@ -168,8 +170,8 @@ add_blob(HbDraft *draft, HbDraftSlot *slot, HbSlice bytes, int64 ts, bool refere
 }
 
 /*
- * With in_arena, the cell's bytes are there already, after a byte that is no
- * longer needed.
+ * With in_arena, the cell's bytes are small and there already, after a byte that
+ * is no longer needed.
  */
 static pg_attribute_always_inline void
 add_cell(HbDraft *draft, HbDraftSlot *slot, int row, HbType type, const HbCell *cell,
@@ -186,10 +188,10 @@ add_cell(HbDraft *draft, HbDraftSlot *slot, int row, HbType type, const HbCell *
 	{
 		HbSlice bytes = cell->bytes;
 
-		if (unlikely(cell->reference || bytes.len > slot->max_small))
-			bytes = add_blob(draft, slot, bytes, cell->ts, cell->reference);
-		else if (in_arena)
+		if (in_arena)
 			unconstify(char *, bytes.data)[-1] = HB_VALUE_INLINE;
+		else if (unlikely(cell->reference || bytes.len > slot->max_small))
+			bytes = add_blob(draft, slot, bytes, cell->ts, cell->reference);
 		else
 			bytes = copy_value(draft, HB_VALUE_INLINE, bytes);
 		*slot->room -= bytes.len;
@@ -211,9 +213,20 @@ hb_draft_add(HbDraft *draft, const HbEntry *entry, uint32 more_flags)
 			add_cell(draft, &slots[i], row, columns[i].type, &cells[i], entry->ts, false);
 }
 
-void
-hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
-					uint32 more_flags)
+/* A blob counts for little against the block's size, so must not get into the arena. */
+static pg_noinline void
+add_long_record(HbDraft *draft, HbSlice record, const HbStamp *stamp, uint32 more_flags)
+{
+	HbEntry entry = {.cells = palloc(draft->layout->ncolumns * sizeof(HbCell))};
+
+	hb_record_unpack(draft->layout, record.data, stamp, &entry);
+	hb_draft_add(draft, &entry, more_flags);
+	pfree(entry.cells);
+}
+
+/* One copy serves the key and all values. */
+static inline void
+add_short_record(HbDraft *draft, HbSlice record, const HbStamp *stamp, uint32 more_flags)
 {
 	HbDraftSlot *slot = draft->slots + draft->layout->nparts;
 	HbEntry entry = {.xid = stamp->xid, .cid = stamp->cid};
@@ -237,6 +250,16 @@ hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
 			cell.bytes.data = copy + (cell.bytes.data - record.data);
 		add_cell(draft, slot, row, type, &cell, entry.ts, true);
 	}
+}
+
+void
+hb_draft_add_record(HbDraft *draft, HbSlice record, const HbStamp *stamp,
+					uint32 more_flags)
+{
+	if (unlikely(record.len > draft->max_small))
+		add_long_record(draft, record, stamp, more_flags);
+	else
+		add_short_record(draft, record, stamp, more_flags);
 }
 
 void

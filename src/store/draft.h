@@ -34,6 +34,7 @@ typedef struct HbDraft
 	/* Private */
 	HbArena arena;
 	HbBlobWriter *blobs;
+	uint32 max_small; /* the lowest of the slots' */
 	FullTransactionId next_xid;
 	HbStamp stamp; /* that of the rows from stamp_start on */
 	int stamp_start;

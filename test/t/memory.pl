@@ -72,6 +72,16 @@ sql('TRUNCATE t');
 stays_bounded('COPY', "COPY t FROM '$file'");
 is(sql("$count t"), "$ROWS|$ROWS", 'every row was copied');
 
+sql(<<~'SQL');
+	CREATE FOREIGN TABLE mob (k int, v text) SERVER hbase
+		OPTIONS (rowkey 'k', is_mob 'true');
+	SQL
+stays_bounded('INSERT of large values',
+	"INSERT INTO mob SELECT n, repeat(md5(n::text), 4000) FROM generate_series(1, 500) n"
+);
+is(sql('SELECT count(*) FROM mob WHERE v = repeat(md5(k::text), 4000)'),
+	500, 'every value arrived');
+
 sql(join ";\n",
 	'CREATE TABLE p (k bigint, v text) PARTITION BY HASH (k)',
 	map {
