@@ -14,6 +14,9 @@
 /* What a number counts for against the block size. */
 #define NUMBER_BYTES 4
 
+/* No sum of a block's numbers can overflow if they are all nearer to zero. */
+#define SAFE_ADDEND (PG_INT64_MAX / HB_BLOCK_ROWS)
+
 void
 hb_draft_init(HbDraft *draft, const HbLayout *layout, HbBlobWriter *blobs)
 {
@@ -313,6 +316,95 @@ hb_draft_seal(HbDraft *draft)
 		if (slot->vector.present)
 			slot->count = (int) pg_popcount((char *) slot->vector.present, draft->nrows);
 	}
+}
+
+static HB_VECTORIZED void
+summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
+{
+	const int64 *nums = vector->nums;
+	int count = info->count;
+	int64 gathered[HB_BLOCK_ROWS];
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+	int64 sum = 0;
+
+	if (count < nrows)
+	{
+		count = 0;
+		for (int row = 0; row < nrows; row++)
+			if (vector->present[row])
+				gathered[count++] = nums[row];
+		nums = gathered;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		min = Min(min, nums[i]);
+		max = Max(max, nums[i]);
+		sum = (int64) ((uint64) sum + nums[i]);
+	}
+	if (min < -SAFE_ADDEND || max > SAFE_ADDEND)
+	{
+		sum = 0;
+		for (int i = 0; i < count && sum != HB_NO_SUM; i++)
+			sum = hb_add_sums(sum, nums[i]);
+	}
+	info->min = min;
+	info->max = max;
+	info->sum = sum;
+}
+
+static void
+summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno,
+				int64 (*rank_of)(HbSlice value))
+{
+	HbDraftSlot slot = draft->slots[slotno];
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+
+	for (int row = 0, nrows = draft->nrows; row < nrows; row++)
+	{
+		HbSlice bytes = slot.vector.slices[row];
+		int64 rank;
+
+		if (!slot.vector.present[row])
+			continue;
+		if (slot.has_blobs && bytes.data[-1] != HB_VALUE_INLINE)
+			memcpy(&rank, bytes.data + offsetof(HbBlobValue, rank), sizeof(rank));
+		else
+			rank = rank_of ? rank_of(bytes) : hb_slice_rank(bytes);
+		min = Min(min, rank);
+		max = Max(max, rank);
+	}
+	info->min = min;
+	info->max = max;
+	info->sum = HB_NO_SUM;
+}
+
+HbVectorInfo
+hb_draft_summarize(const HbDraft *draft, int slotno)
+{
+	const HbLayout *layout = draft->layout;
+	const HbDraftSlot *slot = &draft->slots[slotno];
+	int column = slotno - layout->nparts;
+	bool is_column = column >= 0 && column < layout->ncolumns;
+	HbVectorInfo info = {
+		.count = slot->count,
+		.tag = hb_slot_tag(layout, slotno),
+		.type = hb_slot_type(layout, slotno),
+		.has_blobs = slot->has_blobs,
+	};
+
+	if (info.type == HB_NUMBER)
+		summarize_numbers(&info, &slot->vector, draft->nrows);
+	else
+		summarize_bytes(&info, draft, slotno,
+						is_column ? layout->columns[column].rank : NULL);
+	if (is_column && layout->columns[column].unranked)
+	{
+		info.min = PG_INT64_MIN;
+		info.max = PG_INT64_MAX;
+	}
+	return info;
 }
 
 void

@@ -5,8 +5,10 @@
 #ifndef HB_DRAFT_H
 #define HB_DRAFT_H
 
+#include "common/int.h"
 #include "store/arena.h"
 #include "store/blob.h"
+#include "store/index.h"
 #include "store/record.h"
 
 /* A column's bytes have their HbValueForm in the byte before them. */
@@ -57,8 +59,21 @@ extern HbVector *hb_draft_fill(HbDraft *draft, int slotno);
 /* Complete the slots, after the last row. */
 extern void hb_draft_seal(HbDraft *draft);
 
+/* After that, the index's figures for a slot that has values; all but its chunk. */
+extern HbVectorInfo hb_draft_summarize(const HbDraft *draft, int slotno);
+
 /* Start the next block.  The caller sets room. */
 extern void hb_draft_reset(HbDraft *draft);
+
+static inline int64
+hb_add_sums(int64 a, int64 b)
+{
+	int64 sum;
+
+	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ?
+			   HB_NO_SUM :
+			   sum;
+}
 
 static inline bool
 hb_draft_is_full(const HbDraft *draft)

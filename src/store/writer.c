@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "common/int.h"
 #include "pages/meta.h"
 #include "store/bloom.h"
 #include "store/cache.h"
@@ -15,9 +14,6 @@
 #include "store/writer.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
-
-/* No sum of a block's numbers can overflow if they are all nearer to zero. */
-#define SAFE_ADDEND (PG_INT64_MAX / HB_BLOCK_ROWS)
 
 /*
  * Columns go into a strip if their values are so long on average, and together
@@ -122,105 +118,6 @@ hb_run_writer_begin(Relation rel, const HbLayout *layout, HbClaim *claim,
 	return writer;
 }
 
-static int64
-add_sums(int64 a, int64 b)
-{
-	int64 sum;
-
-	return a == HB_NO_SUM || b == HB_NO_SUM || pg_add_s64_overflow(a, b, &sum) ?
-			   HB_NO_SUM :
-			   sum;
-}
-
-static HB_VECTORIZED void
-summarize_numbers(HbVectorInfo *info, const HbVector *vector, int nrows)
-{
-	const int64 *nums = vector->nums;
-	int count = info->count;
-	int64 gathered[HB_BLOCK_ROWS];
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
-	int64 sum = 0;
-
-	if (count < nrows)
-	{
-		count = 0;
-		for (int row = 0; row < nrows; row++)
-			if (vector->present[row])
-				gathered[count++] = nums[row];
-		nums = gathered;
-	}
-	for (int i = 0; i < count; i++)
-	{
-		min = Min(min, nums[i]);
-		max = Max(max, nums[i]);
-		sum = (int64) ((uint64) sum + nums[i]);
-	}
-	if (min < -SAFE_ADDEND || max > SAFE_ADDEND)
-	{
-		sum = 0;
-		for (int i = 0; i < count && sum != HB_NO_SUM; i++)
-			sum = add_sums(sum, nums[i]);
-	}
-	info->min = min;
-	info->max = max;
-	info->sum = sum;
-}
-
-static void
-summarize_bytes(HbVectorInfo *info, const HbDraft *draft, int slotno,
-				int64 (*rank_of)(HbSlice value))
-{
-	HbDraftSlot slot = draft->slots[slotno];
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
-
-	for (int row = 0, nrows = draft->nrows; row < nrows; row++)
-	{
-		HbSlice bytes = slot.vector.slices[row];
-		int64 rank;
-
-		if (!slot.vector.present[row])
-			continue;
-		if (slot.has_blobs && bytes.data[-1] != HB_VALUE_INLINE)
-			memcpy(&rank, bytes.data + offsetof(HbBlobValue, rank), sizeof(rank));
-		else
-			rank = rank_of ? rank_of(bytes) : hb_slice_rank(bytes);
-		min = Min(min, rank);
-		max = Max(max, rank);
-	}
-	info->min = min;
-	info->max = max;
-	info->sum = HB_NO_SUM;
-}
-
-static HbVectorInfo
-summarize(const HbRunWriter *writer, int slotno)
-{
-	const HbLayout *layout = writer->layout;
-	const HbDraftSlot *slot = &writer->draft.slots[slotno];
-	int column = slotno - layout->nparts;
-	bool is_column = column >= 0 && column < layout->ncolumns;
-	HbVectorInfo info = {
-		.count = slot->count,
-		.tag = hb_slot_tag(layout, slotno),
-		.type = hb_slot_type(layout, slotno),
-		.has_blobs = slot->has_blobs,
-	};
-
-	if (info.type == HB_NUMBER)
-		summarize_numbers(&info, &slot->vector, writer->draft.nrows);
-	else
-		summarize_bytes(&info, &writer->draft, slotno,
-						is_column ? layout->columns[column].rank : NULL);
-	if (is_column && layout->columns[column].unranked)
-	{
-		info.min = PG_INT64_MIN;
-		info.max = PG_INT64_MAX;
-	}
-	return info;
-}
-
 static void
 add_to_group(HbVectorInfo *group, const HbVectorInfo *block)
 {
@@ -232,7 +129,7 @@ add_to_group(HbVectorInfo *group, const HbVectorInfo *block)
 	}
 	group->min = Min(group->min, block->min);
 	group->max = Max(group->max, block->max);
-	group->sum = add_sums(group->sum, block->sum);
+	group->sum = hb_add_sums(group->sum, block->sum);
 	group->count += block->count;
 	group->has_blobs |= block->has_blobs;
 }
@@ -307,7 +204,7 @@ write_vector(HbRunWriter *writer, int slotno)
 	int nrows = writer->draft.nrows;
 	int file = hb_slot_family(writer->layout, slotno);
 	const HbFamily *family = &writer->layout->families[file];
-	HbVectorInfo info = summarize(writer, slotno);
+	HbVectorInfo info = hb_draft_summarize(&writer->draft, slotno);
 	HbVector vector = writer->draft.slots[slotno].vector;
 	HbSlice encoded;
 
