@@ -57,7 +57,7 @@ begin_sampler(const HbRelation *hrel)
 		attnums = lappend_int(attnums, schema->field_of[i] >= 0 ? i + 1 : 0);
 		slot->tts_isnull[i] = true;
 	}
-	sampler.filler = hb_filler_create(schema, attnums, slot, true, wanted);
+	sampler.filler = hb_filler_create(schema, attnums, slot, 1, wanted);
 	sampler.scan = hb_scan_begin(&hrel->table, GetActiveSnapshot(), wanted);
 	return sampler;
 }

@@ -27,7 +27,7 @@ begin_scan(ForeignScanState *node, int eflags)
 		state->fetch = hb_fetch_create(source, &state->output);
 	else
 		state->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
-										 source->slot, source->plan.head.single_row,
+										 source->slot, hb_source_chunk(source),
 										 source->wanted);
 	for (int i = 0; i < source->plan.head.naggs; i++)
 		hb_check_execute(hb_source_aggref(source, i)->aggfnoid, GetUserId(),

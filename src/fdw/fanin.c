@@ -95,7 +95,7 @@ start_bucket(HbFanIn *fan_in, int number, HbRangeSet ranges)
 	if (bucket->output == NULL)
 	{
 		bucket->output = hb_filler_create(source->hrel->schema, source->plan.output_attnums,
-										  source->slot, false, source->wanted);
+										  source->slot, HB_LARGE_CHUNK, source->wanted);
 		if (source->plan.head.distinct_parts > 0)
 			bucket->distinct = hb_distinct_create(&bucket->source);
 	}

@@ -59,7 +59,7 @@ hb_fetch_create(HbSource *source, HbFiller **output)
 		if (index->sources[i] >= layout->nparts)
 			fetch->wanted[index->sources[i] - layout->nparts] = true;
 	*output = hb_filler_create(index->table, source->plan.output_attnums, source->slot,
-							   true, fetch->wanted);
+							   1, fetch->wanted);
 	fetch->scan = hb_scan_begin(&(HbTable){source->hrel->table.store, layout},
 								source->node->ps.state->es_snapshot, fetch->wanted);
 

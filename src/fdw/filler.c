@@ -9,16 +9,12 @@
 
 #include "fdw/filler.h"
 
-/* Chunks start small, for the sake of a LIMIT, and double. */
-#define FIRST_CHUNK_ROWS 16
-#define MAX_CHUNK_ROWS 128
-
 /* Converting more unselected rows than this costs more than a new chunk. */
 #define MAX_GAP 8
 
 HbFiller *
 hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
-				 bool single_row, bool *wanted)
+				 int capacity, bool *wanted)
 {
 	HbFiller *filler = palloc0(offsetof(HbFiller, columns) +
 							   sizeof(HbFillerColumn) * list_length(attnums));
@@ -26,8 +22,8 @@ hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
 
 	filler->slot = slot;
 	filler->context = CurrentMemoryContext;
-	filler->capacity = single_row ? 1 : MAX_CHUNK_ROWS;
-	filler->chunk_rows = Min(FIRST_CHUNK_ROWS, filler->capacity);
+	filler->capacity = capacity;
+	filler->chunk_rows = Min(HB_SMALL_CHUNK, filler->capacity);
 
 	foreach(cell, attnums)
 	{

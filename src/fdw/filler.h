@@ -34,12 +34,16 @@ typedef struct HbFiller
 	HbFillerColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } HbFiller;
 
+/* Chunks start small, for the sake of a LIMIT, and double up to a filler's capacity. */
+#define HB_SMALL_CHUNK 16
+#define HB_LARGE_CHUNK 128
+
 /*
  * attnums has an element for each of the slot's columns; those with a zero are
  * left alone.  Marks in wanted what the scan must read.
  */
 extern HbFiller *hb_filler_create(const HbSchema *schema, List *attnums,
-								  TupleTableSlot *slot, bool single_row, bool *wanted);
+								  TupleTableSlot *slot, int capacity, bool *wanted);
 
 /* The selection must not change, except by narrowing behind the filler. */
 extern void hb_filler_start(HbFiller *filler, const HbSelection *selection, bool backward);

@@ -96,7 +96,7 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	source->residual = ExecInitQual(plan->residual, ps);
 	if (plan->qual_attnums != NIL)
 		source->qual_filler = hb_filler_create(source->hrel->schema, plan->qual_attnums,
-											   source->slot, plan->head.single_row,
+											   source->slot, hb_source_chunk(source),
 											   source->wanted);
 
 	/* A plain lookup never narrows its selection, and can do without the buffer. */

@@ -74,6 +74,17 @@ extern void hb_source_seek_best(HbSource *source, int field, bool highest);
  */
 extern bool hb_source_next(HbSource *source, const HbFilter *skip);
 
+/* The capacity for its fillers.  Memory that a short scan never fills still costs it. */
+static inline int
+hb_source_chunk(const HbSource *source)
+{
+	int expected = source->plan.head.expected_rows;
+
+	if (source->plan.head.single_row)
+		return 1;
+	return expected > 0 && expected <= HB_SMALL_CHUNK ? HB_SMALL_CHUNK : HB_LARGE_CHUNK;
+}
+
 /* Would hb_source_check have anything to do? */
 static inline bool
 hb_source_has_checks(const HbSource *source)
