@@ -38,7 +38,7 @@ ANSWERS = f"""
 
 # Its reads send as many constant rows, and its writes only compute a value.
 NO_TABLE = Side("public")
-CONSTANT_ROW = "SELECT 'user' || :key, " + ", ".join(f"field({i})" for i in range(10))
+CONSTANT_ROW = "SELECT 'user' || :key, " + ", ".join([f"text '{'x' * 100}'"] * 10)
 WITHOUT_TABLE = {
     r"^SELECT .* LIMIT :length;": f"{CONSTANT_ROW} FROM generate_series(1, :length);",
     r"^SELECT \* .*;": f"{CONSTANT_ROW};",
