@@ -24,6 +24,9 @@ extern void hb_flush_sealed(const HbTable *table);
  */
 extern void hb_flush_after_write(HbView *view, size_t appended);
 
+/* Did the pool have too little room for the view's memstores, and would a flush help? */
+extern bool hb_flush_would_relieve(const HbView *view);
+
 /* Keep segments and runs from piling up under repeated bulk loads. */
 extern void hb_flush_after_load(const HbTable *table);
 

@@ -60,6 +60,12 @@ measure_backlog(const HbView *view, size_t appended)
 	return backlog;
 }
 
+bool
+hb_flush_would_relieve(const HbView *view)
+{
+	return measure_backlog(view, 0).squeezed;
+}
+
 /* The size at which a table's memstores are flushed. */
 static uint64
 flush_size(const HbLayout *layout)

@@ -11,9 +11,11 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "region/best.h"
+#include "region/flush.h"
 #include "region/insert.h"
 #include "region/scan.h"
 #include "region/traffic.h"
+#include "region/upkeep.h"
 #include "region/visibility.h"
 #include "region/wide.h"
 #include "store/bloom.h"
@@ -157,6 +159,10 @@ hb_scan_seek(HbScan *scan, const HbRange *ranges, int nranges, bool backward)
 	{
 		hb_insert_publish_pending(scan->table.store, scan->snapshot->curcid);
 		hb_view_open(&scan->view, &scan->table);
+
+		/* Otherwise each reader would build its own memstore, until the next write. */
+		if (unlikely(hb_flush_would_relieve(&scan->view)))
+			(void) hb_upkeep_delegate(&scan->table, HB_JOB_FLUSH);
 	}
 	Assert(scan->view.manifest != NULL);
 	scan->nblocks += scan->view.manifest->nblocks;

@@ -85,6 +85,18 @@ is_victim(const HbTable *tree, const HbMeta *meta)
 								hb_meta_tail(meta)->rank);
 }
 
+static bool
+is_squeezed(const HbTable *tree)
+{
+	HbView view;
+	bool squeezed;
+
+	hb_view_open(&view, tree);
+	squeezed = hb_flush_would_relieve(&view);
+	hb_view_close(&view);
+	return squeezed;
+}
+
 void
 hb_upkeep_flush(const HbTable *table)
 {
@@ -95,7 +107,8 @@ hb_upkeep_flush(const HbTable *table)
 		HbTable tree = hb_table_tree(table, i);
 		HbMeta meta;
 
-		if (hb_meta_read(hb_tree(&tree), &meta) && is_victim(&tree, &meta))
+		if (hb_meta_read(hb_tree(&tree), &meta) &&
+			(is_victim(&tree, &meta) || (meta.nsegments == 1 && is_squeezed(&tree))))
 			hb_flush_through(&tree, hb_meta_tail(&meta)->rank);
 		else
 			hb_flush_sealed(&tree);

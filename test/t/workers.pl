@@ -259,6 +259,25 @@ comes_true("SELECT reltuples = 100 FROM pg_class WHERE relname = 'after'", 'and 
 flip_bit();
 comes_true(stat_of('d', 'store_files = 1'), 'the work is done once it can be');
 
+# A log that no longer fits the pool, and nobody who writes
+
+configure('hbase.naptime', 3600);
+configure('hbase.memstore_size', "'64MB'");
+$node->restart;
+sql(<<~'SQL');
+	CREATE FOREIGN TABLE big (k int PRIMARY KEY, v text) SERVER hbase;
+	DO $$ BEGIN FOR k IN 1..1500 LOOP
+		INSERT INTO big VALUES (k, repeat('x', 1000));
+	END LOOP; END $$;
+	SQL
+configure('hbase.memstore_size', "'1MB'");
+$node->restart;
+is(sql(stat_of('big', 'store_files')), 0, 'the rows of a restarted server are in the log');
+is(sql('SELECT count(*) FROM big'), 1500, 'a reader finds them without room in the pool');
+comes_true(stat_of('big', 'store_files = 1'), 'and has them flushed');
+configure('hbase.memstore_size');
+configure('hbase.naptime', 1);
+
 # Without workers
 
 for my $case ([ 'hbase.max_workers', 0 ], [ 'max_worker_processes', 2 ], [ 'max_worker_processes', 0 ])
