@@ -56,7 +56,7 @@ start_rows(HbExecState *state)
 	if (state->fetch != NULL)
 		hb_fetch_start(state->fetch);
 	if (state->top != NULL)
-		hb_top_start(state->top);
+		hb_top_start(state->top, state->source.limit);
 	else if (state->sorted != NULL)
 		hb_sorted_start(state->sorted);
 	else if (state->fan_in != NULL)

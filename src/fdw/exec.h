@@ -48,8 +48,7 @@ extern void hb_one_row_run(HbOneRow *one);
 
 /* top.c: hb_top_next leaves the next rows in the source's selection. */
 extern HbTop *hb_top_create(HbSource *source);
-extern void hb_top_start(HbTop *top);
-extern void hb_top_start_with(HbTop *top, int64 limit);
+extern void hb_top_start(HbTop *top, int64 limit);
 extern bool hb_top_next(HbTop *top);
 
 /* distinct.c: likewise. */

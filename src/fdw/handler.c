@@ -7,12 +7,23 @@
 #include "fdw/exec.h"
 #include "fdw/handler.h"
 #include "fdw/handles.h"
+#include "fdw/limit.h"
 #include "fdw/modify.h"
 #include "fdw/parallel.h"
 #include "fdw/planner.h"
 #include "utils/guc.h"
 
 PG_FUNCTION_INFO_V1(hb_fdw_handler);
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
+				RelOptInfo *output, void *extra)
+{
+	if (stage == UPPERREL_FINAL)
+		hb_add_limit_path(root, input, output, extra);
+	else
+		hb_add_aggregate_path(root, stage, input, output, extra);
+}
 
 Datum
 hb_fdw_handler(PG_FUNCTION_ARGS)
@@ -21,7 +32,7 @@ hb_fdw_handler(PG_FUNCTION_ARGS)
 
 	routine->GetForeignRelSize = hb_estimate_rel;
 	routine->GetForeignPaths = hb_add_scan_paths;
-	routine->GetForeignUpperPaths = hb_add_aggregate_path;
+	routine->GetForeignUpperPaths = add_upper_paths;
 	routine->GetForeignPlan = hb_create_plan;
 	hb_exec_routines(routine);
 	hb_parallel_routines(routine);

@@ -160,11 +160,11 @@ is_plain_query(const PlannerInfo *root)
 		   !query->hasTargetSRFs && !root->hasHavingQual;
 }
 
-static bool
-is_plain_top_query(const PlannerInfo *root)
+bool
+hb_limit_is_plain(const PlannerInfo *root)
 {
-	return root->parse->limitCount != NULL && root->sort_pathkeys != NIL &&
-		   root->parse->distinctClause == NIL && is_plain_query(root) &&
+	return root->parse->limitCount != NULL && root->parse->distinctClause == NIL &&
+		   is_plain_query(root) &&
 		   !contain_volatile_functions((Node *) hb_query_limit(root)) &&
 		   !contain_subplans((Node *) hb_query_limit(root));
 }
@@ -227,7 +227,7 @@ describe_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 bool
 hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 {
-	return is_plain_top_query(root) && describe_top(root, rel, top);
+	return root->sort_pathkeys != NIL && hb_limit_is_plain(root) && describe_top(root, rel, top);
 }
 
 HbSortKey *

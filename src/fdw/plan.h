@@ -98,7 +98,7 @@ typedef struct HbPlanHead
 	int naggs;		   /* their results are the first columns of the scan tuple */
 	int nsort;		   /* for HB_MODE_SORTED */
 	int regions;	   /* that the planner expects to be scanned */
-	int expected_rows; /* by a LIMIT of less than a block; otherwise zero */
+	int expected_rows; /* by a constant LIMIT of less than a block; otherwise zero */
 	HbTopSpec top;
 	HbGroupSpec grouping;
 
@@ -129,7 +129,7 @@ typedef struct HbPlan
 	List *residual;	   /* quals that cannot wait until the node has returned a row */
 	List *gate;		   /* quals that are the same for all rows */
 	List *agg_filters; /* for each aggregate, a list of quals */
-	List *limit;	   /* for HB_MODE_TOP: LIMIT, and OFFSET if there is one */
+	List *limit;	   /* LIMIT and any OFFSET, if the scan has to evaluate them */
 	List *agg_args;	   /* for each aggregate, its arguments if it is HB_AGG_OTHER */
 	Expr *ctids;	   /* see hb_ctid_argument */
 

@@ -124,6 +124,9 @@ extern Var *hb_key_var(const RelOptInfo *rel, int part);
 /* The query's LIMIT, and its OFFSET if it has one. */
 extern List *hb_query_limit(const PlannerInfo *root);
 
+/* Is there one, that counts the rows of one table, and that its scan may evaluate? */
+extern bool hb_limit_is_plain(const PlannerInfo *root);
+
 /* aggmatch.c */
 
 /* Can the scan evaluate this for a row, from its ordinary columns? */

@@ -138,7 +138,7 @@ run_round(HbSorted *sorted)
 	else
 	{
 		tuplesort_set_bound(sorted->sort, round_ends[sorted->round] - sorted->nreturned);
-		hb_top_start_with(sorted->top, round_ends[sorted->round]);
+		hb_top_start(sorted->top, round_ends[sorted->round]);
 	}
 	if (source->scan != NULL)
 		hb_scan_hold(source->scan, true);

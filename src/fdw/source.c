@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "fdw/ctid.h"
 #include "fdw/indexscan.h"
+#include "fdw/limit.h"
 #include "fdw/members.h"
 #include "fdw/source.h"
 #include "miscadmin.h"
@@ -90,6 +91,7 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	memset(source->slot->tts_isnull, true, sizeof(bool) * desc->natts);
 
 	init_conditions(source);
+	source->limits = ExecInitExprList(plan->limit, ps);
 	source->ctids = ExecInitExpr(plan->ctids, ps);
 	source->gate = ExecInitQual(plan->gate, ps);
 	source->doubtful = ExecInitQual(plan->doubtful, ps);
@@ -167,7 +169,10 @@ prepare_scan(HbSource *source)
 	if (source->scan == NULL)
 		source->scan = hb_scan_begin(&source->hrel->table,
 									 source->node->ps.state->es_snapshot, source->wanted);
-	hb_scan_expect(source->scan, source->plan.head.expected_rows);
+	if (source->limit < HB_BLOCK_ROWS && source->plan.head.mode != HB_MODE_TOP)
+		hb_scan_expect(source->scan, (int) source->limit);
+	else
+		hb_scan_expect(source->scan, 0);
 	if (source->members != NIL)
 		hb_members_limit(source->members, source->scan);
 }
@@ -178,6 +183,8 @@ hb_source_start(HbSource *source)
 	MemoryContext caller = MemoryContextSwitchTo(source->run_context);
 
 	MemoryContextReset(source->run_context);
+	source->limit = source->limits == NIL ? source->plan.head.expected_rows :
+		hb_limit_evaluate(source->limits, source->node->ps.ps_ExprContext);
 	source->ranges.count = 0;
 	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
 		evaluate_conditions(source);
@@ -204,6 +211,7 @@ hb_source_fork(HbSource *source, HbSource *fork, HbRangeSet ranges)
 		fork->selection = hb_selection_create();
 		source->forks = lappend(source->forks, fork);
 	}
+	fork->limit = source->limit;
 	fork->ranges = ranges;
 	fork->filters = source->filters;
 	fork->exact = source->exact;

@@ -25,6 +25,7 @@ typedef struct HbSource
 	bool *wanted;					 /* to be completed before hb_source_start */
 
 	ExprState **args; /* NULL for a constant */
+	List *limits;
 	ExprState *ctids;
 	ExprState *gate;
 	ExprState *doubtful;
@@ -33,6 +34,7 @@ typedef struct HbSource
 
 	/* From one hb_source_start to the next. */
 	MemoryContext run_context;
+	int64 limit; /* the rows that the query wants; zero if that is unknown */
 	HbRangeSet ranges;
 	HbFilter *filters;
 	bool exact; /* the doubtful quals need no check */

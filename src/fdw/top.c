@@ -10,8 +10,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "common/int.h"
-#include "executor/executor.h"
 #include "fdw/cutoff.h"
 #include "fdw/exec.h"
 #include "lib/binaryheap.h"
@@ -23,7 +21,6 @@ struct HbTop
 {
 	HbSource *source;
 	const HbTopSpec *spec;
-	List *limit; /* ExprStates, to be summed */
 	HbCutoff cutoff;
 	HbFilter nulls;
 	bool is_float;
@@ -45,33 +42,12 @@ hb_top_create(HbSource *source)
 
 	top->source = source;
 	top->spec = spec;
-	top->limit = ExecInitExprList(source->plan.limit, &source->node->ps);
 	top->is_float = type == FLOAT4OID || type == FLOAT8OID;
 	hb_cutoff_init(&top->cutoff, schema, spec->attnum, spec->collation, spec->descending);
 	top->nulls = top->cutoff.filter;
 	top->nulls.kind = HB_FILTER_ABSENT;
 	hb_source_want(source, spec->attnum);
 	return top;
-}
-
-/* LIMIT NULL is no limit, and OFFSET NULL no offset. */
-static int64
-evaluate_limit(const HbTop *top)
-{
-	int64 sum = 0;
-	ListCell *cell;
-
-	foreach(cell, top->limit)
-	{
-		bool isnull;
-		Datum value = ExecEvalExprSwitchContext(
-			lfirst(cell), top->source->node->ps.ps_ExprContext, &isnull);
-
-		if (isnull ? foreach_current_index(cell) == 0 :
-					 pg_add_s64_overflow(sum, DatumGetInt64(value), &sum))
-			return PG_INT64_MAX;
-	}
-	return Max(sum, 1);
 }
 
 static int
@@ -105,13 +81,7 @@ start_walk(HbTop *top, bool nulls)
 }
 
 void
-hb_top_start(HbTop *top)
-{
-	hb_top_start_with(top, evaluate_limit(top));
-}
-
-void
-hb_top_start_with(HbTop *top, int64 limit)
+hb_top_start(HbTop *top, int64 limit)
 {
 	top->needed = limit;
 	top->last_walk = !top->spec->nullable;
