@@ -12,6 +12,9 @@
 /* Converting more unselected rows than this costs more than a new chunk. */
 #define MAX_GAP 8
 
+/* A chunk with so many bytes of datums grows no more. */
+#define CHUNK_BYTES (16 * 1024)
+
 HbFiller *
 hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
 				 int capacity, bool *wanted)
@@ -75,16 +78,19 @@ hb_filler_convert(HbFiller *filler)
 	int count = measure_chunk(filler);
 	int from = filler->next[0];
 	int to = filler->next[(count - 1) * filler->step];
+	Size bytes = 0;
 
 	filler->converted = count;
 	filler->chunk_first = Min(from, to);
-	filler->chunk_rows = Min(2 * filler->chunk_rows, filler->capacity);
 	for (int i = 0; i < filler->ncolumns; i++)
 	{
 		HbFillerColumn *column = &filler->columns[i];
 
 		hb_attr_read(column->reader, filler->batch, filler->chunk_first,
 					 abs(to - from) + 1, column->values, column->isnull);
+		bytes += hb_attr_reader_memory(column->reader);
 	}
+	if (bytes < CHUNK_BYTES)
+		filler->chunk_rows = Min(2 * filler->chunk_rows, filler->capacity);
 	MemoryContextSwitchTo(caller);
 }

@@ -59,6 +59,12 @@ hb_attr_reader_create(const HbSchema *schema, AttrNumber attnum, bool *wanted)
 	return reader;
 }
 
+Size
+hb_attr_reader_memory(const HbAttrReader *reader)
+{
+	return reader->capacity;
+}
+
 /* Absent rows are converted too: any number will do, and it saves a branch. */
 static void
 read_numbers(const Rows *rows, HbValueKind kind, bool inverted)

@@ -65,6 +65,9 @@ extern HbAttrReader *hb_attr_reader_create(const HbSchema *schema,
 extern void hb_attr_read(HbAttrReader *reader, const HbBatch *batch,
 						 int first, int count, Datum *values, bool *isnull);
 
+/* What it holds for datums that are passed by reference. */
+extern Size hb_attr_reader_memory(const HbAttrReader *reader);
+
 /* How an attribute's SQL order relates to the figures of its field. */
 typedef struct HbAttrOrder
 {
