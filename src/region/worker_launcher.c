@@ -3,7 +3,8 @@
  *		The process that hands jobs to workers, and starts the rounds.
  *
  * It is connected to no database.  Slow jobs never get all of the workers, so
- * a flush need not wait for a compaction, nor that for a round.
+ * a flush need not wait for a compaction, nor that for a round.  In between, it
+ * gets the block cache its huge pages.
  */
 #include "postgres.h"
 
@@ -11,6 +12,7 @@
 #include "access/xact.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
+#include "pages/huge.h"
 #include "pages/progress.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
@@ -277,6 +279,7 @@ hb_launcher_main(Datum arg)
 	{
 		long nap = dispatch();
 
+		hb_huge_advance();
 		hb_wait(HB_WAIT_LAUNCHER, Max(nap, 1));
 		if (ConfigReloadPending)
 		{

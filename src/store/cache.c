@@ -18,6 +18,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "pages/huge.h"
 #include "pages/shmem.h"
 #include "port/atomics.h"
 #include "storage/ipc.h"
@@ -365,6 +366,7 @@ allocate(size_t size)
 		control->hand = (control->hand + 1) % nsegments;
 		control->full |= control->hand == 0;
 		sweep(control->hand);
+		hb_huge_note_use(memory + (control->hand + 1) * SEGMENT_BYTES);
 	}
 	segments[control->hand].used += size;
 	return (Entry *) (memory + control->hand * SEGMENT_BYTES +
@@ -408,6 +410,12 @@ was_offered(uint64 hash)
 	memmove(set + 1, set, (GHOST_WAYS - 1) * sizeof(uint32));
 	set[0] = (uint32) hash;
 	return false;
+}
+
+bool
+hb_cache_was_offered(HbCacheKey key)
+{
+	return nsegments > 0 && was_offered(hash_key(key));
 }
 
 char *
@@ -530,6 +538,7 @@ static void
 cache_attach(void *base, LWLockPadded *locks, bool fresh)
 {
 	lock = &locks[0].lock;
+	base = hb_huge_replace(base, cache_size());
 	lay_out(base);
 	if (!fresh)
 		return;

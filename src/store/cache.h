@@ -71,6 +71,9 @@ extern void hb_cache_warm(const HbCacheKey *keys, int nkeys);
 /* The same for one that will be sought a little later; it does not wait. */
 extern void hb_cache_expect(HbCacheKey key);
 
+/* Was it asked about, or turned away, a short while ago?  False without a cache. */
+extern bool hb_cache_was_offered(HbCacheKey key);
+
 /* Pinned room for a chunk, to be filled and published; or NULL. */
 extern char *hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority,
 							  HbCacheDoubt doubt);

@@ -116,6 +116,11 @@ $node->pgbench('--no-vacuum --client=4 --transactions=500 --random-seed=1',
 	0, [qr{processed: 2000/2000}], [qr{^(?!.*ERROR)}s],
 	'reading while others evict', { cache_check => $check });
 
+$node->append_conf('postgresql.conf', 'huge_pages = off');
+$node->restart;
+misses('hot');
+is(misses('hot'), 0, 'the cache works in the main shared memory too');
+
 $node->append_conf('postgresql.conf', 'hbase.block_cache_size = 0');
 $node->restart;
 is(sql('SELECT count(*) FROM hot WHERE v = repeat(md5(k::text), 32)'),
