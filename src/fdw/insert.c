@@ -9,10 +9,9 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "commands/copy.h"
 #include "executor/executor.h"
+#include "fdw/copy.h"
 #include "fdw/ctid.h"
-#include "fdw/target.h"
 #include "utils/rel.h"
 
 static HbOnDuplicate
@@ -134,6 +133,7 @@ begin_buffering(HbTarget *target)
 		options.overwritten = hb_overwrite_columns(target);
 	target->inserter = hb_insert_begin(&target->hrel->table, &options);
 	hb_statement_add_inserter(target);
+	target->copy = hb_copy_find(target);
 }
 
 /*
@@ -178,6 +178,15 @@ accept_row(HbTarget *target, TupleTableSlot *slot)
 	if (target->check_partition)
 		ExecPartitionCheck(target->info, slot, target->estate, true);
 	hb_slot_to_key(target->hrel, slot, &target->key);
+}
+
+/* Check a new row, and append its record to out. */
+void
+hb_pack_new_row(HbTarget *target, TupleTableSlot *slot, StringInfo out)
+{
+	accept_row(target, slot);
+	hb_tuple_pack(target->hrel, hb_buffer_slice(&target->key), slot->tts_values,
+				  slot->tts_isnull, out);
 }
 
 /*
@@ -232,10 +241,10 @@ hb_exec_insert(EState *estate, ResultRelInfo *info, TupleTableSlot *slot,
 	if (target->inserter != NULL &&
 		(target->overwrite == NULL || !hb_overwrite_is_doubtful(target, slot)))
 	{
-		accept_row(target, slot);
-		hb_tuple_pack(target->hrel, hb_buffer_slice(&target->key), slot->tts_values,
-					  slot->tts_isnull, hb_insert_buffer(target->inserter));
+		hb_pack_new_row(target, slot, hb_insert_buffer(target->inserter));
 		hb_insert_packed(target->inserter);
+		if (target->copy != NULL && hb_copy_take_over(target, slot))
+			slot = NULL;
 	}
 	else
 	{

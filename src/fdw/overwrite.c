@@ -119,6 +119,13 @@ hb_overwrite_is_doubtful(const HbTarget *target, TupleTableSlot *proposed)
 	return target->overwrite->checks_unnamed;
 }
 
+/* Could that be so for any row of the statement? */
+bool
+hb_overwrite_may_doubt(const HbTarget *target)
+{
+	return target->overwrite->required != NIL || target->overwrite->checks_unnamed;
+}
+
 const bool *
 hb_overwrite_columns(const HbTarget *target)
 {

@@ -43,6 +43,7 @@ typedef struct HbTarget
 	HbOnDuplicate on_duplicate;
 	bool check_partition; /* routing does not vouch for the row */
 	HbInserter *inserter; /* NULL if rows are written one by one */
+	struct HbCopy *copy;  /* until it is known whether workers will share it */
 	struct HbOverwrite *overwrite;
 	bool after_insert_triggers; /* there are row-level ones */
 
@@ -89,6 +90,7 @@ extern void hb_statement_defer(HbTarget *target);
 extern void hb_statement_publish(ModifyTableState *mtstate);
 
 /* insert.c */
+extern void hb_pack_new_row(HbTarget *target, TupleTableSlot *slot, StringInfo out);
 extern TupleTableSlot *hb_exec_insert(EState *estate, ResultRelInfo *info,
 									  TupleTableSlot *slot, TupleTableSlot *plan_slot);
 
@@ -100,6 +102,7 @@ extern bool hb_upsert_existing(HbTarget *target, TupleTableSlot *proposed,
 /* overwrite.c */
 extern void hb_overwrite_begin(HbTarget *target);
 extern bool hb_overwrite_is_doubtful(const HbTarget *target, TupleTableSlot *proposed);
+extern bool hb_overwrite_may_doubt(const HbTarget *target);
 extern const bool *hb_overwrite_columns(const HbTarget *target);
 extern void hb_overwrite_permit(HbTarget *target);
 extern TupleTableSlot *hb_overwrite_merge(HbTarget *target, TupleTableSlot *existing,

@@ -158,16 +158,24 @@ hb_insert_buffer(HbInserter *inserter)
 }
 
 void
-hb_insert_packed(HbInserter *inserter)
+hb_insert_record(HbInserter *inserter, HbSlice record)
 {
 	check_intact(inserter);
 	if (!TransactionIdIsValid(inserter->admitter.xid))
 		inserter->admitter.xid = GetCurrentTransactionId();
-	hb_sorter_add(inserter->sorter, hb_buffer_slice(&inserter->row));
-	inserter->row.len = 0;
+	hb_sorter_add(inserter->sorter, record);
 	account(inserter);
 	if (buffered > (size_t) hb_write_buffer * 1024)
 		spill_largest();
+}
+
+void
+hb_insert_packed(HbInserter *inserter)
+{
+	HbSlice record = hb_buffer_slice(&inserter->row);
+
+	inserter->row.len = 0;
+	hb_insert_record(inserter, record);
 }
 
 void

@@ -68,6 +68,9 @@ extern void hb_insert_row(HbInserter *inserter, HbSlice key, const HbCell *cells
 extern StringInfo hb_insert_buffer(HbInserter *inserter);
 extern void hb_insert_packed(HbInserter *inserter);
 
+/* The same for a record that was packed elsewhere. */
+extern void hb_insert_record(HbInserter *inserter, HbSlice record);
+
 /*
  * Update the overwritten columns of a row that the snapshot sees, or with NULL
  * cells delete it.  Keys must ascend until the next publishing, which this may do.
