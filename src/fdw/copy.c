@@ -184,7 +184,6 @@ may_share(HbCopy *copy, const HbTarget *target)
 	return max_parallel_maintenance_workers > 0 && !reader->opts.binary &&
 		   (reader->eol_type == EOL_NL || reader->eol_type == EOL_CRNL) &&
 		   reader->whereClause == NULL && !reader->rel->rd_rel->relispartition &&
-		   !RelationUsesLocalBuffers(reader->rel) &&
 		   (target->overwrite == NULL || !hb_overwrite_may_doubt(target)) &&
 		   share_options(copy) && row_is_safe(reader->rel, reader->attnumlist);
 }

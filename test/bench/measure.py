@@ -44,14 +44,26 @@ def warm_median(times: list[float]) -> float:
     return statistics.median(times[WARM_UP_ROUNDS:])
 
 
-def private_memory(pid: int) -> int:
-    """The bytes that a process holds outside shared memory; 0 once it has ended."""
+def process_file(pid: int, name: str) -> str:
+    """Empty once the process has ended."""
     try:
-        status = Path(f"/proc/{pid}/status").read_text()
+        return Path(f"/proc/{pid}/{name}").read_text()
     except OSError:
-        return 0
-    found = re.search(r"^RssAnon:\s+(\d+) kB", status, re.MULTILINE)
-    return int(found[1]) * 1024 if found else 0
+        return ""
+
+
+def process_status(pid: int, name: str) -> int:
+    found = re.search(rf"^{name}:\s+(\d+)", process_file(pid, "status"), re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def private_memory(backend: int) -> int:
+    """The bytes that a backend and its parallel workers hold outside shared memory."""
+    postmaster = process_status(backend, "PPid")
+    siblings = map(int, process_file(postmaster, f"task/{postmaster}/children").split())
+    title = f"parallel worker for PID {backend} "
+    workers = [pid for pid in siblings if title in process_file(pid, "cmdline")]
+    return sum(process_status(pid, "RssAnon") for pid in [backend, *workers]) * 1024
 
 
 @dataclass(frozen=True)
