@@ -13,113 +13,144 @@ hb_rows_init(HbRows *rows, const HbLayout *layout)
 	*rows = (HbRows){.layout = layout, .context = CurrentMemoryContext};
 }
 
-void
-hb_rows_reset(HbRows *rows, int capacity, bool backward)
+static void
+make_room(HbRows *rows, int capacity)
 {
 	size_t nfields = hb_layout_nfields(rows->layout);
-	size_t per_vector = MAXALIGN(capacity * (sizeof(HbSlice) + sizeof(bool)));
-	char *memory;
+	size_t per_row =
+		sizeof(HbSlice) + sizeof(char *) + nfields * (sizeof(HbSlice) + sizeof(bool));
+	HbSlice *values =
+		MemoryContextAlloc(rows->context, nfields * sizeof(HbVector) + capacity * per_row);
 
-	rows->count = 0;
-	rows->backward = backward;
-	rows->packed = rows->split = false;
-	if (capacity <= rows->capacity)
-		return;
-
-	memory =
-		MemoryContextAlloc(rows->context, capacity * (sizeof(HbSlice) + sizeof(char *) +
-													  nfields * sizeof(HbCell)) +
-											  nfields * (sizeof(HbVector) + per_vector));
 	if (rows->keys)
 		pfree(rows->keys);
 	rows->capacity = capacity;
-	rows->keys = (HbSlice *) memory;
-	rows->records = (const char **) (rows->keys + capacity);
-	rows->cells = (HbCell *) (rows->records + capacity);
-	rows->vectors = (HbVector *) (rows->cells + capacity * nfields);
-	memory = (char *) (rows->vectors + nfields);
-	for (size_t i = 0; i < nfields; i++, memory += per_vector)
-		rows->vectors[i] = (HbVector){(int64 *) memory, (HbSlice *) memory, NULL};
+	rows->keys = values;
+	rows->records = (const char **) (values + (nfields + 1) * capacity);
+	rows->vectors = (HbVector *) (rows->records + capacity);
+	rows->present = (bool *) (rows->vectors + nfields);
+	for (size_t i = 0; i < nfields; i++)
+	{
+		values += capacity;
+		rows->vectors[i] = (HbVector){(int64 *) values, values, NULL};
+	}
 }
 
-static inline HbCell *
-fields_of(const HbRows *rows, int row)
+void
+hb_rows_reset(HbRows *rows, int capacity, bool backward)
 {
-	return &rows->cells[row * hb_layout_nfields(rows->layout)];
+	if (capacity > rows->capacity)
+		make_room(rows, capacity);
+	rows->count = 0;
+	rows->backward = backward;
+	rows->packed = rows->split = false;
+}
+
+static inline bool *
+presence_of(const HbRows *rows, int field)
+{
+	return rows->present + field * rows->capacity;
+}
+
+static inline void
+put_value(const HbVector *vector, int row, HbType type, const HbCell *cell)
+{
+	if (type == HB_NUMBER)
+		vector->nums[row] = cell->num;
+	else
+		vector->slices[row] = cell->bytes;
 }
 
 void
 hb_rows_add(HbRows *rows, HbSlice key, const HbCell *cells)
 {
 	const HbLayout *layout = rows->layout;
+	int row = hb_rows_append(rows, key, NULL);
 
-	Assert(rows->count < rows->capacity);
-	memcpy(fields_of(rows, rows->count) + layout->nparts, cells,
-		   layout->ncolumns * sizeof(HbCell));
-	rows->keys[rows->count] = key;
-	rows->records[rows->count++] = NULL;
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		presence_of(rows, layout->nparts + i)[row] = cells[i].present;
+		if (cells[i].present)
+			put_value(&rows->vectors[layout->nparts + i], row, layout->columns[i].type,
+					  &cells[i]);
+	}
 }
 
+/* Equal neighbors get the same slice, as in a block, and so will share a datum. */
 static void
-split_keys(HbRows *rows)
+split_keys(HbRows *rows, int first, int end)
 {
-	for (int row = 0; row < rows->count; row++)
-		hb_key_split(rows->layout, rows->keys[row], fields_of(rows, row));
+	const HbLayout *layout = rows->layout;
+	HbCell parts[HB_MAX_KEY_PARTS];
+
+	for (int row = first; row < end; row++)
+	{
+		hb_key_split(layout, rows->keys[row], parts);
+		for (int i = 0; i < layout->nparts; i++)
+		{
+			const HbVector *vector = &rows->vectors[i];
+			HbType type = hb_part_type(&layout->parts[i]);
+
+			if (type == HB_BYTES && row > first &&
+				hb_slice_equal(parts[i].bytes, vector->slices[row - 1]))
+				parts[i].bytes = vector->slices[row - 1];
+			put_value(vector, row, type, &parts[i]);
+		}
+	}
 	rows->split = true;
 }
 
-/* A batch shows no timestamps, so any stamp will do. */
-static void
-unpack_records(HbRows *rows)
+/* As hb_record_unpack, but into the vectors.  A batch shows no timestamps. */
+static inline void
+unpack_record(const HbRows *rows, int row)
 {
-	static const HbStamp stamp;
+	const HbLayout *layout = rows->layout;
+	const HbColumn *column = layout->columns;
+	const HbColumn *end = column + layout->ncolumns;
+	const HbVector *vector = rows->vectors + layout->nparts;
+	bool *present = presence_of(rows, layout->nparts) + row;
+	size_t stride = rows->capacity;
 	HbEntry entry;
+	HbSlice cells = hb_record_head(rows->records[row], 0, &entry);
 
-	for (int row = 0; row < rows->count; row++)
+	for (const char *pos = cells.data; pos < cells.data + cells.len;)
 	{
-		entry.cells = fields_of(rows, row) + rows->layout->nparts;
-		if (rows->records[row])
-			hb_record_unpack(rows->layout, rows->records[row], &stamp, &entry);
-	}
-	rows->packed = false;
-}
+		HbCell cell;
+		HbType type;
+		int16 id = hb_record_cell(&pos, 0, &cell, &type);
 
-static inline int
-added_as(const HbRows *rows, int row)
-{
-	return rows->backward ? rows->count - 1 - row : row;
+		for (; column < end && column->id < id; column++, vector++, present += stride)
+			*present = false;
+		if (column < end && column->id == id && column->type == type)
+		{
+			put_value(vector, row, type, &cell);
+			*present = true;
+			column++, vector++, present += stride;
+		}
+	}
+	for (; column < end; column++, present += stride)
+		*present = false;
 }
 
 static const HbVector *
 rows_vector(HbRows *rows, int field)
 {
-	HbVector *vector = &rows->vectors[field];
-	bool *present = (bool *) (vector->slices + rows->capacity);
-	bool numbers = hb_slot_type(rows->layout, field) == HB_NUMBER;
-	HbVector out = {vector->nums, vector->slices, NULL};
-	const HbCell *cells = fields_of(rows, added_as(rows, 0)) + field;
-	int stride = hb_layout_nfields(rows->layout) * (rows->backward ? -1 : 1);
-	int count = rows->count;
+	int first = hb_rows_first(rows);
+	bool *present = presence_of(rows, field);
 
-	if (field < rows->layout->nparts && !rows->split)
-		split_keys(rows);
-	else if (field >= rows->layout->nparts && rows->packed)
-		unpack_records(rows);
-
-	for (int row = 0; row < count; row++)
+	if (field < rows->layout->nparts)
 	{
-		const HbCell *cell = &cells[row * stride];
-
-		present[row] = cell->present;
-		if (!cell->present)
-			out.present = present;
-		else if (numbers)
-			out.nums[row] = cell->num;
-		else
-			out.slices[row] = cell->bytes;
+		if (!rows->split)
+			split_keys(rows, first, first + rows->count);
+		return &rows->vectors[field];
 	}
-	vector->present = out.present;
-	return vector;
+	for (int row = first; rows->packed && row < first + rows->count; row++)
+		if (rows->records[row])
+			unpack_record(rows, row);
+	rows->packed = false;
+	rows->vectors[field].present =
+		memchr(present + first, false, rows->count) ? present : NULL;
+	return &rows->vectors[field];
 }
 
 const HbVector *
@@ -164,6 +195,5 @@ hb_batch_summary(const HbBatch *batch, int field, HbSummary *summary)
 HbSlice
 hb_batch_key(const HbBatch *batch, int row)
 {
-	return batch->block ? hb_block_key(batch->block, row) :
-						  batch->rows->keys[added_as(batch->rows, row)];
+	return batch->block ? hb_block_key(batch->block, row) : batch->rows->keys[row];
 }
