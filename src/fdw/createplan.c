@@ -21,50 +21,72 @@
 #include "optimizer/tlist.h"
 #include "store/vector.h"
 
-/* The columns of rel in exprs; others' can be there as lateral references. */
-static List *
-own_vars(const RelOptInfo *rel, List *exprs)
+/* Some columns of a relation, each once, in the order in which they were met. */
+typedef struct Columns
 {
-	List *vars = NIL;
-	ListCell *cell;
+	Index relid;
+	List *vars;
+	Bitmapset *attnums; /* less FirstLowInvalidHeapAttributeNumber */
+} Columns;
 
-	foreach(cell, pull_var_clause((Node *) exprs, PVC_RECURSE_PLACEHOLDERS))
-		if (((Var *) lfirst(cell))->varno == rel->relid)
-			vars = lappend(vars, lfirst(cell));
-	return vars;
+static bool
+has_column(const Columns *columns, AttrNumber attnum)
+{
+	return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns->attnums);
 }
 
 static bool
-has_var(List *vars, AttrNumber attnum)
+collect_columns(Node *node, void *context)
 {
-	ListCell *cell;
+	Columns *columns = context;
+	Var *var = (Var *) node;
 
-	foreach(cell, vars)
-		if (((Var *) lfirst(cell))->varattno == attnum)
-			return true;
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_walker(node, collect_columns, context);
+	if (var->varno == columns->relid && !has_column(columns, var->varattno))
+	{
+		columns->vars = lappend(columns->vars, var);
+		columns->attnums = bms_add_member(
+			columns->attnums, var->varattno - FirstLowInvalidHeapAttributeNumber);
+	}
 	return false;
+}
+
+/* The columns of rel in exprs; others' can be there as lateral references. */
+static Columns
+own_columns(const RelOptInfo *rel, List *exprs)
+{
+	Columns columns = {rel->relid};
+
+	(void) collect_columns((Node *) exprs, &columns);
+	return columns;
 }
 
 /* A scan tuple of just these columns, or NIL for one of the table's shape. */
 static List *
 narrow_tlist(const HbSchema *schema, List *vars)
 {
-	List *tlist = add_to_flat_tlist(NIL, vars);
-	bool same_shape = list_length(tlist) == schema->natts;
+	bool same_shape = list_length(vars) == schema->natts;
+	List *tlist = NIL;
 	ListCell *cell;
 
-	foreach(cell, tlist)
+	foreach(cell, vars)
 	{
-		const TargetEntry *entry = lfirst(cell);
-		AttrNumber attnum = ((Var *) entry->expr)->varattno;
+		AttrNumber attnum = lfirst_node(Var, cell)->varattno;
 
 		if (attnum <= 0)
 			return NIL;
-		same_shape &= attnum == entry->resno;
+		same_shape &= attnum == foreach_current_index(cell) + 1;
 	}
 
 	/* The executor copies the table's descriptor faster than it builds one. */
-	return same_shape ? NIL : tlist;
+	if (same_shape)
+		return NIL;
+	foreach(cell, vars)
+		tlist = lappend(tlist, makeTargetEntry(lfirst(cell),
+											   (AttrNumber) (list_length(tlist) + 1),
+											   NULL, false));
+	return tlist;
 }
 
 /* For each column of the scan tuple, its attnum if exprs need it, or zero. */
@@ -72,8 +94,8 @@ static List *
 needed_attnums(const RelOptInfo *rel, List *scan_tlist, List *exprs)
 {
 	const HbSchema *schema = ((HbRelInfo *) rel->fdw_private)->schema;
-	List *vars = own_vars(rel, exprs);
-	bool whole_row = has_var(vars, InvalidAttrNumber);
+	Columns columns = own_columns(rel, exprs);
+	bool whole_row = has_column(&columns, InvalidAttrNumber);
 	int width = scan_tlist != NIL ? list_length(scan_tlist) : schema->natts;
 	List *attnums = NIL;
 
@@ -89,7 +111,7 @@ needed_attnums(const RelOptInfo *rel, List *scan_tlist, List *exprs)
 			attnum = IsA(expr, Var) ? ((Var *) expr)->varattno : 0;
 		}
 		needed = attnum > 0 && schema->field_of[attnum - 1] >= 0 &&
-				 (whole_row || has_var(vars, attnum));
+				 (whole_row || has_column(&columns, attnum));
 		attnums = lappend_int(attnums, needed ? attnum : 0);
 	}
 	return attnums;
@@ -194,7 +216,6 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 	HbPlan plan = start_plan(info, scanned, pushdown);
 	List *quals = extract_actual_clauses(pushdown->local, false);
 	List *output;
-	List *vars;
 	List *scan_tlist = NIL;
 	List *recheck = NIL;
 
@@ -230,11 +251,11 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 		for (int part = 0; part < schema->layout.nparts; part++)
 			output = lappend(output, hb_key_var(rel, part));
 	}
-	vars = own_vars(rel, list_make3(tlist, output, inner_quals(&plan)));
 	if (root->parse->commandType != CMD_SELECT || root->rowMarks != NIL)
 		recheck = extract_actual_clauses(pushdown->enforced, false);
 	else
-		scan_tlist = narrow_tlist(schema, vars);
+		scan_tlist = narrow_tlist(
+			schema, own_columns(rel, list_make3(tlist, output, inner_quals(&plan))).vars);
 
 	plan.output_attnums =
 		needed_attnums(rel, scan_tlist, hb_narrow_old_row(root, rel, output));
@@ -323,12 +344,13 @@ create_aggregate_plan(PlannerInfo *root, ForeignPath *path, const HbPathInfo *in
 			lappend(plan.agg_args, other ? get_tlist_exprs(aggref->args, false) : NIL);
 	}
 
-	columns = list_concat(list_concat_copy(aggrefs, plan.group_columns),
-						  own_vars(rel, list_make2(inner_quals(&plan), plan.agg_args)));
+	columns =
+		list_concat(list_concat_copy(aggrefs, plan.group_columns),
+					own_columns(rel, list_make2(inner_quals(&plan), plan.agg_args)).vars);
 	foreach(cell, list_nth(path->fdw_private, HB_AGG_PATH_COLUMNS))
 		if (!IsA(lfirst(cell), Var))
 		{
-			columns = list_concat(columns, own_vars(rel, plan.group_columns));
+			columns = list_concat(columns, own_columns(rel, plan.group_columns).vars);
 			disguise_row_expressions(&plan);
 			break;
 		}

@@ -253,6 +253,14 @@ hb_estimate_best_share(const HbScanEstimate *scan, double n)
 	return Min(1, n * Max(HB_BLOCK_ROWS / scan->scanned, 10 / scan->rows));
 }
 
+/* Is the query for one row of this table alone?  Then its size decides nothing. */
+static bool
+is_lone_lookup(const PlannerInfo *root, const RelOptInfo *rel, const HbRelInfo *info)
+{
+	return root->parent_root == NULL && bms_equal(root->all_baserels, rel->relids) &&
+		   hb_pushdown_single_row(info->pushdown, info->schema);
+}
+
 void
 hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
@@ -265,9 +273,11 @@ hb_estimate_rel(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	rel->consider_parallel &= !info->ctid;
 
 	info->schema = hrel->schema;
-	info->table = hb_table_estimate(&hrel->table, NULL, 0);
 	info->analyzed = foreign->rd_rel->reltuples > 0;
 	info->pushdown = hb_pushdown_split(root, rel, info->schema, rel->baserestrictinfo);
+	info->table = is_lone_lookup(root, rel, info) ?
+					  (HbEstimate){.rows = 1, .total_regions = 1} :
+					  hb_table_estimate(&hrel->table, NULL, 0);
 	rel->fdw_private = info;
 
 	/* Like a heap that was never vacuumed, a new table is presumed about to fill. */
