@@ -11,6 +11,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "region/table.h"
+#include "schema/binding.h"
 #include "schema/ddl.h"
 #include "utils/guc.h"
 
@@ -29,6 +30,7 @@ _PG_init(void)
 				errhint("Add hbase_fdw to \"shared_preload_libraries\" in postgresql.conf and restart the server."));
 
 	hb_engine_init();
+	hb_binding_init();
 	hb_ddl_init();
 	hb_modify_init();
 	hb_fdw_init();

@@ -66,8 +66,9 @@ integer_as_numeric(const RelOptInfo *rel, Expr *expr)
 {
 	const FuncExpr *cast = (const FuncExpr *) expr;
 
-	if (!IsA(expr, FuncExpr) || (cast->funcid != F_NUMERIC_INT2 &&
-								 cast->funcid != F_NUMERIC_INT4 && cast->funcid != F_NUMERIC_INT8))
+	if (!IsA(expr, FuncExpr) ||
+		(cast->funcid != F_NUMERIC_INT2 && cast->funcid != F_NUMERIC_INT4 &&
+		 cast->funcid != F_NUMERIC_INT8))
 		return NULL;
 	return hb_cond_column(rel, linitial(cast->args));
 }
@@ -215,7 +216,7 @@ hb_match_runs(const RelOptInfo *rel, List *keys)
 			IsA(var, Var) ? schema->field_of[var->varattno - 1] : schema->layout.nparts;
 
 		if (part >= schema->layout.nparts ||
-			(OidIsValid(var->varcollid) && !get_collation_isdeterministic(var->varcollid)))
+			!hb_collation_is_deterministic(var->varcollid))
 			return 0;
 		grouped |= 1U << part;
 		parts = Max(parts, part + 1);

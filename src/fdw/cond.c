@@ -52,7 +52,7 @@ match_operands(PlannerInfo *root, const RelOptInfo *rel, Expr *left,
 	if (var == NULL ||
 		bms_is_member(rel->relid, pull_varnos(root, (Node *) right)) ||
 		contain_volatile_functions((Node *) right) ||
-		(OidIsValid(collation) && !get_collation_isdeterministic(collation)))
+		!hb_collation_is_deterministic(collation))
 		return NULL;
 
 	match = palloc0(sizeof(HbMatch));

@@ -5,6 +5,10 @@
  * The row in pg_depend is the binding: it survives renames, orders a dump, and
  * takes the store along however the table is dropped.  The option "store" only
  * carries it through a dump.
+ *
+ * Opening pg_depend is a sixth of a connection's first query, so shared memory
+ * remembers some bindings.  A store is bound as it is created, and goes when its
+ * table does.  So a binding holds for whoever sees the same row in pg_class.
  */
 #include "postgres.h"
 
@@ -18,16 +22,38 @@
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/tablecmds.h"
+#include "common/hashfn.h"
 #include "compat.h"
+#include "miscadmin.h"
+#include "pages/shmem.h"
 #include "pgstat.h"
 #include "region/insert.h"
 #include "schema/binding.h"
 #include "schema/schema.h"
 #include "storage/predicate.h"
+#include "storage/spin.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+
+#define KNOWN_BINDINGS 1024
+
+typedef struct Binding
+{
+	Oid dbid;
+	Oid relid;
+	Oid storeid;
+	TransactionId xmin; /* of the store's row in pg_class */
+} Binding;
+
+typedef struct Known
+{
+	slock_t lock;
+	Binding bindings[KNOWN_BINDINGS]; /* by a hash of dbid and relid */
+} Known;
+
+static Known *known;
 
 const HbStoreColumnDef hb_store_columns[HB_STORE_NATTS] = {
 	[HB_STORE_ACTION] = {"action", TEXTOID},
@@ -108,6 +134,44 @@ hb_table_of(Oid storeid)
 	return find_partner(storeid, true);
 }
 
+/* Invalid if there is no such relation. */
+static TransactionId
+class_xmin(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	TransactionId xmin;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidTransactionId;
+	xmin = HeapTupleHeaderGetRawXmin(tuple->t_data);
+	ReleaseSysCache(tuple);
+	return xmin;
+}
+
+Oid
+hb_store_recall(Oid relid)
+{
+	Binding *slot = &known->bindings[(murmurhash32(MyDatabaseId) + relid) % KNOWN_BINDINGS];
+	Binding binding;
+
+	SpinLockAcquire(&known->lock);
+	binding = *slot;
+	SpinLockRelease(&known->lock);
+	if (binding.dbid == MyDatabaseId && binding.relid == relid &&
+		binding.xmin == class_xmin(binding.storeid))
+		return binding.storeid;
+
+	binding = (Binding){MyDatabaseId, relid, hb_store_of(relid)};
+	binding.xmin = class_xmin(binding.storeid);
+	if (TransactionIdIsNormal(binding.xmin))
+	{
+		SpinLockAcquire(&known->lock);
+		*slot = binding;
+		SpinLockRelease(&known->lock);
+	}
+	return binding.storeid;
+}
+
 void
 hb_store_bind(Oid storeid, Oid relid)
 {
@@ -140,4 +204,28 @@ hb_store_truncate(List *rels)
 		pgstat_count_truncate(store);
 		hb_relation_close(hrel);
 	}
+}
+
+static Size
+known_size(void)
+{
+	return sizeof(Known);
+}
+
+static void
+known_attach(void *memory, LWLockPadded *locks, bool fresh)
+{
+	known = memory;
+	if (!fresh)
+		return;
+	memset(known, 0, sizeof(Known));
+	SpinLockInit(&known->lock);
+}
+
+void
+hb_binding_init(void)
+{
+	static const HbSharedArea area = {"hbase_bindings", 0, known_size, known_attach};
+
+	hb_shmem_register(&area);
 }

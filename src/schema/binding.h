@@ -42,6 +42,9 @@ extern bool hb_is_store(Oid relid);
 extern Oid hb_store_of(Oid relid);
 extern Oid hb_table_of(Oid storeid);
 
+/* The same as hb_store_of, but quicker in a new connection. */
+extern Oid hb_store_recall(Oid relid);
+
 extern void hb_store_bind(Oid storeid, Oid relid);
 
 /*
@@ -49,5 +52,7 @@ extern void hb_store_bind(Oid storeid, Oid relid);
  * has locked exclusively.  This rolls back, and checks no privileges.
  */
 extern void hb_store_truncate(List *rels);
+
+extern void hb_binding_init(void);
 
 #endif /* HB_BINDING_H */

@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/reloptions.h"
+#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
@@ -23,6 +26,7 @@
 #include "schema/secondary.h"
 #include "schema/splits.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -76,7 +80,7 @@ resolve_key_part(Relation rel, const HbKeySpec *spec)
 					   spec->column, format_type_be(attribute(rel, attr.attnum)->atttypid)),
 				errhint("A key can have text, varchar, char, bytea, boolean, integer, floating-point, numeric, "
 						"date, time, timestamp, timestamptz, uuid, inet and cidr columns."));
-	if (OidIsValid(attr.collation) && !get_collation_isdeterministic(attr.collation))
+	if (!hb_collation_is_deterministic(attr.collation))
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("column \"%s\" cannot be part of a row key, because its collation is nondeterministic",
@@ -224,7 +228,8 @@ add_value_column(HbSchema *schema, Relation rel, AttrNumber attnum,
 }
 
 static void
-build_columns(HbSchema *schema, Relation rel, const HbTableOptions *options)
+build_columns(HbSchema *schema, Relation rel, const HbTableOptions *options,
+			  List **column_options)
 {
 	HbLayout *layout = &schema->layout;
 
@@ -235,12 +240,10 @@ build_columns(HbSchema *schema, Relation rel, const HbTableOptions *options)
 	for (int attnum = 1; attnum <= schema->natts; attnum++)
 	{
 		int part = schema->field_of[attnum - 1];
-		List *given;
+		List *given = column_options[attnum - 1];
 
 		if (attribute(rel, attnum)->attisdropped)
 			continue;
-		given = GetForeignColumnOptions(schema->relid, attnum);
-
 		if (part < 0)
 			add_value_column(schema, rel, attnum, options, hb_options_parse_column(given));
 		else if (given != NIL)
@@ -307,34 +310,59 @@ joint_compaction(const HbLayout *layout)
 	return joint;
 }
 
-/* Did this transaction write the catalog row? */
 static bool
-changed_here(int cache, Oid relid, int attnum)
+written_here(HeapTuple tuple)
 {
-	HeapTuple tuple =
-		SearchSysCache(cache, ObjectIdGetDatum(relid), Int16GetDatum(attnum), 0, 0);
+	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+}
+
+/* Did this transaction write the table's row in that catalog? */
+static bool
+changed_here(int cache, Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(cache, ObjectIdGetDatum(relid));
 	bool changed;
 
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for relation %u", relid);
-	changed = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+	changed = written_here(tuple);
 	ReleaseSysCache(tuple);
 	return changed;
 }
 
-/* Options count too: a rollback would bring back a higher number of versions. */
-static bool
-is_settled(const HbSchema *schema)
+/*
+ * Each column's options.  Unsettles the layout if this transaction changed a
+ * column.  One scan costs a new connection less than a cache miss for each.
+ */
+static List **
+read_column_options(HbSchema *schema)
 {
-	if (changed_here(RELOID, schema->relid, 0) ||
-		changed_here(FOREIGNTABLEREL, schema->relid, 0))
-		return false;
-	for (int attnum = 1; attnum <= schema->natts; attnum++)
+	List **options = palloc0(schema->natts * sizeof(List *));
+	Relation catalog = table_open(AttributeRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(schema->relid));
+	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTGreaterStrategyNumber, F_INT2GT,
+				Int16GetDatum(0));
+	scan = systable_beginscan(catalog, AttributeRelidNumIndexId, true, NULL,
+							  lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
-		if (changed_here(ATTNUM, schema->relid, attnum))
-			return false;
+		AttrNumber attnum = ((Form_pg_attribute) GETSTRUCT(tuple))->attnum;
+		bool isnull;
+		Datum given = heap_getattr(tuple, Anum_pg_attribute_attfdwoptions,
+								   RelationGetDescr(catalog), &isnull);
+
+		if (!isnull && attnum <= schema->natts)
+			options[attnum - 1] = untransformRelOptions(given);
+		schema->layout.settled &= !written_here(tuple);
 	}
-	return true;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return options;
 }
 
 HbSchema *
@@ -345,7 +373,7 @@ hb_schema_build(Relation rel)
 		hb_options_parse_table(GetForeignTable(RelationGetRelid(rel))->options);
 
 	schema->relid = RelationGetRelid(rel);
-	schema->storeid = hb_store_of(schema->relid);
+	schema->storeid = hb_store_recall(schema->relid);
 	schema->layout = options.layout;
 	schema->overwrite = options.overwrite;
 	schema->disabled = options.disabled;
@@ -357,13 +385,16 @@ hb_schema_build(Relation rel)
 	build_key(schema, rel, options.rowkey != NIL ? options.rowkey : implicit_key(rel));
 	if (options.ttl_column != NULL)
 		build_row_ttl(schema, rel, options.ttl_column);
-	build_columns(schema, rel, &options);
+
+	/* Options count too: a rollback would bring back a higher number of versions. */
+	schema->layout.settled = !changed_here(RELOID, schema->relid) &&
+							 !changed_here(FOREIGNTABLEREL, schema->relid);
+	build_columns(schema, rel, &options, read_column_options(schema));
 	check_families_exist(&schema->layout, rel, options.families);
 	schema->layout.compaction = joint_compaction(&schema->layout);
 	hb_splits_build(schema, &options);
 	if (schema->buckets > 0)
 		hb_salt_splits(schema);
-	schema->layout.settled = is_settled(schema);
 	hb_secondaries_build(schema, rel, options.indexes);
 	hb_layout_complete(&schema->layout);
 	hb_feed_attach(schema, rel);

@@ -11,6 +11,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_proc.h"
 #include "compat.h"
@@ -20,6 +21,7 @@
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
@@ -229,4 +231,11 @@ hb_relation_check_enabled(const HbRelation *hrel)
 				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table \"%s\" is disabled", RelationGetRelationName(hrel->rel)),
 				errhint("Use the shell's command enable, or ALTER FOREIGN TABLE ... OPTIONS (DROP enabled)."));
+}
+
+bool
+hb_collation_is_deterministic(Oid collation)
+{
+	return !OidIsValid(collation) || collation == DEFAULT_COLLATION_OID ||
+		   collation == C_COLLATION_OID || get_collation_isdeterministic(collation);
 }

@@ -90,6 +90,9 @@ extern const HbSchema *hb_schema_get(Relation rel);
 extern HbRelation *hb_relation_open(Relation rel, LOCKMODE lockmode);
 extern void hb_relation_close(HbRelation *hrel);
 
+/* No collation counts as one.  The usual ones need no look at the catalog. */
+extern bool hb_collation_is_deterministic(Oid collation);
+
 /* For whoever reads or writes rows for a user, as DDL and dumps do not. */
 extern void hb_relation_check_enabled(const HbRelation *hrel);
 

@@ -62,7 +62,7 @@ value_attr(const HbSecondary *index, Relation rel, const HbColumnAttr *column)
 					   NameStr(attribute->attname), format_type_be(attribute->atttypid),
 					   index->spec->name),
 				errhint("An index's keys can have the types of a row key. INCLUDE takes any type."));
-	if (OidIsValid(attr.collation) && !get_collation_isdeterministic(attr.collation))
+	if (!hb_collation_is_deterministic(attr.collation))
 		ereport(ERROR,
 				errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("column \"%s\" cannot be a key of index \"%s\", because its collation is nondeterministic",
