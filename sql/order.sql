@@ -64,6 +64,24 @@ SELECT DISTINCT ON (host) * FROM log ORDER BY host, at DESC;
 SELECT DISTINCT ON (host) * FROM log ORDER BY host DESC, at;
 SELECT blocks('SELECT DISTINCT host FROM log') <= 8 AS few;
 
+-- A paging query keeps its generic plan.
+CALL make('pages', 'k int, v int', 'k');
+CALL run('INSERT INTO pages SELECT i, i % 10 FROM generate_series(1, 200000) i');
+PREPARE page AS SELECT k FROM pages WHERE k >= $1 ORDER BY k LIMIT $2 OFFSET $3;
+DO $$
+BEGIN
+    FOR i IN 1..8 LOOP
+        EXECUTE 'EXECUTE page(10, 20, 0)';
+    END LOOP;
+END $$;
+SELECT generic_plans, custom_plans FROM pg_prepared_statements;
+CALL flush();
+EXECUTE page(1023, 2, 1);
+EXECUTE page(199999, NULL, NULL);
+EXECUTE page(1, 0, 0);
+EXECUTE page(1, -1, 0);
+DEALLOCATE ALL;
+
 -- Partitions with different column orders are merged.
 CREATE TABLE parts (k int, v int) PARTITION BY HASH (k);
 CREATE FOREIGN TABLE part1 (k int, v int) SERVER hbase OPTIONS (rowkey 'k');

@@ -26,7 +26,8 @@ wastes_no_rows(const Path *path)
 	if (!IsA(path, ForeignPath))
 		return false;
 	info = hb_plan_unwrap(linitial(((const ForeignPath *) path)->fdw_private));
-	if ((info->mode != HB_MODE_FORWARD && info->mode != HB_MODE_BACKWARD) || info->index > 0)
+	if ((info->mode != HB_MODE_FORWARD && info->mode != HB_MODE_BACKWARD) ||
+		info->index > 0)
 		return false;
 	pushdown = ((HbRelInfo *) path->parent->fdw_private)->pushdown;
 	return pushdown->filters == NIL && pushdown->local == NIL;

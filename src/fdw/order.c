@@ -227,7 +227,8 @@ describe_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 bool
 hb_order_for_top(PlannerInfo *root, RelOptInfo *rel, HbTopSpec *top)
 {
-	return root->sort_pathkeys != NIL && hb_limit_is_plain(root) && describe_top(root, rel, top);
+	return root->sort_pathkeys != NIL && hb_limit_is_plain(root) &&
+		   describe_top(root, rel, top);
 }
 
 HbSortKey *

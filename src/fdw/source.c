@@ -184,7 +184,7 @@ hb_source_start(HbSource *source)
 
 	MemoryContextReset(source->run_context);
 	source->limit = source->limits == NIL ? source->plan.head.expected_rows :
-		hb_limit_evaluate(source->limits, source->node->ps.ps_ExprContext);
+											hb_limit_evaluate(source->limits, source->node->ps.ps_ExprContext);
 	source->ranges.count = 0;
 	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
 		evaluate_conditions(source);
