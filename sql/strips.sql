@@ -64,4 +64,12 @@ CALL twin.flush(compact => true);
 TABLE twin.differences;
 SELECT * FROM hbase.verify('t');
 
+-- Updates of one long column each go by row too, in all but a group's first block.
+CALL twin.run($$
+    UPDATE t SET a = noise(-k, 200) WHERE k % 4 = 0;
+    UPDATE t SET b = noise(-k, 200) WHERE k % 4 = 2 $$);
+CALL twin.flush();
+TABLE twin.differences;
+SELECT vectors('a, b') - vectors('a') AS another;
+
 CALL twin.finish();

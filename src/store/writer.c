@@ -17,11 +17,13 @@
 
 /*
  * Columns go into a strip if their values are so long on average, and together
- * so long for each row.  The block then takes more rows for the sake of a small
- * index, unless the user has asked for large ones anyway.
+ * so long for a row that has them all.  They may be sparse, as updates are, while
+ * they outweigh the strip's own bytes so many times.  The block then takes more rows
+ * for the sake of a small index, unless the user has asked for large ones anyway.
  */
 #define LONG_VALUE_BYTES 32
 #define WIDE_ROW_BYTES 256
+#define OVERHEAD_FACTOR 4
 #define STRIP_BLOCK_FACTOR 4
 #define USUAL_BLOCK_BYTES (64 * 1024)
 
@@ -288,18 +290,25 @@ static int
 choose_strip_family(const HbRunWriter *writer)
 {
 	const HbLayout *layout = writer->layout;
-	uint64 bytes[HB_MAX_FAMILIES] = {0};
+	int64 gains[HB_MAX_FAMILIES] = {0};
+	uint64 widths[HB_MAX_FAMILIES] = {0};
 	int best = 0;
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
+		const Slot *slot = &writer->slots[layout->nparts + i];
 		int family = layout->columns[i].family;
 
-		bytes[family] += writer->slots[layout->nparts + i].long_bytes;
-		if (bytes[family] > bytes[best])
-			best = family;
+		if (slot->long_bytes == 0)
+			continue;
+		gains[family] += slot->long_bytes -
+						 (int64) (OVERHEAD_FACTOR * sizeof(uint16)) * writer->draft.nrows;
+		widths[family] += slot->long_bytes / slot->group.count;
 	}
-	return bytes[best] >= (uint64) writer->draft.nrows * WIDE_ROW_BYTES ? best : -1;
+	for (int i = 1; i < layout->nfamilies; i++)
+		if (gains[i] > gains[best])
+			best = i;
+	return gains[best] > 0 && widths[best] >= WIDE_ROW_BYTES ? best : -1;
 }
 
 static bool
