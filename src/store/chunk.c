@@ -87,15 +87,22 @@ hb_chunk_is_sound(const HbRun *run, const HbChunk *chunk)
 }
 
 void
+hb_chunk_unpack(Relation rel, const HbRun *run, const HbChunk *chunk, const char *stored,
+				char *dest)
+{
+	if (hb_checksum(stored, chunk->size) != chunk->crc ||
+		(stored != dest && !decompress(chunk, stored, dest)))
+		hb_file_corrupted(rel, &run->files[chunk->file], chunk->offset, "store file block");
+}
+
+void
 hb_chunk_read(Relation rel, const HbRun *run, const HbChunk *chunk, char *dest)
 {
 	const HbFile *file = &run->files[chunk->file];
 	char *stored = chunk->compression == HB_COMPRESSION_NONE ? dest : palloc(chunk->size);
 
 	hb_file_read(rel, file, chunk->offset, stored, chunk->size);
-	if (hb_checksum(stored, chunk->size) != chunk->crc ||
-		(stored != dest && !decompress(chunk, stored, dest)))
-		hb_file_corrupted(rel, file, chunk->offset, "store file block");
+	hb_chunk_unpack(rel, run, chunk, stored, dest);
 	if (stored != dest)
 		pfree(stored);
 }

@@ -22,4 +22,8 @@ extern bool hb_chunk_is_sound(const HbRun *run, const HbChunk *chunk);
 extern void hb_chunk_read(Relation rel, const HbRun *run, const HbChunk *chunk,
 						  char *dest);
 
+/* The same from its stored bytes, which are dest itself unless it is compressed. */
+extern void hb_chunk_unpack(Relation rel, const HbRun *run, const HbChunk *chunk,
+							const char *stored, char *dest);
+
 #endif /* HB_CHUNK_H */

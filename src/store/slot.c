@@ -9,6 +9,7 @@
 
 #include "executor/instrument.h"
 #include "store/cache.h"
+#include "store/chunk.h"
 #include "store/prefetch.h"
 #include "store/slot.h"
 #include "utils/memutils.h"
@@ -136,10 +137,16 @@ hb_slot_free(HbBlockSlot *slot)
 }
 
 static char *
-private_room(HbSlotData *data, size_t size)
+private_room(StringInfo buffer, size_t size)
 {
-	enlargeStringInfo(hb_slot_buffer(&data->encoded), (int) (size + HB_VECTOR_SLACK));
-	return data->encoded.data;
+	enlargeStringInfo(hb_slot_buffer(buffer), (int) (size + HB_VECTOR_SLACK));
+	return buffer->data;
+}
+
+static inline bool
+outgrows_cache(const HbBlock *block)
+{
+	return block->hints->table_bytes / 1024 > (uint64) hb_block_cache_size;
 }
 
 /*
@@ -152,8 +159,7 @@ choose_doubt(const HbBlock *block, const HbChunk *chunk)
 {
 	if (chunk->compression != HB_COMPRESSION_NONE)
 		return HB_DOUBT_NEVER;
-	return block->streak == 0 &&
-				   block->hints->table_bytes / 1024 > (uint64) hb_block_cache_size ?
+	return block->streak == 0 && outgrows_cache(block) ?
 			   HB_DOUBT_ALWAYS :
 			   HB_DOUBT_IF_FULL;
 }
@@ -199,7 +205,7 @@ load_slot(HbBlock *block, HbBlockSlot *slot)
 											   chunk->raw_size, hb_cache_priority(family),
 											   choose_doubt(block, chunk));
 	if (room == NULL)
-		room = private_room(hb_slot_data(slot), chunk->raw_size);
+		room = private_room(&hb_slot_data(slot)->encoded, chunk->raw_size);
 	hb_prefetch_and_read(block->rel, block->run, chunk, room);
 	if (slot->pinned)
 		hb_cache_publish(room);
@@ -228,6 +234,75 @@ warm_slots(const HbBlock *block)
 	hb_cache_warm(keys, nkeys);
 }
 
+/* The chunk of a vector in this file that will probably be fetched, or NULL. */
+static inline const HbChunk *
+expected_chunk(const HbBlock *block, int slotno, int file)
+{
+	const HbVectorInfo *info = block->slots[slotno].info;
+
+	return is_expected(block, slotno) && info->chunk.file == file ? &info->chunk : NULL;
+}
+
+/*
+ * Fetch those vectors by one read, past the cache, unless too much else lies between
+ * them.  The slot of the timestamps lends a buffer, which numbers do not need.
+ */
+static void
+read_together(HbBlock *block, int file)
+{
+	HbBlockSlot *lender = &block->slots[hb_system_slot(block->layout, HB_SLOT_TS)];
+	const HbChunk *chunk;
+	uint64 start = PG_UINT64_MAX;
+	uint64 end = 0;
+	uint64 needed = 0;
+	char *all;
+
+	for (int i = 0; i < block->nslots; i++)
+	{
+		if ((chunk = expected_chunk(block, i, file)) == NULL)
+			continue;
+		start = Min(start, chunk->offset);
+		end = Max(end, chunk->offset + chunk->size);
+		needed += chunk->size;
+	}
+	if (needed == 0 || end - start > Min(2 * needed, MAX_SPARE_BUFFER))
+		return;
+	all = private_room(&hb_slot_data(lender)->text, end - start);
+	hb_file_read(block->rel, &block->run->files[file], start, all, end - start);
+	for (int i = 0; i < block->nslots; i++)
+	{
+		char *stored;
+		char *raw;
+
+		if ((chunk = expected_chunk(block, i, file)) == NULL)
+			continue;
+		raw = stored = all + (chunk->offset - start);
+		if (chunk->compression != HB_COMPRESSION_NONE)
+			raw = private_room(&hb_slot_data(&block->slots[i])->encoded, chunk->raw_size);
+		hb_chunk_unpack(block->rel, block->run, chunk, stored, raw);
+		block->slots[i].encoded = raw;
+		block->cache_misses++;
+	}
+}
+
+/* Does a lookup come to a block that the cache has no use for?  Its first vector tells. */
+static bool
+is_one_off(const HbBlock *block, const HbChunk *chunk)
+{
+	HbCacheKey key = hb_cache_key(block->run_id, chunk);
+	const char *cached;
+
+	if (!block->hints->undated || !outgrows_cache(block) || hb_reads_are_slow() ||
+		hb_file_family(block->layout, chunk->file)->in_memory)
+		return false;
+	hb_cache_expect(key);
+	if (hb_cache_was_offered(key))
+		return false;
+	if ((cached = hb_cache_find(key)) != NULL)
+		hb_cache_release(cached);
+	return cached == NULL;
+}
+
 void
 hb_slot_fetch(HbBlock *block, HbBlockSlot *slot)
 {
@@ -236,7 +311,13 @@ hb_slot_fetch(HbBlock *block, HbBlockSlot *slot)
 
 	unpin_slot(slot); /* an earlier try may have failed */
 	if (!block->counted && block->streak == 0)
+	{
+		if (is_one_off(block, chunk))
+			read_together(block, chunk->file);
+		if (slot->encoded)
+			return;
 		warm_slots(block);
+	}
 	if (!block->rewriting)
 		encoded = slot->pinned = hb_cache_find(hb_cache_key(block->run_id, chunk));
 	if (encoded)

@@ -105,6 +105,26 @@ sql(<<~'SQL');
 cmp_ok(total('loads') - sql('TABLE loads_before'),
 	'>', 200, 'errors leave no pins behind');
 
+# A lookup in a table that is larger than the cache reads its block past it.
+sql(<<~'SQL');
+	CREATE FOREIGN TABLE mixed (k int, n int, packs text, noise text) SERVER hbase
+		OPTIONS (rowkey 'k', auto_maintenance 'false', blocksize '16kB');
+	CREATE VIEW mixed_rows AS
+		SELECT k, nullif(k % 9, 0), repeat(k::text, 20), md5(k::text) || sha512(int4send(k))
+		FROM generate_series(1, 70000) k;
+	INSERT INTO mixed TABLE mixed_rows;
+	SELECT hbase.flush('mixed');
+	SQL
+my $lookups = <<~'SQL';
+	SELECT count(*) FROM mixed_rows r
+	WHERE k % 1000 = 500 AND r::text = (SELECT m::text FROM mixed m WHERE m.k = r.k)
+	SQL
+$node->restart;
+is(sql($lookups), 70, 'rows are found that way');
+cmp_ok(total('blocks'), '<', 70, 'and their blocks stay out');
+sql($lookups) for 1 .. 2;
+cmp_ok(total('blocks'), '>', 3 * 70, 'until they are in demand');
+
 my $check = <<~'SQL';
 	\set k random(1, 12000)
 	SELECT 1 / (count(*) = 20)::int FROM (
