@@ -232,25 +232,11 @@ hb_lookup(HbLookup *lookup, const HbView *view, HbSlice key)
 		settle_unseen(lookup, view->table, key);
 }
 
-/* Has it no lock, nothing that the snapshot hides, and only what SQL could have written? */
-static inline bool
-is_settled(const HbRun *run, const HbView *view, Snapshot snapshot)
-{
-	return run->head.latest_ts <= view->meta.clock &&
-		   (!FullTransactionIdIsValid(run->head.oldest_xid) ||
-			TransactionIdPrecedes(XidFromFullTransactionId(run->head.newest_xid),
-								  snapshot->xmin));
-}
-
-/*
- * Can a run go unread, if all older runs do?  Not if it was loaded past a segment
- * that awaits its flush: the entries there would pass for the newest.
- */
+/* Can a run go unread, if all older runs do? */
 static inline bool
 can_pass_over(const HbRun *run, const HbView *view, Snapshot snapshot, HbSlice key)
 {
-	return (run->head.rank < view->meta.segments[0].rank &&
-			is_settled(run, view, snapshot)) ||
+	return hb_view_is_settled(view, run, snapshot) ||
 		   hb_slice_compare(run->last_key, key) < 0;
 }
 

@@ -13,6 +13,7 @@
 #include "region/best.h"
 #include "region/flush.h"
 #include "region/insert.h"
+#include "region/rowcache.h"
 #include "region/scan.h"
 #include "region/traffic.h"
 #include "region/upkeep.h"
@@ -38,6 +39,8 @@ struct HbScan
 	int64 nskips;
 	int64 nblocks; /* the table's, summed over the seeks */
 	int64 regions_scanned;
+	int64 row_cache_hits;
+	bool wants_all; /* columns */
 
 	/* Where the ranges come from */
 	const HbRange *ranges;
@@ -55,8 +58,9 @@ struct HbScan
 	HbMerge *merge;
 	HbBatch span; /* what is left of the merge's last one */
 	HbFold fold;
-	HbWide *wide; /* if the table has wide columns */
-	int64 now;	  /* 0 until it matters */
+	const HbMemEntry *cached; /* what stands in for the runs, or NULL */
+	HbWide *wide;			  /* if the table has wide columns */
+	int64 now;				  /* 0 until it matters */
 	HbRows rows;
 	int batch_rows;
 	int expected; /* see hb_scan_expect */
@@ -87,8 +91,10 @@ hb_scan_begin(const HbTable *table, Snapshot snapshot, const bool *wanted)
 	scan->merge->spans = true;
 	if (wanted)
 		scan->merge->wanted = memcpy(palloc(layout->ncolumns), wanted, layout->ncolumns);
-	scan->merge->by_column =
-		wanted && hb_bloom_kind(layout) == HB_BLOOM_ROWCOL && !IsolationIsSerializable();
+	scan->wants_all = wanted == NULL || memchr(wanted, false, layout->ncolumns) == NULL;
+	scan->merge->by_column = !scan->wants_all &&
+							 hb_bloom_kind(layout) == HB_BLOOM_ROWCOL &&
+							 !IsolationIsSerializable();
 
 	/* SERIALIZABLE has to hear of every write that it does not see. */
 	if (!hb_layout_expires(layout) && !IsolationIsSerializable())
@@ -303,20 +309,37 @@ count_region(HbScan *scan, int number, const HbRegion *region)
 	}
 }
 
-/* The runs that were left out may be all that makes the row exist. */
+/* With all the runs: one that was left out may be all that makes the row exist. */
 static void
 merge_again(HbScan *scan)
 {
 	const HbManifest *manifest = scan->view.manifest;
 	HbMerge *merge = scan->merge;
 	HbRange key = merge->course.range;
+	bool by_column = merge->by_column;
 
 	merge->by_column = false;
 	merge->bloom_skips -= merge->left_out;
 	hb_view_merge(&scan->view,
 				  hb_manifest_region(manifest, hb_manifest_find(manifest, key.start)),
 				  merge, &key, false);
-	merge->by_column = true;
+	merge->by_column = by_column;
+}
+
+static void
+merge_piece(HbScan *scan, const HbRegion *region, const HbRange *piece)
+{
+	bool hit = false;
+
+	scan->cached = NULL;
+	if (scan->merge->hints.undated && scan->wants_all)
+		scan->cached = hb_row_cache_get(&scan->view, region, piece, scan->snapshot,
+										scan->merge, &scan->fold, &hit);
+	hb_view_merge(&scan->view, scan->cached ? NULL : region, scan->merge, piece,
+				  scan->backward);
+	if (scan->cached)
+		hb_merge_add_entry(scan->merge, scan->cached);
+	scan->row_cache_hits += hit;
 }
 
 /* Start merging the next piece of a range. */
@@ -341,7 +364,7 @@ next_piece(HbScan *scan)
 		if (!hb_range_is_empty(&piece))
 		{
 			count_region(scan, number, region);
-			hb_view_merge(&scan->view, region, scan->merge, &piece, scan->backward);
+			merge_piece(scan, region, &piece);
 			return true;
 		}
 	}
@@ -565,7 +588,7 @@ hb_scan_only_row(HbScan *scan, HbFolded *row)
 
 	hb_arena_reset(&scan->fold.arena);
 	scan->fold.borrows = true;
-	row->exists = false;
+	scan->fold.replaying = row->exists = false;
 	while (!row->exists)
 	{
 		merge->hints.undated =
@@ -576,6 +599,14 @@ hb_scan_only_row(HbScan *scan, HbFolded *row)
 			merge_again(scan);
 		else if (!next_piece(scan))
 			break;
+
+		/* A cached row lacks the history that a replay needs. */
+		if (unlikely(scan->cached && scan->fold.replaying))
+		{
+			scan->cached = NULL;
+			scan->fold.replaying = row->exists = false;
+			merge_again(scan);
+		}
 	}
 	scan->fold.borrows = merge->hints.undated = false;
 	return row->exists;
@@ -591,7 +622,7 @@ hb_scan_stats(const HbScan *scan)
 		.blocks_skipped = Max(scan->nblocks - blocks_read, 0),
 		.files_skipped_by_bloom = scan->merge->bloom_skips,
 		.memstore_rows = scan->merge->memstore_keys,
-		.cache_hits = hb_merge_cache_use(scan->merge, true),
+		.cache_hits = hb_merge_cache_use(scan->merge, true) + scan->row_cache_hits,
 		.cache_misses = hb_merge_cache_use(scan->merge, false),
 		.skips = scan->nskips,
 	};

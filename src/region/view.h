@@ -11,6 +11,7 @@
 #include "region/manifest.h"
 #include "store/mempool.h"
 #include "store/merge.h"
+#include "utils/snapshot.h"
 
 typedef struct HbView
 {
@@ -47,6 +48,21 @@ hb_view_has_memstores(const HbView *view)
 {
 	return view->meta.nsegments > 1 ||
 		   (view->meta.nsegments == 1 && view->memstores[0].memstore);
+}
+
+/*
+ * Has the run no lock, nothing that the snapshot hides but what was aborted, and only
+ * what SQL could have written?  It must also be older than the memstores, which it
+ * is not if it was loaded past a segment that awaits its flush.
+ */
+static inline bool
+hb_view_is_settled(const HbView *view, const HbRun *run, Snapshot snapshot)
+{
+	return run->head.rank < view->meta.segments[0].rank &&
+		   run->head.latest_ts <= view->meta.clock &&
+		   (!FullTransactionIdIsValid(run->head.oldest_xid) ||
+			TransactionIdPrecedes(XidFromFullTransactionId(run->head.newest_xid),
+								  snapshot->xmin));
 }
 
 /*

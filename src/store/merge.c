@@ -259,6 +259,18 @@ hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank)
 	activate_cursor(merge);
 }
 
+void
+hb_merge_add_entry(HbMerge *merge, const HbMemEntry *entry)
+{
+	HbCursor *cursor = take_cursor(merge, NULL);
+
+	Assert(merge->course.point);
+	cursor->memstore = NULL;
+	cursor->rank = 0;
+	cursor->unread = cursor->newest = entry;
+	merge->nactive++;
+}
+
 /* Move some cursors past so many keys each, and sort them in or out. */
 static inline void
 advance_cursors(HbMerge *merge, int first, int ncursors, int nkeys)

@@ -81,6 +81,9 @@ extern void hb_merge_start(HbMerge *merge, const HbRange *range, bool backward);
 extern void hb_merge_add_run(HbMerge *merge, const HbRun *run);
 extern void hb_merge_add_memstore(HbMerge *merge, const HbMemstore *memstore, uint64 rank);
 
+/* To a merge of one key, in place of the runs: what they amount to. */
+extern void hb_merge_add_entry(HbMerge *merge, const HbMemEntry *entry);
+
 extern HbMergeStep hb_merge_next(HbMerge *merge);
 
 /*
