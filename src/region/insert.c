@@ -301,6 +301,17 @@ typedef struct RowHeader
 	bool more;
 } RowHeader;
 
+/* Have the next row's memstore pages on their way while this one is looked up. */
+static void
+prefetch_row(const HbView *view, const char *row)
+{
+	HbSlice key = hb_record_key(row + sizeof(RowHeader));
+
+	for (int i = 0; i < view->meta.nsegments; i++)
+		if (view->memstores[i].memstore)
+			hb_memstore_prefetch(view->memstores[i].memstore, key);
+}
+
 /*
  * Publish the rows that start in the first *len bytes, and set it to their end.
  * If others are in the way, return false with fewer to try: many rows that are
@@ -329,6 +340,8 @@ try_batch(HbInserter *inserter, const char *rows, int *len)
 		memcpy(&header, rows + offset, sizeof(header));
 		row = hb_slice(rows + offset + sizeof(header), header.len);
 		offset += (int) (sizeof(header) + header.len);
+		if (offset < *len)
+			prefetch_row(&view, rows + offset);
 		nentries = hb_admit(admitter, &view, row, header.more && offset < *len,
 							floor, &entries);
 		if (nentries == HB_ADMIT_BLOCKED)

@@ -55,6 +55,13 @@ rank_in(const MemPage *page, HbSlice key)
 	return hb_slice_rank(hb_slice(key.data + page->skip, key.len - page->skip));
 }
 
+static inline void
+prefetch_page(const MemPage *page)
+{
+	for (size_t offset = 0; offset < LEAF_SIZE; offset += PG_CACHE_LINE_SIZE / 2)
+		__builtin_prefetch((const char *) page + offset);
+}
+
 /* The first slot from low on whose key is at or after this one. */
 static inline int
 search_page(const MemPage *page, int low, HbSlice key, bool *equal)
@@ -65,9 +72,8 @@ search_page(const MemPage *page, int low, HbSlice key, bool *equal)
 	*equal = false;
 	if (key.data == NULL)
 		return high;
+	prefetch_page(page);
 	rank = rank_in(page, key);
-	for (size_t offset = 0; offset < LEAF_SIZE; offset += PG_CACHE_LINE_SIZE / 2)
-		__builtin_prefetch((const char *) page + offset);
 
 	while (low < high)
 	{
@@ -89,8 +95,9 @@ search_page(const MemPage *page, int low, HbSlice key, bool *equal)
 	return low;
 }
 
-static void
-descend(const HbMemstore *memstore, HbSlice key, Path *path)
+/* Fill in the path, but for the leaf's slot. */
+static inline void
+find_leaf(const HbMemstore *memstore, HbSlice key, Path *path)
 {
 	MemPage *page = memstore->root;
 
@@ -105,7 +112,13 @@ descend(const HbMemstore *memstore, HbSlice key, Path *path)
 		page = page->children[path->slots[level]].page;
 	}
 	path->pages[0] = page;
-	path->slots[0] = search_page(page, 0, key, &path->found);
+}
+
+static void
+descend(const HbMemstore *memstore, HbSlice key, Path *path)
+{
+	find_leaf(memstore, key, path);
+	path->slots[0] = search_page(path->pages[0], 0, key, &path->found);
 }
 
 /* An empty key may come with no data, which here would mean the end. */
@@ -126,6 +139,17 @@ hb_memstore_find(const HbMemstore *memstore, HbSlice key)
 	node = path.found ? path.pages[0]->keys[path.slots[0]] : NULL;
 	LWLockRelease(memstore->lock);
 	return node;
+}
+
+void
+hb_memstore_prefetch(const HbMemstore *memstore, HbSlice key)
+{
+	Path path;
+
+	LWLockAcquire(memstore->lock, LW_SHARED);
+	find_leaf(memstore, as_start(key), &path);
+	LWLockRelease(memstore->lock);
+	prefetch_page(path.pages[0]);
 }
 
 /* The leaf before the path's, or NULL. */

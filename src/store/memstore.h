@@ -66,6 +66,9 @@ extern HbMemBounds hb_memstore_bounds(const HbMemstore *memstore, int16 column_i
 /* NULL if it does not have the key. */
 extern const HbMemNode *hb_memstore_find(const HbMemstore *memstore, HbSlice key);
 
+/* Start on the cache misses that finding or adding the key will have. */
+extern void hb_memstore_prefetch(const HbMemstore *memstore, HbSlice key);
+
 typedef enum HbMemstoreSeek
 {
 	HB_AT_OR_AFTER,
