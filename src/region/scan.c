@@ -20,7 +20,7 @@
 #include "region/visibility.h"
 #include "region/wide.h"
 #include "store/bloom.h"
-#include "store/rows.h"
+#include "store/stretch.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -462,16 +462,14 @@ whole_record(const HbScan *scan)
 	HbEntry writer;
 
 	if (newest == NULL || !scan->merge->spans || hb_layout_expires(scan->table.layout) ||
-		hb_record_size(newest->record) > MAX_ROW_BYTES / MAX_ROWS ||
-		(hb_record_flags(newest->record) & (HB_ENTRY_NOT_PLAIN | HB_ENTRY_WHOLE)) !=
-			HB_ENTRY_WHOLE)
+		!hb_record_is_row(newest->record))
 		return NULL;
 	writer.xid = newest->stamp.xid;
 	writer.cid = newest->stamp.cid;
 	return hb_entry_visible(&writer, scan->snapshot) ? newest->record : NULL;
 }
 
-/* Add the current key's row to the batch.  False if it has none. */
+/* Add the current key's row to the batch, and perhaps more.  False if it has none. */
 static inline bool
 collect_row(HbScan *scan)
 {
@@ -481,6 +479,7 @@ collect_row(HbScan *scan)
 	if (record)
 	{
 		hb_rows_add_record(&scan->rows, hb_record_key(record), record);
+		hb_stretch_collect(scan->merge, &scan->rows, scan->batch_rows - scan->rows.count);
 		return true;
 	}
 	row = fold_key(scan);
