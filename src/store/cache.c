@@ -31,7 +31,7 @@
 /* The table has a slot for every so many bytes, and no entry is smaller. */
 #define MIN_ENTRY_BYTES 256
 #define BUCKET_SLOTS 8
-#define SLOTS_PER_GHOST 32
+#define SLOTS_PER_GHOST 8
 #define GHOST_WAYS 4
 
 /* How many segments one caller sweeps before it goes without. */

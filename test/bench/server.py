@@ -8,11 +8,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 PSQL = ["psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]
 PGBENCH = ["pgbench", "--no-vacuum", "--protocol=prepared"]
@@ -48,6 +51,31 @@ def settle() -> None:
               SELECT FROM pg_stat_activity WHERE backend_type = 'autovacuum worker'"""
     while sql(f"SELECT EXISTS ({busy})") == "t":
         time.sleep(0.1)
+
+
+def evict(files: list[Path]) -> None:
+    """Drop them from the kernel's cache."""
+    for path in files:
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@contextmanager
+def kept_evicted(files: list[Path]) -> Iterator[None]:
+    """Make it as if the kernel had no memory to spare for them."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(0.02):
+            evict(files)
+
+    with ThreadPoolExecutor() as pool:
+        evicting = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            done.set()
+        evicting.result()
 
 
 def wal_position() -> int:
@@ -110,6 +138,15 @@ class Side:
     def storage(self, table: str) -> str:
         """The relation that has a table's pages."""
         return f"{self.schema}.{table}{'' if self.is_heap else '_store'}"
+
+    def files(self) -> list[Path]:
+        """Those of all its tables and indexes."""
+        paths = sql(f"""
+            SELECT current_setting('data_directory') || '/' || pg_relation_filepath(oid)
+            FROM pg_class
+            WHERE relnamespace = '{self.schema}'::regnamespace AND relkind IN ('r', 'i')""")
+        firsts = [Path(path) for path in paths.splitlines()]
+        return firsts + [rest for path in firsts for rest in path.parent.glob(f"{path.name}[._]*")]
 
     def size(self, table: str) -> int:
         """The bytes on disk, with indexes."""

@@ -3,15 +3,13 @@
 Each run follows a restart, with the table's files dropped from the kernel's cache.
 """
 
-import os
 import statistics
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from measure import Lookup, OneByOne, Query
 from records import AGGREGATES, LOOKUPS, use_calls
 from report import Result
-from server import Side, restart, sql
+from server import Side, evict, restart
 from suite import Suite
 
 RUNS = 3
@@ -19,21 +17,9 @@ KEYS = 200
 CHOSEN = ("max", "sum, avg", "group by kind", "one row by key", "one phone's calls")
 
 
-def evict(side: Side) -> None:
-    """The restart's checkpoint has synced the files; the kernel would keep dirty pages."""
-    paths = sql(f"""
-        SELECT current_setting('data_directory') || '/' || pg_relation_filepath(oid)
-        FROM pg_class
-        WHERE relnamespace = '{side.schema}'::regnamespace AND relkind IN ('r', 'i')""")
-    for path in map(Path, paths.splitlines()):
-        for segment in [path, *path.parent.glob(f"{path.name}[._]*")]:
-            with segment.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def time_cold(side: Side, statement: str) -> float:
-    restart()
-    evict(side)
+    restart()  # Its checkpoint syncs the files; the kernel would keep dirty pages.
+    evict(side.files())
     with side.session() as timer:
         return timer(statement)
 

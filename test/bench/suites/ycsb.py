@@ -8,13 +8,14 @@ The floor is the ratio of the same scripts without a table: no table can do bett
 import itertools
 import re
 import statistics
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from generated import load_table
 from measure import Query
 from report import Figure, Result, line_for
-from server import SIDES, Side, restart, settle
+from server import SIDES, Side, kept_evicted, restart, settle
 from suite import HERE, ROWS, SANDBOX, Suite
 
 SIZE = ROWS // 20
@@ -109,9 +110,9 @@ def in_memory(suite: Suite) -> None:
         add(suite, name, times, target=2 if cell[0] == "E" else 1)
 
 
-def beyond_memory(suite: Suite) -> None:
+def beyond_memory(suite: Suite, *, from_disk: bool) -> None:
     """Each side has an eighth of the rows' size, which ours divides among its three uses."""
-    cells = cells_for(suite, "beyond memory")
+    cells = cells_for(suite, "from disk" if from_disk else "beyond memory")
     quarter = max(SIZE // 32, 1024)
     ours = {
         "shared_buffers": f"{2 * quarter}kB",
@@ -121,9 +122,10 @@ def beyond_memory(suite: Suite) -> None:
     times: dict[Cell, list[float]] = {cell: [] for cell in cells}
     for side in SIDES:
         restart({"shared_buffers": f"{4 * quarter}kB"} if side.is_heap else ours)
-        pgbench(side, ("C", 8))
-        for cell in cells:
-            times[cell].append(pgbench(side, cell, f"--time={ROUNDS}"))
+        with kept_evicted(side.files()) if from_disk else nullcontext():
+            pgbench(side, ("C", 8), f"--time={ROUNDS}" if from_disk else "--time=1")
+            for cell in cells:
+                times[cell].append(pgbench(side, cell, f"--time={ROUNDS}"))
     for cell, name in cells.items():
         times[cell].append(pgbench(NO_TABLE, cell, f"--time={ROUNDS}"))
         add(suite, name, times[cell], target=2 if cell[0] in "AEF" else 1)
@@ -135,4 +137,5 @@ def run(suite: Suite) -> None:
     suite.compare(Query("usertable: search one field", search, target=1))
     suite.record("YCSB", *map(check, SIDES))
     in_memory(suite)
-    beyond_memory(suite)
+    beyond_memory(suite, from_disk=False)
+    beyond_memory(suite, from_disk=True)
