@@ -8,6 +8,7 @@
 
 #include "catalog/namespace.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "schema/escape.h"
 #include "utils/builtins.h"
 
@@ -45,25 +46,37 @@ hb_to_utf8(HbSlice text)
 bool
 hb_try_from_utf8(HbSlice bytes, HbSlice *text)
 {
-	Size room = (Size) bytes.len * MAX_CONVERSION_GROWTH + 1;
-	char *converted;
+	HbSlice rest = bytes;
+	StringInfoData converted;
 	Oid proc;
 
 	*text = bytes;
 	if (!needs_conversion(bytes))
 		return pg_verifymbstr(bytes.data, (int) bytes.len, true);
+	proc = FindDefaultConversionProc(PG_UTF8, GetDatabaseEncoding());
+	if (!OidIsValid(proc))
+		return false;
+
+	/* In pieces, because the worst case of a long text is more than can be allocated. */
+	initStringInfo(&converted);
+	while (rest.len > 0)
+	{
+		unsigned char piece[BLCKSZ];
+		int done = pg_do_encoding_conversion_buf(
+			proc, PG_UTF8, GetDatabaseEncoding(), (unsigned char *) rest.data,
+			(int) rest.len, piece, sizeof(piece), true);
+
+		CHECK_FOR_INTERRUPTS();
+		if (done == 0)
+			return false;
+		appendStringInfoString(&converted, (char *) piece);
+		hb_take_bytes(&rest, done);
+	}
 
 	/* A few characters have two codes in UTF-8, of which only one comes back. */
-	proc = FindDefaultConversionProc(PG_UTF8, GetDatabaseEncoding());
-	converted = palloc(room);
-	if (!OidIsValid(proc) ||
-		pg_do_encoding_conversion_buf(proc, PG_UTF8, GetDatabaseEncoding(),
-									  (unsigned char *) bytes.data, (int) bytes.len,
-									  (unsigned char *) converted, (int) room,
-									  true) != (int) bytes.len ||
-		!hb_slice_equal(hb_to_utf8(hb_string_slice(converted)), bytes))
+	if (!hb_slice_equal(hb_to_utf8(hb_buffer_slice(&converted)), bytes))
 		return false;
-	*text = hb_string_slice(converted);
+	*text = hb_buffer_slice(&converted);
 	return true;
 }
 

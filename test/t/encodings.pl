@@ -105,4 +105,9 @@ is(on("to_$_", $usage), <<~'OUT' =~ s/\n\z//rx, "the shell, filters and a new co
 	éè
 	OUT
 
+is( on('from_latin1', <<~'SQL'), 't', 'a long text is converted piece by piece');
+	INSERT INTO t VALUES ('long', NULL, jsonb_build_object('q', repeat('é', 9999)));
+	SELECT w ->> 'q' = repeat('é', 9999) FROM t WHERE rowkey = 'long';
+	SQL
+
 done_testing();
