@@ -70,7 +70,7 @@ hb_try_from_utf8(HbSlice bytes, HbSlice *text)
 		if (done == 0)
 			return false;
 		appendStringInfoString(&converted, (char *) piece);
-		hb_take_bytes(&rest, done);
+		rest = hb_slice(rest.data + done, rest.len - done);
 	}
 
 	/* A few characters have two codes in UTF-8, of which only one comes back. */
