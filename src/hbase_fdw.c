@@ -6,6 +6,7 @@
 
 #include "api/jobs.h"
 #include "api/store.h"
+#include "fdw/copy.h"
 #include "fdw/modify.h"
 #include "fdw/handler.h"
 #include "fmgr.h"
@@ -31,6 +32,7 @@ _PG_init(void)
 
 	hb_engine_init();
 	hb_binding_init();
+	hb_copy_init();
 	hb_ddl_init();
 	hb_modify_init();
 	hb_fdw_init();

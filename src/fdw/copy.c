@@ -27,8 +27,6 @@
 /* Reading this much takes several times as long as starting a worker. */
 #define SERIAL_BYTES (2 * 1024 * 1024)
 
-static ProcessUtility_hook_type next_utility_hook;
-
 /* The innermost */
 static HbCopy *current_copy;
 
@@ -43,14 +41,16 @@ process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
 
 	if (!IsA(copy.stmt, CopyStmt) || !copy.stmt->is_from)
 	{
-		next_utility_hook(pstmt, query, read_only, context, params, env, dest, completion);
+		standard_ProcessUtility(pstmt, query, read_only, context, params, env, dest,
+								completion);
 		return;
 	}
 
 	current_copy = &copy;
 	PG_TRY();
 	{
-		next_utility_hook(pstmt, query, read_only, context, params, env, dest, completion);
+		standard_ProcessUtility(pstmt, query, read_only, context, params, env, dest,
+								completion);
 		if (completion != NULL)
 			completion->nprocessed += copy.our_rows;
 	}
@@ -61,11 +61,12 @@ process_utility(PlannedStmt *pstmt, const char *query, bool read_only,
 	PG_END_TRY();
 }
 
+/* A hook between ours and core, as that of pg_stat_statements, would miscount the rows. */
 void
 hb_copy_init(void)
 {
-	next_utility_hook = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
-	ProcessUtility_hook = process_utility;
+	if (ProcessUtility_hook == NULL)
+		ProcessUtility_hook = process_utility;
 }
 
 /* Core shows its reader to nobody but the error context. */

@@ -29,6 +29,7 @@ typedef struct HbCopyLines
 
 /* copy.c */
 
+/* Before any other ProcessUtility_hook of ours is set. */
 extern void hb_copy_init(void);
 
 /* The COPY that has given the target its first row, or NULL. */

@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "fdw/copy.h"
 #include "fdw/modify.h"
+#include "fdw/target.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
 #include "pages/decode.h"
@@ -105,6 +105,5 @@ void
 hb_modify_init(void)
 {
 	hb_arbiter_init();
-	hb_copy_init();
 	hb_rowlock_init();
 }

@@ -263,4 +263,18 @@ for (
 	$session->quit;
 }
 
+# Another module counts all of the rows, whichever is loaded first.
+write_file(text_lines());
+for ([ 'hbase_fdw, pg_stat_statements', 'shared' ], [ 'pg_stat_statements, hbase_fdw', 'serial' ])
+{
+	my ($libraries, $how) = @$_;
+
+	$node->append_conf('postgresql.conf', "shared_preload_libraries = '$libraries'");
+	$node->restart;
+	sql('CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()');
+	loads($libraries, $how, create_tables(), "COPY @ FROM '$file';");
+	is(sql("SELECT rows FROM pg_stat_statements WHERE query LIKE 'COPY t %'"),
+		$LINES, 'and pg_stat_statements agrees');
+}
+
 done_testing();
