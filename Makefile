@@ -42,7 +42,7 @@ SHLIB_LINK += -Wl,-Bsymbolic-functions
 endif
 
 # These have functions that are HB_VECTORIZED.
-$(patsubst %,src/store/%.o,draft line packed): private override CFLAGS += $(CFLAGS_VECTORIZE)
+$(patsubst %,src/%.o,fdw/accumulator store/draft store/line store/packed): private override CFLAGS += $(CFLAGS_VECTORIZE)
 
 # GCC's inline string instructions are slower than the C library on short pieces.
 if_accepted = $(shell $(CC) -Werror $1 -E - </dev/null >/dev/null 2>&1 && echo $1)
