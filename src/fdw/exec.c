@@ -113,12 +113,12 @@ advance(HbExecState *state)
 		ExecClearTuple(source->slot);
 }
 
-static TupleTableSlot *
-iterate_scan(ForeignScanState *node)
+static pg_noinline TupleTableSlot *
+next_row(ForeignScanState *node)
 {
 	HbExecState *state = node->fdw_state;
 
-	if (likely(state->output != NULL && state->output->remaining > 0))
+	if (state->output != NULL && state->output->remaining > 0)
 		hb_filler_next(state->output);
 	else if (state->finished)
 		ExecClearTuple(state->source.slot);
@@ -132,6 +132,18 @@ iterate_scan(ForeignScanState *node)
 	return state->source.slot;
 }
 
+/* Most rows need no further call. */
+static TupleTableSlot *
+iterate_scan(ForeignScanState *node)
+{
+	HbFiller *output = ((HbExecState *) node->fdw_state)->output;
+
+	if (output == NULL || !hb_filler_is_ready(output))
+		return next_row(node);
+	hb_filler_take(output);
+	return output->slot;
+}
+
 static void
 rescan(ForeignScanState *node)
 {
@@ -140,7 +152,7 @@ rescan(ForeignScanState *node)
 	state->started = false;
 	state->finished = false;
 	if (state->output != NULL)
-		state->output->remaining = 0;
+		state->output->remaining = state->output->converted = 0;
 }
 
 static void

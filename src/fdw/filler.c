@@ -37,9 +37,13 @@ hb_filler_create(const HbSchema *schema, List *attnums, TupleTableSlot *slot,
 		column = &filler->columns[filler->ncolumns++];
 		column->position = foreach_current_index(cell);
 		column->reader = hb_attr_reader_create(schema, lfirst_int(cell), wanted);
-		column->values = palloc((sizeof(Datum) + sizeof(bool)) * filler->capacity);
-		column->isnull = (bool *) (column->values + filler->capacity);
 	}
+
+	/* With a power of two, a row's values would compete for one place in the cache. */
+	filler->stride = capacity + sizeof(Datum);
+	filler->values =
+		palloc((sizeof(Datum) + sizeof(bool)) * filler->stride * filler->ncolumns);
+	filler->isnull = (bool *) (filler->values + filler->stride * filler->ncolumns);
 	return filler;
 }
 
@@ -87,7 +91,8 @@ hb_filler_convert(HbFiller *filler)
 		HbFillerColumn *column = &filler->columns[i];
 
 		hb_attr_read(column->reader, filler->batch, filler->chunk_first,
-					 abs(to - from) + 1, column->values, column->isnull);
+					 abs(to - from) + 1, filler->values + i * filler->stride,
+					 filler->isnull + i * filler->stride);
 		bytes += hb_attr_reader_memory(column->reader);
 	}
 	if (bytes < CHUNK_BYTES)

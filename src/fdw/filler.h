@@ -12,8 +12,6 @@ typedef struct HbFillerColumn
 {
 	int position; /* in the slot */
 	HbAttrReader *reader;
-	Datum *values;
-	bool *isnull;
 } HbFillerColumn;
 
 typedef struct HbFiller
@@ -29,6 +27,9 @@ typedef struct HbFiller
 	int remaining;
 	int converted; /* how many of the remaining rows are in the chunk */
 	int chunk_first;
+	Datum *values; /* of the chunk: a column after another, stride apart */
+	bool *isnull;
+	Size stride;
 
 	int ncolumns;
 	HbFillerColumn columns[FLEXIBLE_ARRAY_MEMBER];
@@ -50,34 +51,54 @@ extern void hb_filler_start(HbFiller *filler, const HbSelection *selection, bool
 
 extern void hb_filler_convert(HbFiller *filler);
 
-/* Fill the slot with the next row, of which there must be one; return its number. */
+/* Is the next row converted, and has nobody materialized the last? */
+static inline bool
+hb_filler_is_ready(const HbFiller *filler)
+{
+	return filler->converted > 0 && !TTS_SHOULDFREE(filler->slot);
+}
+
+/* If so, fill the slot with it and return its number. */
 static inline int
-hb_filler_next(HbFiller *filler)
+hb_filler_take(HbFiller *filler)
 {
 	TupleTableSlot *slot = filler->slot;
+	int row = *filler->next;
+	const Datum *value = filler->values + (row - filler->chunk_first);
+	const bool *null = filler->isnull + (row - filler->chunk_first);
 	const HbFillerColumn *end = filler->columns + filler->ncolumns;
 	Datum *values = slot->tts_values;
 	bool *isnull = slot->tts_isnull;
-	int row = *filler->next;
-	int at;
+	Size stride = filler->stride;
 
-	if (filler->converted == 0)
-		hb_filler_convert(filler);
 	filler->converted--;
 	if (--filler->remaining > 0)
 		filler->next += filler->step;
 
-	at = row - filler->chunk_first;
-	ExecClearTuple(slot);
+	/* ExecStoreVirtualTuple, but for a slot that need not be empty. */
+	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+	slot->tts_nvalid = (AttrNumber) slot->tts_tupleDescriptor->natts;
 	for (const HbFillerColumn *column = filler->columns; column < end; column++)
 	{
 		int position = column->position;
 
-		values[position] = column->values[at];
-		isnull[position] = column->isnull[at];
+		values[position] = *value;
+		isnull[position] = *null;
+		value += stride;
+		null += stride;
 	}
-	ExecStoreVirtualTuple(slot);
 	return row;
+}
+
+/* The same for any next row, of which there must be one. */
+static inline int
+hb_filler_next(HbFiller *filler)
+{
+	if (filler->converted == 0)
+		hb_filler_convert(filler);
+	if (TTS_SHOULDFREE(filler->slot))
+		ExecClearTuple(filler->slot);
+	return hb_filler_take(filler);
 }
 
 #endif /* HB_FILLER_H */

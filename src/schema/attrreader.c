@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "schema/keycodec.h"
 #include "schema/tuple.h"
 #include "utils/memutils.h"
@@ -96,9 +97,25 @@ same_slice(HbSlice a, HbSlice b)
 /* Equal to no slice of a vector. */
 static const HbSlice no_slice = {NULL, PG_UINT32_MAX};
 
+/* A bit for each of up to 64 rows that is not null. */
+static inline uint64
+value_bits(const bool *isnull, int count)
+{
+	uint64 nulls = 0;
+	int i = 0;
+
+	for (; i + 8 <= count; i += 8)
+		nulls |=
+			hb_load_word((const char *) isnull + i) * UINT64CONST(0x0102040810204080) >>
+			56 << i;
+	for (; i < count; i++)
+		nulls |= (uint64) isnull[i] << i;
+	return ~nulls & hb_low_bits(count);
+}
+
 /*
  * List the rows that are not null, and give the others a datum of zero.  Which
- * they are cannot be predicted, so this takes no branch on it.
+ * they are cannot be predicted, so this branches only once for many of them.
  */
 static inline int
 list_values(const Rows *rows, uint16 *list)
@@ -107,11 +124,10 @@ list_values(const Rows *rows, uint16 *list)
 	int nrows = rows->count;
 	int count = 0;
 
-	for (int i = 0; i < nrows; i++)
-	{
-		list[count] = i;
-		count += !isnull[i];
-	}
+	for (int first = 0; first < nrows; first += 64)
+		for (uint64 bits = value_bits(isnull + first, Min(nrows - first, 64)); bits != 0;
+			 bits &= bits - 1)
+			list[count++] = first + pg_rightmost_one_pos64(bits);
 	if (count < nrows)
 		memset(rows->values, 0, nrows * sizeof(Datum));
 	return count;
