@@ -219,6 +219,11 @@ count_groups(const Request *request, double rows)
 			others = lappend(others, lfirst(cell));
 	}
 	product *= estimate_num_groups(request->root, others, rows, NULL, NULL);
+
+	/* The planner's own guess, 200, would send far too many through a Gather. */
+	if (request->grouping.run_parts > 0 &&
+		!((HbRelInfo *) request->input->fdw_private)->analyzed)
+		product = Max(product, rows / HB_DEFAULT_ROWS_PER_PREFIX);
 	return clamp_row_est(Min(product, rows));
 }
 

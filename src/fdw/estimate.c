@@ -30,9 +30,6 @@
 /* The same: finding the row that an update is to, and putting its values right. */
 #define CHANGE_OPERATIONS 50
 
-/* The rows that share a leading key column, for want of statistics. */
-#define DEFAULT_ROWS_PER_PREFIX 100
-
 typedef struct Ranges
 {
 	double count;
@@ -84,7 +81,7 @@ guess_ranges(PlannerInfo *root, RelOptInfo *rel, const HbPushdown *pushdown)
 		ranges.rows *= selectivity(root, rel, pushdown->ranging);
 
 	if (pushdown->equal_parts > 0 && !info->analyzed)
-		ranges.rows = Min(ranges.rows, ranges.count * DEFAULT_ROWS_PER_PREFIX);
+		ranges.rows = Min(ranges.rows, ranges.count * HB_DEFAULT_ROWS_PER_PREFIX);
 
 	if (hb_pushdown_fans_out(pushdown, info->schema) &&
 		(uint64) info->schema->salted_parts >> pushdown->equal_parts != 0)

@@ -21,6 +21,9 @@ typedef struct HbScanEstimate
 	Cost changes; /* the part of run that is due to updates since the last compaction */
 } HbScanEstimate;
 
+/* The rows that share a leading key column, for want of statistics. */
+#define HB_DEFAULT_ROWS_PER_PREFIX 100
+
 /* A base relation's fdw_private; while paths through an index are made, the index's. */
 typedef struct HbRelInfo
 {
