@@ -176,13 +176,32 @@ add_summary(const HbAccumulator *acc, HbAggState *state)
 	return true;
 }
 
-static void
-add_numbers(const HbAccumulator *acc, const int64 *nums, HbAggState *state)
+/* Processors compare signed numbers only, several at a time. */
+static HB_VECTORIZED uint64
+best_of_stretch(const int64 *nums, int count, uint64 flip)
 {
-	const uint16 *rows = acc->selection.rows;
-	int count = acc->selection.count;
+	int64 mask = (int64) (flip ^ PG_INT64_MIN);
+	int64 best = PG_INT64_MIN;
 
-	if (hb_agg_is_extreme(acc->spec))
+	for (int i = 0; i < count; i++)
+		best = Max(best, nums[i] ^ mask);
+	return (uint64) best ^ PG_INT64_MIN;
+}
+
+static inline void
+add_numbers(const HbAccumulator *acc, const int64 *nums, const uint16 *rows, int count,
+			HbAggState *state)
+{
+	state->count += count;
+	if (nums == NULL)
+		return;
+	if (hb_agg_is_extreme(acc->spec) && count > 0 && rows[count - 1] - rows[0] == count - 1)
+	{
+		uint64 best = best_of_stretch(nums + rows[0], count, acc->flip);
+
+		state->best = Max(state->best, best);
+	}
+	else if (hb_agg_is_extreme(acc->spec))
 	{
 		/* Two, so that each comparison need not wait for the one before. */
 		uint64 even = state->best;
@@ -219,9 +238,33 @@ hb_accumulator_add(HbAccumulator *acc, const HbSelection *rows, uint32 group)
 	{
 		const int64 *nums = select_values(acc);
 
-		state->count += acc->selection.count;
-		if (nums != NULL)
-			add_numbers(acc, nums, state);
+		add_numbers(acc, nums, acc->selection.rows, acc->selection.count, state);
+	}
+}
+
+/* Unless some rows do not count, the runs share all but the adding. */
+void
+hb_accumulator_add_runs(HbAccumulator *acc, const HbSelection *rows, const uint16 *starts,
+						int nruns)
+{
+	bool together = nruns > 1 && acc->transition == NULL && acc->filter == NULL;
+	const int64 *nums = NULL;
+
+	if (together)
+	{
+		hb_selection_copy(&acc->selection, rows);
+		nums = select_values(acc);
+		together = acc->selection.count == rows->count;
+	}
+	for (int i = 0; i < nruns; i++)
+	{
+		HbSelection run = {rows->batch, rows->rows + (starts[i] - starts[0]),
+						   starts[i + 1] - starts[i]};
+
+		if (together)
+			add_numbers(acc, nums, run.rows, run.count, &acc->states[i]);
+		else
+			hb_accumulator_add(acc, &run, i);
 	}
 }
 

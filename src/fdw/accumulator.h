@@ -44,6 +44,10 @@ extern void hb_accumulator_extend(HbAccumulator *accumulator, uint32 ngroups);
 extern void hb_accumulator_add(HbAccumulator *accumulator, const HbSelection *rows,
 							   uint32 group);
 
+/* The same for groups 0 to nruns - 1.  starts has where each begins, then the end. */
+extern void hb_accumulator_add_runs(HbAccumulator *accumulator, const HbSelection *rows,
+									const uint16 *starts, int nruns);
+
 /* For count(*): add rows that were not read. */
 extern void hb_accumulator_count(HbAccumulator *accumulator, int64 nrows, uint32 group);
 

@@ -16,7 +16,6 @@
 #include "fdw/grouphash.h"
 #include "miscadmin.h"
 #include "store/run.h"
-#include "utils/datum.h"
 
 /* Runs that are shorter on average are not worth a call each. */
 #define MIN_RUN_ROWS 16
@@ -93,23 +92,15 @@ static void
 keep_values(HbGroups *groups, HbOperand *column, const HbSelection *firsts,
 			NullableDatum *to)
 {
-	bool sparse = firsts->count * MIN_RUN_ROWS <= firsts->batch->count;
+	bool sparse =
+		column->field >= 0 && firsts->count * MIN_RUN_ROWS <= firsts->batch->count;
 
 	if (column->field >= 0 && !sparse)
 		hb_operand_read(column, firsts);
 	for (int i = 0; i < firsts->count; i++, to += groups->ncolumns)
-	{
-		int row = firsts->rows[i];
-		MemoryContext caller;
-
-		if (column->field >= 0 && sparse)
-			hb_operand_read(column, &(HbSelection){firsts->batch, &firsts->rows[i], 1});
-		caller = MemoryContextSwitchTo(groups->context);
-		*to = (NullableDatum){.isnull = column->isnull[row]};
-		if (!to->isnull)
-			to->value = datumCopy(column->values[row], column->typbyval, column->typlen);
-		MemoryContextSwitchTo(caller);
-	}
+		*to = sparse ? hb_operand_fetch(column, firsts->batch, firsts->rows[i],
+										groups->context) :
+					   hb_operand_copy(column, firsts->rows[i], groups->context);
 }
 
 /* Add a group for each of these rows. */
@@ -348,27 +339,25 @@ static void
 add_runs(HbGroups *groups)
 {
 	HbSelection rest = select_runs(groups, groups->next_run, groups->nruns);
+	const uint16 *starts = groups->starts + groups->next_run;
 	uint16 rows[HB_BLOCK_ROWS];
 	HbSelection firsts = {rest.batch, rows};
-	bool singly;
 
 	for (int run = groups->next_run; run < groups->nruns; run++)
 		rows[firsts.count++] = groups->source->selection.rows[groups->starts[run]];
 	add_groups(groups, &firsts);
 
-	singly = firsts.count * MIN_RUN_ROWS <= rest.count;
-	for (int group = 0; group < firsts.count; group++, groups->next_run++)
+	if (firsts.count * MIN_RUN_ROWS <= rest.count)
+		for (int i = 0; i < groups->naggs; i++)
+			hb_accumulator_add_runs(groups->accumulators[i], &rest, starts, firsts.count);
+	else
 	{
-		HbSelection run = select_runs(groups, groups->next_run, groups->next_run + 1);
-
-		if (singly)
-			add_rows(groups, run, group);
-		else
-			for (int i = 0; i < run.count; i++)
-				groups->group_of_row[run.rows[i]] = group;
-	}
-	if (!singly)
+		for (int group = 0; group < firsts.count; group++)
+			for (int i = starts[group]; i < starts[group + 1]; i++)
+				groups->group_of_row[groups->source->selection.rows[i]] = group;
 		scatter_rows(groups, &rest);
+	}
+	groups->next_run = groups->nruns;
 	open_run(groups, rest.rows[rest.count - 1]);
 }
 

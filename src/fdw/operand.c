@@ -11,6 +11,7 @@
 #include "fdw/operand.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "schema/keycodec.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
@@ -102,4 +103,39 @@ hb_operand_read(HbOperand *operand, const HbSelection *selection)
 	else
 		evaluate(operand, selection);
 	MemoryContextSwitchTo(caller);
+}
+
+NullableDatum
+hb_operand_copy(const HbOperand *operand, int row, MemoryContext context)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	NullableDatum copy = {.isnull = operand->isnull[row]};
+
+	if (!copy.isnull)
+		copy.value = datumCopy(operand->values[row], operand->typbyval, operand->typlen);
+	MemoryContextSwitchTo(caller);
+	return copy;
+}
+
+/* A key part that gives its value exactly needs no vector decoded. */
+NullableDatum
+hb_operand_fetch(HbOperand *operand, const HbBatch *batch, int row, MemoryContext context)
+{
+	const HbSchema *schema = operand->source->hrel->schema;
+	int part = operand->field;
+	MemoryContext caller;
+	HbCell cell;
+	Datum value;
+
+	if (part >= schema->layout.nparts || schema->key[part].nullable ||
+		schema->key[part].exact_column >= 0)
+	{
+		hb_operand_read(operand, &(HbSelection){batch, &(uint16){row}, 1});
+		return hb_operand_copy(operand, row, context);
+	}
+	cell = hb_batch_value(batch, part, row);
+	caller = MemoryContextSwitchTo(context);
+	value = hb_key_decode(&schema->key[part], &schema->layout.parts[part], &cell);
+	MemoryContextSwitchTo(caller);
+	return (NullableDatum){value};
 }

@@ -34,6 +34,14 @@ extern HbOperand *hb_operand_create(HbSource *source, Expr *expr);
 /* The selection must not be empty.  The values last until the next call. */
 extern void hb_operand_read(HbOperand *operand, const HbSelection *selection);
 
+/* A row's value that has been read, in the context. */
+extern NullableDatum hb_operand_copy(const HbOperand *operand, int row,
+									 MemoryContext context);
+
+/* For a plain column, both at once.  It suits a few rows that lie far apart. */
+extern NullableDatum hb_operand_fetch(HbOperand *operand, const HbBatch *batch, int row,
+									  MemoryContext context);
+
 /* bucket.c */
 
 /* If expr is a date_trunc or date_bin that buckets can serve, the time in it. */

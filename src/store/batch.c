@@ -179,7 +179,14 @@ hb_batch_runs(const HbBatch *batch, int part, int first, int count, uint16 *star
 HbCell
 hb_batch_value(const HbBatch *batch, int field, int row)
 {
-	return hb_block_value(batch->block, field, row);
+	const HbVector *vector;
+
+	if (batch->block)
+		return hb_block_value(batch->block, field, row);
+	vector = rows_vector(batch->rows, field);
+	if (hb_slot_type(batch->rows->layout, field) == HB_NUMBER)
+		return (HbCell){.num = vector->nums[row], .present = true};
+	return (HbCell){.bytes = vector->slices[row], .present = true};
 }
 
 bool

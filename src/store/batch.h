@@ -44,9 +44,11 @@ extern const HbVector *hb_batch_vector(const HbBatch *batch, int field);
 /*
  * Instead of the vector: codes by row, which are equal where the values are.
  * Returns how many there can be, or zero if the field is not stored that way.
- * See hb_vector_codes.  After that, one row's value, valid until the next call.
+ * See hb_vector_codes.
  */
 extern int hb_batch_codes(const HbBatch *batch, int field, int64 *codes);
+
+/* One row's value of a key part, or of a field that has codes.  Valid until the next call. */
 extern HbCell hb_batch_value(const HbBatch *batch, int field, int row);
 
 /*
