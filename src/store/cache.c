@@ -37,6 +37,9 @@
 /* How many segments one caller sweeps before it goes without. */
 #define MAX_SWEEPS 16
 
+/* So many wait for one turn at the lock, or for the end of the transaction. */
+#define MAX_PROMOTIONS 64
+
 /* In a segment's count of pins. */
 #define SWEEPING ((uint32) 1 << 31)
 
@@ -68,6 +71,13 @@ typedef struct Control
 	pg_atomic_uint64 hits[HB_CACHE_PRIORITIES];
 } Control;
 
+/* An entry that was read for the second time. */
+typedef struct Promotion
+{
+	const Entry *entry;
+	uint32 slot;
+} Promotion;
+
 static const int quarters[HB_CACHE_PRIORITIES] = {1, 2, 1};
 
 int hb_block_cache_size;
@@ -87,6 +97,8 @@ static uint32 *ghosts;
 
 static uint32 *my_pins; /* per segment */
 static int64 my_hits[HB_CACHE_PRIORITIES];
+static Promotion promotions[MAX_PROMOTIONS];
+static int npromotions;
 
 static inline uint64
 hash_key(HbCacheKey key)
@@ -135,8 +147,43 @@ segment_of(const void *address)
 }
 
 static void
+account(const Entry *entry, int sign)
+{
+	control->stats[entry->priority].bytes += (int64) sign * entry->size;
+	control->stats[entry->priority].chunks += sign;
+}
+
+/* Under the lock.  An entry that has moved or gone since misses its turn. */
+static void
+apply_promotions(void)
+{
+	for (int i = 0; i < npromotions; i++)
+	{
+		uint64 slot = pg_atomic_read_u64(&slots[promotions[i].slot]);
+		Entry *entry = entry_at(slot);
+
+		if (slot == 0 || entry != promotions[i].entry || entry->priority != HB_CACHE_SINGLE)
+			continue;
+		account(entry, -1);
+		entry->priority = HB_CACHE_MULTI;
+		account(entry, 1);
+	}
+	npromotions = 0;
+}
+
+static pg_noinline void
+promote(void)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	apply_promotions();
+	LWLockRelease(lock);
+}
+
+static void
 report_hits(void)
 {
+	if (npromotions > 0 && nsegments > 0)
+		promote();
 	for (int i = 0; i < HB_CACHE_PRIORITIES; i++)
 	{
 		if (my_hits[i] > 0)
@@ -199,33 +246,17 @@ hb_cache_release(const char *data)
 		pg_atomic_fetch_sub_u32(&segments[segment].pins, 1);
 }
 
-static void
-account(const Entry *entry, int sign)
-{
-	control->stats[entry->priority].bytes += (int64) sign * entry->size;
-	control->stats[entry->priority].chunks += sign;
-}
-
-static pg_noinline void
-promote(Entry *entry)
-{
-	LWLockAcquire(lock, LW_EXCLUSIVE);
-	if (entry->listed)
-	{
-		account(entry, -1);
-		entry->priority = HB_CACHE_MULTI;
-		account(entry, 1);
-	}
-	LWLockRelease(lock);
-}
-
 static inline const char *
 use_entry(Entry *entry)
 {
 	pg_read_barrier(); /* pairs with hb_cache_publish */
 	my_hits[entry->priority]++;
 	if (entry->priority == HB_CACHE_SINGLE)
-		promote(entry);
+	{
+		promotions[npromotions++] = (Promotion){entry, entry->slot};
+		if (npromotions == MAX_PROMOTIONS)
+			promote();
+	}
 	if (!entry->referenced)
 		entry->referenced = true;
 	return (const char *) (entry + 1);
@@ -438,6 +469,7 @@ hb_cache_reserve(HbCacheKey key, size_t size, HbCachePriority priority, HbCacheD
 	}
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
+	apply_promotions();
 	slot = free_slot(key, hash);
 	entry = slot ? allocate(size) : NULL;
 	if (entry)
