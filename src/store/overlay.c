@@ -34,7 +34,7 @@ hb_overlay_create(const HbLayout *layout, const bool *wanted, HbEntryTest sees,
 	overlay->sees = sees;
 	overlay->sees_arg = sees_arg;
 	overlay->entry.cells = palloc(layout->ncolumns * sizeof(HbCell));
-	overlay->vectors = palloc0(layout->ncolumns * sizeof(HbVector *));
+	overlay->vectors = palloc(layout->ncolumns * sizeof(HbOverlayVector));
 	hb_fold_init(&overlay->fold, layout, false);
 	return overlay;
 }
@@ -173,14 +173,14 @@ hb_overlay_add(HbOverlay *overlay, HbCursor **cursors, int ncursors)
 static inline bool
 has_value(const HbVector *vector, int row)
 {
-	return vector != NULL && (vector->present == NULL || vector->present[row]);
+	return vector->present == NULL || vector->present[row];
 }
 
 static inline bool
 has_wanted_value(const HbOverlay *overlay, int row)
 {
-	for (int i = 0; i < overlay->layout->ncolumns; i++)
-		if (has_value(overlay->vectors[i], row))
+	for (int i = 0; i < overlay->nvectors; i++)
+		if (has_value(overlay->vectors[i].vector, row))
 			return true;
 	return false;
 }
@@ -209,16 +209,17 @@ add_row(HbOverlay *overlay, HbFollower *follower, HbCursor *cursor, int from)
 	if (row < 0)
 		return false;
 	overlay->next = row + 1;
-	for (int i = 0; i < overlay->layout->ncolumns; i++)
+	for (int i = 0; i < overlay->nvectors; i++)
 	{
-		const HbVector *vector = overlay->vectors[i];
+		const HbVector *vector = overlay->vectors[i].vector;
+		int column = overlay->vectors[i].column;
 		HbCell *cell;
 
 		if (!has_value(vector, from))
 			continue;
-		cell = hb_patches_add(overlay->patches, row, i);
+		cell = hb_patches_add(overlay->patches, row, column);
 		cell->present = true;
-		if (overlay->layout->columns[i].type == HB_NUMBER)
+		if (overlay->layout->columns[column].type == HB_NUMBER)
 			cell->num = vector->nums[from];
 		else
 			cell->bytes = hb_arena_copy(&overlay->fold.arena, vector->slices[from]);
@@ -235,9 +236,11 @@ decode_updates(HbOverlay *overlay, HbCursor *cursor)
 	hb_block_set_window(cursor->block, cursor->low, cursor->high);
 	for (int i = 0; i < layout->nparts; i++)
 		hb_block_vector(cursor->block, i);
+	overlay->nvectors = 0;
 	for (int i = 0; i < layout->ncolumns; i++)
 		if (is_wanted(overlay, i))
-			overlay->vectors[i] = hb_block_vector(cursor->block, layout->nparts + i);
+			overlay->vectors[overlay->nvectors++] =
+				(HbOverlayVector){hb_block_vector(cursor->block, layout->nparts + i), i};
 	return hb_block_vector(cursor->block, hb_system_slot(layout, HB_SLOT_FLAGS));
 }
 
@@ -254,7 +257,8 @@ hb_overlay_add_rows(HbOverlay *overlay, HbCursor *cursor, int count)
 	bool visible = false;
 	int row = cursor->row;
 
-	if (hb_cursor_updates(cursor) != HB_UPDATES_CELLS ||
+	if (hb_slice_compare(hb_cursor_key(cursor), overlay->last_key) > 0 ||
+		hb_cursor_updates(cursor) != HB_UPDATES_CELLS ||
 		(kind & (HB_ENTRY_WHOLE | HB_ENTRY_BASE)))
 		return 0;
 	flags = decode_updates(overlay, cursor);

@@ -19,6 +19,12 @@
 /* Does the reader see the entry?  Only xid and cid are filled in for certain. */
 typedef bool (*HbEntryTest)(const HbEntry *entry, void *arg);
 
+typedef struct HbOverlayVector
+{
+	const HbVector *vector;
+	int column;
+} HbOverlayVector;
+
 typedef struct HbOverlay
 {
 	HbPatches *patches;
@@ -31,7 +37,8 @@ typedef struct HbOverlay
 	void *sees_arg;
 	HbFold fold;
 	HbEntry entry;
-	const HbVector **vectors; /* by column; NULL if not wanted */
+	HbOverlayVector *vectors; /* of the wanted columns, in a block of updates */
+	int nvectors;
 
 	HbCursor *base;
 	int next; /* the rows that may yet be patched */

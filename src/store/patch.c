@@ -6,6 +6,7 @@
 
 #include "common/int.h"
 #include "store/patch.h"
+#include "store/slot.h"
 
 #define FIRST_CAPACITY 16
 
@@ -65,14 +66,6 @@ hb_patched_vector(HbPatches *patches, HbBlock *block, int field)
 	return hb_block_vector(block, field);
 }
 
-static inline int64
-rank_of(const HbLayout *layout, int field, const HbCell *cell)
-{
-	return hb_slot_type(layout, field) == HB_NUMBER ?
-			   cell->num :
-			   hb_field_rank(layout, field, cell->bytes);
-}
-
 static void
 take_out(HbSummary *summary, int64 rank)
 {
@@ -97,17 +90,23 @@ hb_patched_summary(const HbPatches *patches, HbBlock *block, int field)
 {
 	const HbLayout *layout = patches->layout;
 	HbSummary summary = hb_block_summary(block, field);
+	HbBlockSlot *slot = &block->slots[field];
+	bool numbers = hb_slot_type(layout, field) == HB_NUMBER;
+	bool full = numbers && summary.count == (uint32) block->nrows;
 
 	for (const HbPatch *patch =
 			 patch_numbered(patches, patches->columns[field - layout->nparts].first);
 		 patch; patch = patch_numbered(patches, patch->next))
 	{
-		HbCell old = hb_block_value(block, field, patch->row);
+		HbCell old = full ? (HbCell){.num = hb_slot_number(block, slot, patch->row),
+									 .present = true} :
+							hb_block_value(block, field, patch->row);
 
 		if (old.present)
-			take_out(&summary, rank_of(layout, field, &old));
+			take_out(&summary, numbers ? old.num : hb_field_rank(layout, field, old.bytes));
 		if (patch->cell.present)
-			put_in(&summary, rank_of(layout, field, &patch->cell));
+			put_in(&summary, numbers ? patch->cell.num :
+									   hb_field_rank(layout, field, patch->cell.bytes));
 	}
 	return summary;
 }

@@ -1,6 +1,7 @@
 /*
  * slot.h
- *		One slot of an open block.  Private to block.c, follow.c, search.c and slot.c.
+ *		One slot of an open block.  Private to block.c, follow.c, patch.c, search.c
+ *		and slot.c.
  */
 #ifndef HB_SLOT_H
 #define HB_SLOT_H
