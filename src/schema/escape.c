@@ -149,6 +149,8 @@ hb_escape_text(HbSlice bytes, StringInfo out)
 
 	if (!is_text(bytes, &text))
 		hb_escape_binary(bytes, out);
+	else if (memchr(text.data, '\\', text.len) == NULL)
+		appendBinaryStringInfo(out, text.data, (int) text.len);
 	else
 		for (uint32 i = 0; i < text.len; i++)
 			append_byte(out, text.data[i], escape_at(text, i) >= 0);
