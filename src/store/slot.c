@@ -88,7 +88,7 @@ hb_slots_close(HbBlock *block, const HbIndex *index, const HbIndexItem *soon)
 {
 	for (HbBlockSlot *slot = block->slots; slot < block->slots + block->nslots; slot++)
 	{
-		if (slot->data == NULL && slot->pinned == NULL)
+		if (slot->data == NULL && slot->pinned == NULL && slot->encoded == NULL)
 			continue;
 		if (slot->pinned && soon && soon->nvectors == block->nvectors)
 		{
@@ -259,6 +259,9 @@ read_together(HbBlock *block, int file)
 
 	for (int i = 0; i < block->nslots; i++)
 	{
+		/* An earlier lookup in this block may have left it in that buffer. */
+		if (block->slots[i].encoded)
+			return;
 		if ((chunk = expected_chunk(block, i, file)) == NULL)
 			continue;
 		start = Min(start, chunk->offset);
