@@ -73,14 +73,14 @@ map_aligned(Size size)
 void *
 hb_huge_replace(void *area, Size size)
 {
-	/* After a crash the postmaster still has the last one. */
-	if (header != NULL)
-		(void) munmap(header, mapped);
+	/* After a crash, use the last one again: the logger would keep it from being freed. */
 	mapped = TYPEALIGN(PAGE_BYTES, CACHELINEALIGN(sizeof(Header)) + size);
-	header = wants_replacing(area, size) ? map_aligned(mapped) : NULL;
+	if (header == NULL && wants_replacing(area, size))
+		header = map_aligned(mapped);
 	if (header == NULL)
 		return area;
 	pg_atomic_init_u64(&header->used, 0);
+	header->helper = NULL;
 	return (char *) header + CACHELINEALIGN(sizeof(Header));
 }
 

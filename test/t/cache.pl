@@ -8,6 +8,7 @@ use lib "$FindBin::RealBin/../lib";
 
 use HBaseTest qw(start_node sql);
 use JSON::PP;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_node('main', conf => <<~'CONF');
@@ -115,7 +116,10 @@ sql(<<~'SQL');
 	INSERT INTO mixed TABLE mixed_rows;
 	SELECT hbase.flush('mixed');
 	SQL
+
+# With prefetching on, one slow read would send the next ones another way.
 my $lookups = <<~'SQL';
+	SET effective_io_concurrency = 0;
 	SELECT count(*) FROM mixed_rows r
 	WHERE k % 1000 = 500 AND r::text = (SELECT m::text FROM mixed m WHERE m.k = r.k)
 	SQL
@@ -124,6 +128,13 @@ is(sql($lookups), 70, 'rows are found that way');
 cmp_ok(total('blocks'), '<', 70, 'and their blocks stay out');
 sql($lookups) for 1 .. 2;
 cmp_ok(total('blocks'), '>', 3 * 70, 'until they are in demand');
+
+# The first lookup fetches n, but finds it null without opening it.
+is( sql(<<~'SQL'), '3,1,8', 'a later lookup takes nothing from the block of an earlier one');
+	SET effective_io_concurrency = 0;
+	SELECT string_agg((SELECT n FROM mixed m WHERE m.k = v.k)::text, ',')
+	FROM (VALUES (9000), (30000), (10), (50003)) v (k)
+	SQL
 
 my $check = <<~'SQL';
 	\set k random(1, 12000)
@@ -135,6 +146,30 @@ my $check = <<~'SQL';
 $node->pgbench('--no-vacuum --client=4 --transactions=500 --random-seed=1',
 	0, [qr{processed: 2000/2000}], [qr{^(?!.*ERROR)}s],
 	'reading while others evict', { cache_check => $check });
+
+# The inodes of the postmaster's anonymous shared memory.
+sub mappings
+{
+	my ($pid) = slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+
+	return if $^O ne 'linux';
+	return slurp_file("/proc/$pid/maps") =~ m{(\d+) +/dev/zero}g;
+}
+
+$node->append_conf('postgresql.conf', 'restart_after_crash = on');
+$node->restart;
+misses('hot');
+my %before = map { $_ => 1 } mappings();
+my $writer = "FROM pg_stat_activity WHERE backend_type = 'walwriter'";
+$node->poll_query_until('postgres', "SELECT true $writer") or die 'no WAL writer';
+my $victim = sql("SELECT pid $writer");
+kill 'KILL', $victim;
+$node->poll_query_until('postgres', "SELECT pid <> $victim $writer") or die 'no restart';
+is(total('blocks'), 0, 'a crash empties the cache');
+cmp_ok(scalar(grep { !$before{$_} } mappings()),
+	'<=', 1, 'and only the main shared memory is mapped anew');
+misses('hot');
+is(misses('hot'), 0, 'then the cache fills again');
 
 $node->append_conf('postgresql.conf', 'huge_pages = off');
 $node->restart;
