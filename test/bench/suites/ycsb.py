@@ -1,7 +1,7 @@
 """YCSB
 
-Its workloads A to F as mixes of the pgbench scripts in ../ycsb, on a twentieth as many
-rows as the calls. Figures are the time for each operation, of all clients together.
+Its workloads A to F, and its updates alone, as mixes of the pgbench scripts in ../ycsb, on
+a twentieth as many rows as the calls. Figures are the time for each operation, of all clients together.
 The floor is the ratio of the same scripts without a table: no table can do better.
 """
 
@@ -28,6 +28,7 @@ MIXES = {
     "D": {"latest": 95, "insert": 5},
     "E": {"scan": 95, "insert": 5},
     "F": {"read": 50, "update": 50},
+    "updates alone": {"update": 100},
 }
 # Every row, and some read by key and by scan as the scripts do.
 ANSWERS = f"""
@@ -128,7 +129,7 @@ def beyond_memory(suite: Suite, *, from_disk: bool) -> None:
                 times[cell].append(pgbench(side, cell, f"--time={ROUNDS}"))
     for cell, name in cells.items():
         times[cell].append(pgbench(NO_TABLE, cell, f"--time={ROUNDS}"))
-        add(suite, name, times[cell], target=2 if cell[0] in "AEF" else 1)
+        add(suite, name, times[cell], target=1 if cell[0] in {"B", "C", "D"} else 2)
 
 
 def run(suite: Suite) -> None:
