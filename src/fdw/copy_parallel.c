@@ -115,7 +115,8 @@ convert_row(CopyFromState reader, HbTarget *target, TupleTableSlot *slot, String
 
 /*
  * Is the error being handled one that a bad line causes?  Those are raised with
- * no lightweight lock held, so they can wait for the lines before theirs.
+ * no lightweight lock held, so they can wait for the lines before theirs.  Some
+ * types, such as tsvector, call bad input a syntax error.
  */
 static bool
 line_is_at_fault(void)
@@ -124,7 +125,8 @@ line_is_at_fault(void)
 
 	return category == ERRCODE_DATA_EXCEPTION ||
 		   category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
-		   category == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+		   category == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
+		   category == ERRCODE_PLPGSQL_ERROR || geterrcode() == ERRCODE_SYNTAX_ERROR;
 }
 
 /* The worker */

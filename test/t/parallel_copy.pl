@@ -211,6 +211,21 @@ $bytes += 1 + length line($first++, "\t") while $bytes < 2 * 1024 * 1024 - 20_00
 write_file(text_lines(map { $_ => "bad $_" } $first .. $LINES), "\xff");
 fails('the first of many bad lines', qr/line $first, column k/);
 
+# Not all that a line can cause is a data exception.
+write_file(text_lines());
+sql(<<~'SQL');
+	CREATE FUNCTION refuse(code text) RETURNS bool STABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
+	BEGIN
+		RAISE 'refused' USING ERRCODE = code;
+	END $$
+	SQL
+for my $code ('P0001', '42601')
+{
+	sql("ALTER FOREIGN TABLE t ADD CONSTRAINT refused CHECK (k < $first OR refuse('$code'))");
+	fails("the first of many lines that raise $code", qr/$code.*line $first:/s);
+	sql('ALTER FOREIGN TABLE t DROP CONSTRAINT refused');
+}
+
 write_file("k,at,n,note\r\n", map { "$_\r\n" } @csv[ 0 .. 20_000 ], 'bad');
 fails('line numbers after CSV values of several lines',
 	qr/line 20\d\d\d, column k/, '', '(FORMAT csv, HEADER)');
