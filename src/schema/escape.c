@@ -43,6 +43,26 @@ hb_to_utf8(HbSlice text)
 	return hb_string_slice(pg_server_to_any(text.data, (int) text.len, PG_UTF8));
 }
 
+/* Append the start of the UTF-8 in the server's encoding; return how much that was. */
+static int
+convert_piece(Oid proc, HbSlice utf8, StringInfo out)
+{
+	char piece[BLCKSZ];
+	int done = pg_do_encoding_conversion_buf(proc, PG_UTF8, GetDatabaseEncoding(),
+											 (unsigned char *) utf8.data, (int) utf8.len,
+											 (unsigned char *) piece, sizeof(piece), true);
+	int len = (int) strlen(piece);
+
+	/* The last character waits: in EUC_JIS_2004 it may combine with the next. */
+	if (done > 0 && done < (int) utf8.len)
+	{
+		len = pg_mbcliplen(piece, len, len - 1);
+		done -= (int) hb_to_utf8(hb_string_slice(piece + len)).len;
+	}
+	appendBinaryStringInfo(out, piece, len);
+	return done;
+}
+
 bool
 hb_try_from_utf8(HbSlice bytes, HbSlice *text)
 {
@@ -61,15 +81,11 @@ hb_try_from_utf8(HbSlice bytes, HbSlice *text)
 	initStringInfo(&converted);
 	while (rest.len > 0)
 	{
-		unsigned char piece[BLCKSZ];
-		int done = pg_do_encoding_conversion_buf(
-			proc, PG_UTF8, GetDatabaseEncoding(), (unsigned char *) rest.data,
-			(int) rest.len, piece, sizeof(piece), true);
+		int done = convert_piece(proc, rest, &converted);
 
 		CHECK_FOR_INTERRUPTS();
-		if (done == 0)
+		if (done <= 0)
 			return false;
-		appendStringInfoString(&converted, (char *) piece);
 		rest = hb_slice(rest.data + done, rest.len - done);
 	}
 

@@ -110,4 +110,12 @@ is( on('from_latin1', <<~'SQL'), 't', 'a long text is converted piece by piece')
 	SELECT w ->> 'q' = repeat('é', 9999) FROM t WHERE rowkey = 'long';
 	SQL
 
+create_database('jis', 'EUC_JIS_2004');
+is(on('jis', <<~'SQL'), 9, 'and no piece ends within a combined character');
+	CREATE VIEW texts AS SELECT n::text, repeat('x', n) || repeat('か゚˩˥', 999) AS q
+		FROM generate_series(1, 9) n;
+	INSERT INTO t SELECT n, NULL, jsonb_build_object('q', q) FROM texts;
+	SELECT count(*) FROM t JOIN texts ON rowkey = n AND w ->> 'q' = q;
+	SQL
+
 done_testing();
