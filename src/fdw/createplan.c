@@ -227,13 +227,12 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, ForeignPath *path,
 		plan.head.nsort = list_length(path->path.pathkeys);
 		plan.sort = hb_sort_keys(rel, path->path.pathkeys);
 	}
-	if (info->mode == HB_MODE_TOP)
+	if (info->mode == HB_MODE_TOP ||
+		(root->limit_tuples < 0 && !plan.head.single_row && hb_limit_is_plain(root) &&
+		 is_parallel_safe(root, (Node *) hb_query_limit(root))))
 		plan.limit = hb_query_limit(root);
 	else if (root->limit_tuples > 0 && root->limit_tuples < HB_BLOCK_ROWS)
 		plan.head.expected_rows = (int) root->limit_tuples;
-	else if (root->limit_tuples < 0 && !plan.head.single_row && hb_limit_is_plain(root) &&
-			 is_parallel_safe(root, (Node *) hb_query_limit(root)))
-		plan.limit = hb_query_limit(root);
 
 	/* A row may stand in for others only if it is really going to be returned. */
 	if (hb_mode_is_best_first(info->mode) || info->distinct_parts > 0)

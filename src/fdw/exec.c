@@ -104,6 +104,7 @@ advance(HbExecState *state)
 		state->finished = !hb_sorted_next(state->sorted);
 	else if (select_rows(state))
 	{
+		Assert(state->output != NULL);
 		state->finished = source->plan.head.single_row;
 		hb_filler_start(state->output, &source->selection,
 						source->plan.head.mode == HB_MODE_BACKWARD);
