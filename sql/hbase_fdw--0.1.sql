@@ -73,15 +73,11 @@ CREATE FUNCTION hbase.load_hfiles(tbl regclass, path text, family text DEFAULT N
     AS 'MODULE_PATHNAME', 'hb_sql_load_hfiles' LANGUAGE C;
 COMMENT ON FUNCTION hbase.load_hfiles IS 'adds the cells of files that HBase wrote';
 
-CREATE FUNCTION hbase.get_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'hb_sql_get_support' LANGUAGE C STRICT;
-COMMENT ON FUNCTION hbase.get_support IS 'planner support for hbase.get';
-
 CREATE FUNCTION hbase.get(tbl regclass, rowkey bytea, columns text[] DEFAULT NULL,
                           versions integer DEFAULT 1,
                           min_ts timestamptz DEFAULT NULL, max_ts timestamptz DEFAULT NULL,
                           filter text DEFAULT NULL) RETURNS SETOF hbase.cell
-    AS 'MODULE_PATHNAME', 'hb_sql_get' LANGUAGE C ROWS 10 SUPPORT hbase.get_support;
+    AS 'MODULE_PATHNAME', 'hb_sql_get' LANGUAGE C ROWS 10;
 COMMENT ON FUNCTION hbase.get IS 'reads the cells of one row';
 
 CREATE FUNCTION hbase.scan(tbl regclass, prefix bytea DEFAULT NULL,

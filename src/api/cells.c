@@ -11,7 +11,6 @@
 #include "api/reader.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "nodes/supportnodes.h"
 #include "schema/options.h"
 #include "schema/valuecodec.h"
 #include "utils/array.h"
@@ -31,7 +30,6 @@ PG_FUNCTION_INFO_V1(hb_sql_append);
 PG_FUNCTION_INFO_V1(hb_sql_check_and_put);
 PG_FUNCTION_INFO_V1(hb_sql_check_and_delete);
 PG_FUNCTION_INFO_V1(hb_sql_get);
-PG_FUNCTION_INFO_V1(hb_sql_get_support);
 PG_FUNCTION_INFO_V1(hb_sql_scan);
 
 static Datum
@@ -51,17 +49,10 @@ required_bytes(FunctionCallInfo fcinfo, int n, const char *name)
 	return hb_varlena_payload(required(fcinfo, n, name));
 }
 
-/* See hb_sql_get_support. */
-static bool
-is_given(FunctionCallInfo fcinfo, int n)
-{
-	return n < PG_NARGS() && !PG_ARGISNULL(n);
-}
-
 static HbSlice
 optional_bytes(FunctionCallInfo fcinfo, int n)
 {
-	return is_given(fcinfo, n) ? hb_varlena_payload(PG_GETARG_DATUM(n)) : hb_slice(NULL, 0);
+	return PG_ARGISNULL(n) ? hb_slice(NULL, 0) : hb_varlena_payload(PG_GETARG_DATUM(n));
 }
 
 static bool
@@ -207,13 +198,13 @@ read_selection(FunctionCallInfo fcinfo, int n, int filter)
 {
 	HbReadRequest request = HB_READ_DEFAULTS;
 
-	if (is_given(fcinfo, n))
+	if (!PG_ARGISNULL(n))
 		read_columns(PG_GETARG_ARRAYTYPE_P(n), &request);
-	if (is_given(fcinfo, n + 1))
+	if (!PG_ARGISNULL(n + 1))
 		request.versions.versions = PG_GETARG_INT32(n + 1);
-	if (is_given(fcinfo, n + 2))
+	if (!PG_ARGISNULL(n + 2))
 		request.versions.min_ts = PG_GETARG_TIMESTAMPTZ(n + 2);
-	if (is_given(fcinfo, n + 3))
+	if (!PG_ARGISNULL(n + 3))
 		request.versions.max_ts = PG_GETARG_TIMESTAMPTZ(n + 3);
 	request.filter = optional_bytes(fcinfo, filter);
 	request.filter_escaped = true;
@@ -273,36 +264,6 @@ hb_sql_get(PG_FUNCTION_ARGS)
 	if (request.row.data == NULL)
 		request.max_rows = 0;
 	return return_cells(fcinfo, &request);
-}
-
-/* Of hbase.get's optional arguments, only versions is an integer. */
-static bool
-is_default(const Node *arg)
-{
-	const Const *constant = (const Const *) arg;
-
-	return IsA(arg, Const) &&
-		   (constant->constisnull ||
-			(constant->consttype == INT4OID &&
-			 DatumGetInt32(constant->constvalue) == HB_READ_DEFAULTS.versions.versions));
-}
-
-/*
- * The executor compiles each argument of a set-returning function by itself,
- * for each statement.  So the plan leaves out the defaults at the end.
- */
-Datum
-hb_sql_get_support(PG_FUNCTION_ARGS)
-{
-	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
-	FuncExpr *call;
-
-	if (!IsA(request, SupportRequestSimplify))
-		PG_RETURN_POINTER(NULL);
-	call = copyObjectImpl(request->fcall);
-	while (list_length(call->args) > 2 && is_default(llast(call->args)))
-		call->args = list_delete_last(call->args);
-	PG_RETURN_POINTER(call);
 }
 
 Datum
