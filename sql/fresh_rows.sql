@@ -1,4 +1,4 @@
--- Rows that are still in a memstore, and the tuples that a scan forms of them.
+-- Rows that are still in a memstore, which a scan takes in stretches.
 SET client_min_messages = warning;
 CREATE EXTENSION IF NOT EXISTS hbase_fdw;
 RESET client_min_messages;

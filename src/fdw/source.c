@@ -13,7 +13,6 @@
 #include "fdw/indexscan.h"
 #include "fdw/limit.h"
 #include "fdw/members.h"
-#include "fdw/rowslot.h"
 #include "fdw/source.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -86,7 +85,8 @@ hb_source_init(HbSource *source, ForeignScanState *node)
 	source->run_context = AllocSetContextCreate(
 		CurrentMemoryContext, "hbase_fdw scan ranges", ALLOCSET_DEFAULT_SIZES);
 
-	source->slot = hb_row_slot_create(node);
+	/* The node's own slot would form a heap tuple whenever a row is copied. */
+	source->slot = ExecInitExtraTupleSlot(ps->state, desc, &TTSOpsVirtual);
 	source->slot->tts_tableOid = RelationGetRelid(rel);
 	memset(source->slot->tts_isnull, true, sizeof(bool) * desc->natts);
 
