@@ -14,6 +14,7 @@
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "fdw/copy.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -99,9 +100,9 @@ is_one_of(const char *name, const char *const *names)
 static bool
 share_options(HbCopy *copy)
 {
-	static const char *const for_lines[] = {"format", "delimiter", "null",
-											"quote", "escape", "force_not_null",
-											"force_null", NULL};
+	static const char *const strings[] = {"format", "delimiter", "null", "quote", "escape",
+										  NULL};
+	static const char *const lists[] = {"force_not_null", "force_null", NULL};
 	static const char *const for_input[] = {"header", "encoding", NULL};
 	ListCell *cell;
 
@@ -109,7 +110,13 @@ share_options(HbCopy *copy)
 	{
 		DefElem *option = lfirst(cell);
 
-		if (is_one_of(option->defname, for_lines))
+		/* PostgreSQL 15 cannot read back every kind of node that may stand for a string. */
+		if (is_one_of(option->defname, strings))
+			copy->options =
+				lappend(copy->options,
+						makeDefElem(option->defname,
+									(Node *) makeString(defGetString(option)), -1));
+		else if (is_one_of(option->defname, lists))
 			copy->options = lappend(copy->options, option);
 		else if (!is_one_of(option->defname, for_input))
 			return false;

@@ -278,8 +278,10 @@ for (
 	$session->quit;
 }
 
+write_file(text_lines(21_000 => line(21_000, "\t", '*')));
+loads('an option that is no string literal', 'shared', create_tables(), "COPY @ FROM '$file' (NULL *);");
+
 # Another module counts all of the rows, whichever is loaded first.
-write_file(text_lines());
 for ([ 'hbase_fdw, pg_stat_statements', 'shared' ], [ 'pg_stat_statements, hbase_fdw', 'serial' ])
 {
 	my ($libraries, $how) = @$_;

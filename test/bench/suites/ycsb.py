@@ -1,8 +1,8 @@
 """YCSB
 
 Its workloads A to F, and its updates alone, as mixes of the pgbench scripts in ../ycsb, on
-a twentieth as many rows as the calls. Figures are the time for each operation, of all clients together.
-The floor is the ratio of the same scripts without a table: no table can do better.
+a twentieth as many rows as the calls. Figures are the time for each operation, of all clients
+together. The floor is the ratio of the same scripts without a table: no table can do better.
 """
 
 import itertools
