@@ -16,6 +16,9 @@ use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 my $CONFLICT = qr/^(?:40001|40P01|55P03|25P02|3B001|34000)|has only one region/;
 my $VIOLATION = qr/^(?:23505|23502|23514|21000)/;
 
+# A regclass argument is resolved before its table is locked, as that of nextval is.
+my $DROPPED = qr/^42P01 relation with OID \d+ does not exist/;
+
 # Its files start with the path.  Its transactions are numbered from the id on.
 sub new
 {
@@ -168,6 +171,7 @@ sub fault_in
 	{
 		return if $error =~ $CONFLICT || $error =~ $excused;
 		return if $step->{may_violate} && $error =~ $VIOLATION;
+		return if $step->{sql} =~ /\bhbase[.]\w+[(]'/ && $error =~ $DROPPED;
 		return "$step->{sql}\nfailed with $error";
 	}
 	return "$step->{sql}\nreturned $step->{output}" if $step->{empty} && rows($step) ne '';
