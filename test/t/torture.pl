@@ -237,11 +237,14 @@ sub leap
 my $COMPLAINT = qr/TRAP|PANIC|terminated by signal| WARNING: | XX\d\d\d (?:ERROR|FATAL): /;
 my $HARMLESS = qr/no transaction in progress|skipping|stale two-phase state|too long to start/;
 
+# The victim of a cancel may have ended meanwhile.
+my $VANISHED = qr/PID \d+ is not a PostgreSQL/;
+
 sub log_faults
 {
 	my ($server, $excused) = @_;
 
-	return grep { /$COMPLAINT/ && !/$excused|$HARMLESS/ }
+	return grep { /$COMPLAINT/ && !/$excused|$HARMLESS|$VANISHED/ }
 	  split /\n/, slurp_file($server->logfile);
 }
 
