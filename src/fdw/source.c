@@ -183,8 +183,9 @@ hb_source_start(HbSource *source)
 	MemoryContext caller = MemoryContextSwitchTo(source->run_context);
 
 	MemoryContextReset(source->run_context);
-	source->limit = source->limits == NIL ? source->plan.head.expected_rows :
-											hb_limit_evaluate(source->limits, source->node->ps.ps_ExprContext);
+	source->limit = source->plan.head.expected_rows;
+	if (source->limits != NIL)
+		source->limit = hb_limit_evaluate(source->limits, source->node->ps.ps_ExprContext);
 	source->ranges.count = 0;
 	if (ExecQual(source->gate, source->node->ps.ps_ExprContext))
 		evaluate_conditions(source);

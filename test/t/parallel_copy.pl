@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use HBaseTest qw(start_node sql open_session digest_query);
+use HBaseTest qw(start_node sql crash open_session digest_query);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -280,6 +280,8 @@ for (
 
 write_file(text_lines(21_000 => line(21_000, "\t", '*')));
 loads('an option that is no string literal', 'shared', create_tables(), "COPY @ FROM '$file' (NULL *);");
+crash($node);
+is(sql(digest_query('t')), sql(digest_query('heap')), 'what was loaded survives a crash');
 
 # Another module counts all of the rows, whichever is loaded first.
 for ([ 'hbase_fdw, pg_stat_statements', 'shared' ], [ 'pg_stat_statements, hbase_fdw', 'serial' ])
